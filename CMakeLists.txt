@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.22)
+project(ibtwin VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  message(FATAL_ERROR "ibtwin needs 64-bit Linux")
+endif()
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+option(BUILD_TESTING "Build the tests and examples" ON)
+option(IBTWIN_WERROR "Treat warnings as errors" OFF)
+set(IBTWIN_SANITIZE "" CACHE STRING "Sanitizers for all but the shim, such as address,undefined")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Designated initialisers leave fields to their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# GCC 12 sees overlaps that are not there in plain std::string concatenation (GCC bug 105329).
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
+if(IBTWIN_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+add_library(ibtwin_sanitizers INTERFACE)
+if(IBTWIN_SANITIZE)
+  target_compile_options(ibtwin_sanitizers INTERFACE -fsanitize=${IBTWIN_SANITIZE}
+                         -fno-sanitize-recover=all -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  target_link_options(ibtwin_sanitizers INTERFACE -fsanitize=${IBTWIN_SANITIZE})
+endif()
+
+# The command finds the shim from its own place, in the build tree as after installing.
+set(IBTWIN_SHIM_DIR lib/ibtwin)
+
+add_subdirectory(umad_shim)
+add_subdirectory(sim)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,48 @@
+find_package(Boost 1.74 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+# Makes the folder NAME a library whose headers are "ibtwin/NAME/...". Each has an include root of
+# its own, so a layer can include only the layers that it links.
+function(ibtwin_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  set(root ${CMAKE_CURRENT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${root}/ibtwin)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${name} ${root}/ibtwin/${name} SYMBOLIC)
+  add_library(ibtwin_${name} STATIC ${sources})
+  target_include_directories(ibtwin_${name} PUBLIC ${root})
+  target_link_libraries(ibtwin_${name} PUBLIC ibtwin_sanitizers ${ARGN})
+endfunction()
+
+# Compiles topologies/*.net into the library.
+function(ibtwin_embed_topologies target)
+  file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/topologies/*.net)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  foreach(path ${files})
+    get_filename_component(name ${path} NAME_WE)
+    file(READ ${path} text)
+    string(APPEND BUILT_IN_ROWS "BuiltIn{\"${name}\", R\"net(${text})net\"},\n")
+  endforeach()
+  configure_file(topology/built_in.cpp.in built_in.cpp @ONLY)
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/built_in.cpp)
+endfunction()
+
+ibtwin_layer(wire)
+ibtwin_layer(topology ibtwin_wire fmt::fmt-header-only PRIVATE Boost::headers)
+ibtwin_embed_topologies(ibtwin_topology)
+ibtwin_layer(fabric ibtwin_topology)
+ibtwin_layer(firmware ibtwin_fabric)
+ibtwin_layer(host ibtwin_fabric)
+ibtwin_layer(server ibtwin_host ibtwin_firmware ibtwin_protocol Threads::Threads PRIVATE Boost::headers)
+ibtwin_layer(cli ibtwin_server PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(ibtwin_cli PRIVATE IBTWIN_VERSION="${PROJECT_VERSION}"
+                           IBTWIN_SHIM="${IBTWIN_SHIM_DIR}/$<TARGET_FILE_NAME:ibtwin_umad>")
+
+add_executable(ibtwin cli/main.cpp)
+target_link_libraries(ibtwin PRIVATE ibtwin_cli)
+add_dependencies(ibtwin ibtwin_umad)
+set_target_properties(ibtwin PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS ibtwin DESTINATION bin)

@@ -1,0 +1,58 @@
+#include "ibtwin/fabric/fabric.hpp"
+
+#include "ibtwin/fabric/forwarding.hpp"
+#include "ibtwin/fabric/links.hpp"
+#include "ibtwin/fabric/power_on.hpp"
+
+namespace ibtwin::fabric {
+
+Fabric::Fabric(const topology::Topology& topology) {
+  std::size_t port_total = 0;
+  for (const NodeId id : topology.nodes()) port_total += topology.node(id).ports.size();
+  nodes_.reserve(topology.node_count());
+  ports_.reserve(port_total);
+  for (const NodeId id : topology.nodes()) add(topology, id);
+
+  for (const topology::Link& link : topology.links()) {
+    const PortId one = (*this)[link.one.node].port(link.one.port);
+    const PortId other = (*this)[link.other.node].port(link.other.port);
+    (*this)[one].peer = other;
+    (*this)[other].peer = one;
+    (*this)[one].plugged = (*this)[other].plugged = true;
+    train(*this, one);
+  }
+}
+
+void Fabric::add(const topology::Topology& topology, NodeId id) {
+  Node& node = nodes_.emplace_back(initial_node(topology.node(id)));
+  node.first_port = static_cast<PortId>(ports_.size());
+  const Rates best = best_rates(topology, id);
+  for (unsigned number = node.first_number(); number <= node.port_count; ++number) {
+    ports_.push_back(initial_port(topology, {id, port_number(number)}, best));
+  }
+}
+
+bool Fabric::run_until(Time moment, std::size_t budget) {
+  for (; budget > 0; --budget) {
+    if (!deliver_next() && !clock_.fire_next(moment)) return true;
+  }
+  return false;
+}
+
+bool Fabric::deliver_next() {
+  if (delivered_ == delivering_.size()) {
+    if (arrivals_.empty()) return false;
+    delivering_.clear();
+    delivering_.swap(arrivals_);
+    delivered_ = 0;
+  }
+  Arrival& arrival = delivering_[delivered_++];
+  switch (firmware_->process(arrival)) {
+    case Firmware::Verdict::answered: answer(*this, arrival, arrival.packet.mad); break;
+    case Firmware::Verdict::declined: hosts_->receive(arrival); break;
+    case Firmware::Verdict::consumed: break;
+  }
+  return true;
+}
+
+}  // namespace ibtwin::fabric

@@ -1,0 +1,100 @@
+// The live state of a fabric, and the order in which things happen in it.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "ibtwin/fabric/clock.hpp"
+#include "ibtwin/fabric/node.hpp"
+#include "ibtwin/fabric/port.hpp"
+
+namespace ibtwin::fabric {
+
+/// Something that a node's firmware tells the subnet manager about.
+struct Incident {
+  enum class Kind : std::uint8_t {
+    link_state,
+    link_integrity,
+    buffer_overrun,
+    flow_control_watchdog,
+    capabilities,
+    description,
+    system_image_guid,
+    bad_p_key,
+    bad_q_key,
+    bad_p_key_at_switch,
+  };
+
+  Kind kind{};
+  PortId port = PortId::none;
+  /// The packet with the bad key.
+  const Envelope* offender = nullptr;
+};
+
+/// The agents inside every node. They see each MAD before the node's host does.
+class Firmware {
+ public:
+  enum class Verdict : std::uint8_t { declined, consumed, answered };
+
+  virtual ~Firmware() = default;
+  /// When it has answered, the arrival's MAD has become the response.
+  virtual Verdict process(Arrival& arrival) = 0;
+  virtual void report(const Incident& incident) = 0;
+};
+
+/// The operating systems behind the nodes.
+class HostSide {
+ public:
+  virtual ~HostSide() = default;
+  virtual void receive(const Arrival& arrival) = 0;
+};
+
+/// Does no I/O and reads no clock. Its owner attaches the firmware and the hosts, and then
+/// alternates between giving input (see forwarding.hpp and links.hpp) and calling run_until.
+class Fabric {
+ public:
+  explicit Fabric(const topology::Topology& topology);
+  Fabric(const Fabric&) = delete;
+  Fabric& operator=(const Fabric&) = delete;
+
+  void attach(Firmware& firmware) { firmware_ = &firmware; }
+  void attach(HostSide& hosts) { hosts_ = &hosts; }
+  [[nodiscard]] Firmware& firmware() const { return *firmware_; }
+  Clock& clock() { return clock_; }
+
+  [[nodiscard]] std::size_t node_count() const { return nodes_.size(); }
+  Node& operator[](NodeId id) { return nodes_[raw(id)]; }
+  const Node& operator[](NodeId id) const { return nodes_[raw(id)]; }
+  Port& operator[](PortId id) { return ports_[raw(id)]; }
+  const Port& operator[](PortId id) const { return ports_[raw(id)]; }
+  Node& node_of(PortId id) { return (*this)[(*this)[id].node]; }
+  [[nodiscard]] const Node& node_of(PortId id) const { return (*this)[(*this)[id].node]; }
+  /// The port with the LID and the agents: port 0 for any port of a switch.
+  [[nodiscard]] PortId end_port(PortId id) const {
+    return node_of(id).is_switch() ? node_of(id).first_port : id;
+  }
+
+  /// Queues a packet for its node, so that no agent is ever entered from within another.
+  void accept(const Arrival& arrival) { arrivals_.push_back(arrival); }
+
+  /// Delivers packets and fires timers up to that moment. Gives false if it stopped early because
+  /// it had handled `budget` events.
+  bool run_until(Time moment, std::size_t budget = SIZE_MAX);
+  void run_for(Time span) { run_until(clock_.now() + span); }
+
+ private:
+  void add(const topology::Topology& topology, NodeId id);
+  bool deliver_next();
+
+  Clock clock_;
+  std::vector<Node> nodes_;
+  std::vector<Port> ports_;
+  Firmware* firmware_ = nullptr;
+  HostSide* hosts_ = nullptr;
+  // Two vectors that take turns keep their memory, which a deque does not.
+  std::vector<Arrival> arrivals_;
+  std::vector<Arrival> delivering_;
+  std::size_t delivered_ = 0;
+};
+
+}  // namespace ibtwin::fabric

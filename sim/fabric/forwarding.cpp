@@ -1,0 +1,145 @@
+#include "ibtwin/fabric/forwarding.hpp"
+
+#include "ibtwin/fabric/directed_route.hpp"
+#include "ibtwin/fabric/hop.hpp"
+#include "ibtwin/fabric/multicast.hpp"
+
+namespace ibtwin::fabric {
+namespace {
+
+/// A packet in a forwarding loop ends here, as on hardware it ends by its lifetime. A subnet that
+/// directed routes can discover has no path longer than 126 hops.
+constexpr unsigned hop_limit = 255;
+
+/// Each method takes the port that the packet is at, and gives the next one or none.
+class Journey {
+ public:
+  Journey(Fabric& fabric, Packet& packet)
+      : fabric_(fabric),
+        packet_(packet),
+        envelope_(packet.envelope),
+        directed_(envelope_.on_vl15() && wire::is_directed(packet.mad)) {}
+
+  PortId start(PortId from) {
+    const Port& port = fabric_[from];
+    if (port.owns(envelope_.destination)) {
+      const auto needed = envelope_.on_vl15() ? wire::PortState::init : wire::PortState::active;
+      return port.state() >= needed ? reach_node(from) : PortId::none;
+    }
+    if (!fabric_.node_of(from).is_switch()) {
+      return cross_link(fabric_, PortNumber::management, from, envelope_);
+    }
+    if (envelope_.destination != Lid::permissive) return follow_table(from);
+    return directed_ ? follow_path(from) : reach_node(from);
+  }
+
+  PortId arrive(PortId at) {
+    const bool in_transit =
+        fabric_.node_of(at).is_switch() && envelope_.destination != Lid::permissive;
+    return in_transit ? follow_table(at) : reach_node(at);
+  }
+
+ private:
+  /// The packet is for this node, unless a directed route leads it on.
+  PortId reach_node(PortId at) {
+    const PortId end_port = fabric_.end_port(at);
+    const PortNumber entry = fabric_[at].number;
+    if (envelope_.destination != Lid::permissive &&
+        !fabric_[end_port].owns(envelope_.destination)) {
+      return PortId::none;
+    }
+    const DirectedStep step =
+        directed_ ? continue_directed_route(packet_.mad, fabric_.node_of(at).is_switch(), entry)
+                  : DirectedStep::deliver;
+    switch (step) {
+      case DirectedStep::leave_by_path:
+        envelope_.source = envelope_.destination = Lid::permissive;
+        return follow_path(at);
+      case DirectedStep::continue_by_lid:
+        envelope_.source = fabric_[end_port].lid();
+        envelope_.destination = trailing_destination(packet_.mad);
+        // The switch's SMI sends it anew, so it may leave by the port it came in on.
+        return end_port;
+      case DirectedStep::deliver: enter_end_port(fabric_, end_port, entry, packet_); break;
+      case DirectedStep::drop: break;
+    }
+    return PortId::none;
+  }
+
+  PortId follow_path(PortId at) {
+    const Node& node = fabric_.node_of(at);
+    const PortNumber exit = directed_exit(packet_.mad);
+    if (exit == PortNumber::management || !node.has_port(exit)) return PortId::none;
+    return cross_link(fabric_, fabric_[at].number, node.port(exit), envelope_);
+  }
+
+  PortId follow_table(PortId at) {
+    if (is_multicast(envelope_.destination)) {
+      replicate(fabric_, at, envelope_);
+      return PortId::none;
+    }
+    const Node& node = fabric_.node_of(at);
+    const PortNumber entry = fabric_[at].number;
+    const bool listed =
+        is_unicast(envelope_.destination) &&
+        envelope_.destination <= node.switch_info.get(wire::switch_info::linear_top);
+    const PortNumber exit =
+        listed ? node.linear_table[raw(envelope_.destination)] : PortNumber::none;
+    if (exit == PortNumber::management) return reach_node(at);
+    if (!node.has_port(exit)) return fail_relay(at, Counter::dlid_mapping_errors);
+    if (exit == entry) return fail_relay(at, Counter::looping_errors);
+    return cross_link(fabric_, entry, node.port(exit), envelope_);
+  }
+
+  PortId fail_relay(PortId at, Counter cause) {
+    fabric_[at].counters.add(Counter::rcv_switch_relay_errors);
+    fabric_[at].counters.add(cause);
+    return PortId::none;
+  }
+
+  Fabric& fabric_;
+  Packet& packet_;
+  Envelope& envelope_;
+  const bool directed_;
+};
+
+}  // namespace
+
+void transmit(Fabric& fabric, PortId from, Packet packet) {
+  Journey journey(fabric, packet);
+  PortId at = journey.start(from);
+  for (unsigned hops = 0; at != PortId::none && hops < hop_limit; ++hops) at = journey.arrive(at);
+  if (at == PortId::none) return;
+  fabric[at].counters.add(Counter::xmit_discards);
+  fabric[at].counters.add(Counter::lifetime_discards);
+}
+
+Envelope return_envelope(const Fabric& fabric, const Arrival& arrival) {
+  const Port& port = fabric[arrival.port];
+  Envelope envelope = arrival.packet.envelope;
+  std::swap(envelope.source, envelope.destination);
+  std::swap(envelope.source_qp, envelope.destination_qp);
+  if (envelope.source == Lid::permissive && envelope.destination != Lid::permissive) {
+    envelope.source = port.lid();
+  }
+  if (!envelope.on_vl15()) envelope.p_key = port.tables().p_keys[arrival.p_key_index];
+  if (envelope.global) {
+    const Gid addressed = envelope.global->destination;
+    envelope.global->destination = envelope.global->source;
+    envelope.global->source = port.gid(port.gid_index(addressed).value_or(0));
+  }
+  return envelope;
+}
+
+void answer(Fabric& fabric, const Arrival& request, const wire::Mad& response) {
+  Packet packet{.envelope = return_envelope(fabric, request), .mad = response};
+  if (wire::is_directed(response) && response.get(wire::smp::dr_dlid) == Lid::permissive) {
+    // The way back starts with the directed part, if the route had one.
+    const unsigned hops = response.get(wire::smp::hop_count);
+    packet.mad.set(wire::smp::hop_pointer, hops);
+    if (hops > 0) packet.envelope.source = packet.envelope.destination = Lid::permissive;
+  }
+  transmit(fabric, request.port, packet);
+}
+
+}  // namespace ibtwin::fabric

@@ -1,0 +1,18 @@
+// A packet's way through the fabric, by forwarding tables or by its directed route.
+#pragma once
+
+#include "ibtwin/fabric/fabric.hpp"
+
+namespace ibtwin::fabric {
+
+/// Takes the packet from an end port across every link of its way, to where it is lost or queued
+/// for delivery. A directed SMP must have been through start_directed_route.
+void transmit(Fabric& fabric, PortId from, Packet packet);
+
+/// The envelope that leads back to the sender of what has arrived.
+Envelope return_envelope(const Fabric& fabric, const Arrival& arrival);
+
+/// Sends a response back the way the request came.
+void answer(Fabric& fabric, const Arrival& request, const wire::Mad& response);
+
+}  // namespace ibtwin::fabric

@@ -1,0 +1,89 @@
+#include "ibtwin/fabric/hop.hpp"
+
+#include "ibtwin/fabric/keys.hpp"
+
+namespace ibtwin::fabric {
+namespace {
+
+using wire::PortState;
+
+unsigned virtual_lane(const Port& exit, PortNumber entry, const Envelope& envelope) {
+  const SlToVl mapping = exit.tables().sl_to_vl[raw(entry)];
+  return static_cast<unsigned>(mapping >> (4 * (15U - envelope.sl))) & 0xfU;
+}
+
+void count_crossing(Counters& sender, Counters& receiver, const Envelope& envelope, unsigned lane) {
+  const unsigned words = envelope.words();
+  sender.add(Counter::xmit_packets);
+  sender.add(Counter::xmit_data, words);
+  receiver.add(Counter::rcv_packets);
+  receiver.add(Counter::rcv_data, words);
+  const bool multicast = is_multicast(envelope.destination);
+  sender.add(multicast ? Counter::multicast_xmit_packets : Counter::unicast_xmit_packets);
+  receiver.add(multicast ? Counter::multicast_rcv_packets : Counter::unicast_rcv_packets);
+  if (lane == vl15) {
+    receiver.add(Counter::vl15_rcv_packets);
+    receiver.add(Counter::vl15_rcv_data, words);
+    return;
+  }
+  sender.add(Counter::sl_xmit_data + envelope.sl, words);
+  receiver.add(Counter::sl_rcv_data + envelope.sl, words);
+  receiver.add(Counter::vl_rcv_packets + lane);
+  receiver.add(Counter::vl_rcv_data + lane, words);
+}
+
+PortId cross_data_lane(Fabric& fabric, PortNumber entry, PortId exit, const Envelope& envelope) {
+  Port& sender = fabric[exit];
+  const Node& node = fabric.node_of(exit);
+  if (node.is_switch() && !may_leave_switch(fabric, exit, envelope)) return PortId::none;
+  const unsigned lane = virtual_lane(sender, entry, envelope);
+  if (lane == vl15) {  // Mapping an SL there is how an SM shuts it off.
+    if (!node.is_switch()) {
+      sender.counters.add(Counter::xmit_discards);
+    } else {
+      fabric[node.port(entry)].counters.add(Counter::rcv_switch_relay_errors);
+      fabric[node.port(entry)].counters.add(Counter::vl_mapping_errors);
+    }
+    return PortId::none;
+  }
+
+  Port& receiver = fabric[sender.peer];
+  count_crossing(sender.counters, receiver.counters, envelope, lane);
+  // An armed port takes the first data packet as the sign that its peer is active.
+  if (receiver.state() == PortState::armed) {
+    receiver.info.set(wire::port_info::state, PortState::active);
+  }
+  if (receiver.state() != PortState::active) return PortId::none;
+  const bool admitted =
+      !fabric.node_of(sender.peer).is_switch() || may_enter_switch(fabric, sender.peer, envelope);
+  return admitted ? sender.peer : PortId::none;
+}
+
+}  // namespace
+
+PortId cross_link(Fabric& fabric, PortNumber entry, PortId exit, const Envelope& envelope) {
+  Port& sender = fabric[exit];
+  if (sender.state() < (envelope.on_vl15() ? PortState::init : PortState::active)) {
+    sender.counters.add(Counter::xmit_discards);
+    sender.counters.add(Counter::inactive_discards);
+    return PortId::none;
+  }
+  if (!envelope.on_vl15()) return cross_data_lane(fabric, entry, exit, envelope);
+  count_crossing(sender.counters, fabric[sender.peer].counters, envelope, vl15);
+  return sender.peer;
+}
+
+void enter_end_port(Fabric& fabric, PortId port, PortNumber entry, const Packet& packet) {
+  const Envelope& envelope = packet.envelope;
+  // QP0 and QP1 talk only to their own kind, and only QP0 answers to the permissive LID.
+  if (envelope.destination_qp != envelope.source_qp) return;
+  const bool permissive = envelope.on_vl15() && envelope.destination == Lid::permissive;
+  if (!permissive && !fabric[port].owns(envelope.destination)) return;
+  if (envelope.global && !fabric[port].gid_index(envelope.global->destination)) return;
+
+  const auto index =
+      envelope.on_vl15() ? std::optional<std::uint16_t>(0) : admit_to_qp1(fabric, port, envelope);
+  if (index) fabric.accept({.port = port, .entry = entry, .p_key_index = *index, .packet = packet});
+}
+
+}  // namespace ibtwin::fabric

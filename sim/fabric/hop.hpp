@@ -1,0 +1,15 @@
+// One step of a packet's journey: across a link, or into an end port.
+#pragma once
+
+#include "ibtwin/fabric/fabric.hpp"
+
+namespace ibtwin::fabric {
+
+/// Sends the packet out of `exit` and gives the port that receives it, or none if it is lost.
+/// `entry` is the port by which it came into the switch, and 0 where it starts.
+PortId cross_link(Fabric& fabric, PortNumber entry, PortId exit, const Envelope& envelope);
+
+/// Hands the packet to an end port's QP0 or QP1, if it is addressed there and has the right keys.
+void enter_end_port(Fabric& fabric, PortId port, PortNumber entry, const Packet& packet);
+
+}  // namespace ibtwin::fabric

@@ -1,0 +1,20 @@
+// P_Key and Q_Key checks (IBA vol. 1, 10.9 and 18.2.4). Each counts and reports what it refuses.
+#pragma once
+
+#include <optional>
+
+#include "ibtwin/fabric/fabric.hpp"
+
+namespace ibtwin::fabric {
+
+/// The entry of the end port's P_Key table under which QP1 takes the packet.
+std::optional<std::uint16_t> admit_to_qp1(Fabric& fabric, PortId port, const Envelope& envelope);
+
+/// For a switch's external ports. They pass everything unless the SM turned enforcement on.
+bool may_enter_switch(Fabric& fabric, PortId port, const Envelope& envelope);
+bool may_leave_switch(Fabric& fabric, PortId port, const Envelope& envelope);
+
+/// Raises one of PortInfo's violation counters, which stop at their maximum.
+void count_violation(Port& port, wire::Field<unsigned> counter);
+
+}  // namespace ibtwin::fabric

@@ -1,0 +1,74 @@
+#include "ibtwin/fabric/port.hpp"
+
+namespace ibtwin::fabric {
+
+namespace port_info = wire::port_info;
+
+PortTables::PortTables() {
+  p_keys.set(0, PKey::full_default);
+  constexpr unsigned weight = 4;
+  for (unsigned lane = 0; lane < vl_arbitration_entries; ++lane) {
+    const auto entry = wire::table::arbitration_entry[lane];
+    high_priority.set(entry, lane << 8U | (lane == 0 ? weight : 0));
+    low_priority.set(entry, lane << 8U | (lane == 0 ? 0 : weight));
+  }
+}
+
+Gid Port::gid(unsigned index) const {
+  return {.prefix = info.get(port_info::gid_prefix),
+          .guid = index == 0 ? guid : tables().alias_guids[index]};
+}
+
+std::optional<unsigned> Port::gid_index(const Gid& wanted) const {
+  constexpr Guid well_known_sa{0x0200'0000'0000'0002};
+  if (wanted.guid == well_known_sa) return 0;
+  const bool right_prefix =
+      wanted.prefix == info.get(port_info::gid_prefix) || wanted.prefix == default_subnet_prefix;
+  if (!right_prefix || wanted.guid == Guid::none) return std::nullopt;
+  for (unsigned index = 0; index < info.get(port_info::guid_cap); ++index) {
+    if (gid(index).guid == wanted.guid) return index;
+  }
+  return std::nullopt;
+}
+
+void Port::set_supported(Rates rates) {
+  supported = rates;
+  const wire::SpeedMasks speeds = wire::encode(rates.speeds);
+  info.set(port_info::width_supported, wire::encode(rates.widths));
+  info.set(port_info::speed_supported, speeds.base);
+  info.set(port_info::speed_ext_supported, speeds.extended);
+  info.set(port_info::speed_ext2_supported, speeds.extended2);
+}
+
+void Port::set_enabled(Rates rates) {
+  enabled_ = rates;
+  const wire::SpeedMasks speeds = wire::encode(rates.speeds);
+  info.set(port_info::width_enabled, wire::encode(rates.widths));
+  info.set(port_info::speed_enabled, speeds.base);
+  info.set(port_info::speed_ext_enabled, speeds.extended);
+  info.set(port_info::speed_ext2_enabled, speeds.extended2);
+}
+
+void Port::set_rate(Rate rate) {
+  rate_ = rate;
+  // A field that is too old for the speed shows the highest one it has, for older software.
+  const auto shown_as = [&](Speed highest) {
+    return wire::encode(Speeds{std::min(rate.speed, highest)});
+  };
+  info.set(port_info::width_active, wire::encode(Widths{rate.width}));
+  info.set(port_info::speed_active, shown_as(Speed::qdr).base);
+  info.set(port_info::speed_ext_active, shown_as(Speed::ndr).extended);
+  info.set(port_info::speed_ext2_active, shown_as(Speed::xdr).extended2);
+}
+
+const PortTables& Port::tables() const {
+  static const PortTables initial;
+  return tables_ ? *tables_ : initial;
+}
+
+PortTables& Port::writable_tables() {
+  if (!tables_) tables_ = std::make_unique<PortTables>();
+  return *tables_;
+}
+
+}  // namespace ibtwin::fabric

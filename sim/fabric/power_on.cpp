@@ -1,0 +1,140 @@
+#include "ibtwin/fabric/power_on.hpp"
+
+namespace ibtwin::fabric {
+namespace {
+
+namespace port_info = wire::port_info;
+using topology::DeviceModel;
+using wire::PhysicalState;
+using wire::PortState;
+
+wire::SmpData initial_switch_info(const topology::Node& described, const DeviceModel& model) {
+  namespace field = wire::switch_info;
+  wire::SmpData info;
+  info.set(field::linear_cap, model.linear_entries);
+  info.set(field::multicast_cap, model.multicast_entries);
+  info.set(field::default_multicast_primary, PortNumber::none);
+  info.set(field::default_multicast_not_primary, PortNumber::none);
+  // Its links are about to come up.
+  info.set(field::port_state_change, true);
+  info.set(field::optimized_sl_to_vl, 1);
+  info.set(field::partition_enforcement_cap, model.external_port_p_keys);
+  info.set(field::inbound_enforcement_cap, true);
+  info.set(field::outbound_enforcement_cap, true);
+  info.set(field::filter_raw_inbound_cap, true);
+  info.set(field::filter_raw_outbound_cap, true);
+  info.set(field::enhanced_port0, described.enhanced_port0);
+  return info;
+}
+
+std::uint32_t capability_mask(const topology::Node& described) {
+  using namespace wire::capability;
+  const std::uint32_t common = traps | sl_mapping | led_info | system_image_guid | extended_speeds |
+                               mask2 | mask_notice | local_changes_notice;
+  return common |
+         (described.is_switch() ? switch_p_key_trap | multicast_top : client_reregistration);
+}
+
+unsigned capability_mask2(Rates rates) {
+  using namespace wire::capability2;
+  unsigned mask = 0;
+  if (rates.widths.contains(Width::x2)) mask |= width_2x;
+  if (rates.speeds.contains(Speed::hdr)) mask |= hdr;
+  if (rates.speeds.contains(Speed::ndr)) mask |= ndr;
+  if (rates.speeds.contains(Speed::xdr)) mask |= extended_speeds2 | xdr;
+  return mask;
+}
+
+void set_link_fields(wire::SmpData& info, const DeviceModel& model) {
+  constexpr unsigned error_threshold = 8;
+  info.set(port_info::state, PortState::down);
+  info.set(port_info::physical_state, PhysicalState::polling);
+  info.set(port_info::link_down_default, PhysicalState::polling);
+  info.set(port_info::mtu_cap, model.mtu);
+  info.set(port_info::neighbor_mtu, model.mtu);
+  info.set(port_info::vl_cap, model.virtual_lanes);
+  info.set(port_info::operational_vls, model.virtual_lanes);
+  info.set(port_info::vl_arbitration_high_cap, vl_arbitration_entries);
+  info.set(port_info::vl_arbitration_low_cap, vl_arbitration_entries);
+  info.set(port_info::local_phy_errors, error_threshold);
+  info.set(port_info::overrun_errors, error_threshold);
+}
+
+void set_end_port_fields(wire::SmpData& info, const topology::Node& described,
+                         const topology::Port& port, Rates node_rates) {
+  // Exponents of 4.096 us: about a second, and a quarter of one.
+  constexpr unsigned subnet_timeout = 18;
+  constexpr unsigned response_time = 16;
+  info.set(port_info::gid_prefix, default_subnet_prefix);
+  info.set(port_info::lid, port.lid);
+  info.set(port_info::lmc, port.lmc);
+  info.set(port_info::capability_mask, capability_mask(described));
+  info.set(port_info::capability_mask2, capability_mask2(node_rates));
+  info.set(port_info::guid_cap, model_of(described).guids);
+  info.set(port_info::subnet_timeout, subnet_timeout);
+  info.set(port_info::response_time, response_time);
+}
+
+}  // namespace
+
+Node initial_node(const topology::Node& described) {
+  namespace field = wire::node_info;
+  const DeviceModel& model = model_of(described);
+  Node node;
+  node.type = described.type;
+  node.port_count = described.port_count();
+  node.model = &model;
+  node.description = described.description;
+  node.info.set(field::base_version, 1);
+  node.info.set(field::class_version, 1);
+  node.info.set(field::type, described.type);
+  node.info.set(field::port_count, node.port_count);
+  node.info.set(field::system_image_guid, described.system_image_guid);
+  node.info.set(field::node_guid, described.guid);
+  node.info.set(field::partition_cap, model.p_keys);
+  node.info.set(field::device_id, described.device_id);
+  node.info.set(field::revision, model.revision);
+  node.info.set(field::vendor_id, described.vendor_id);
+  if (node.is_switch()) node.switch_info = initial_switch_info(described, model);
+  return node;
+}
+
+Rates best_rates(const topology::Topology& topology, NodeId id) {
+  Rate best;
+  for (const topology::Port& port : topology.node(id).ports) {
+    best.width = std::max(best.width, port.enabled.widths.best());
+    best.speed = std::max(best.speed, port.enabled.speeds.best());
+  }
+  return Rates::up_to(best);
+}
+
+Port initial_port(const topology::Topology& topology, topology::End end, Rates node_rates) {
+  const topology::Node& described = topology.node(end.node);
+  const bool is_port0 = end.port == PortNumber::management;
+  Port port;
+  port.node = end.node;
+  port.number = end.port;
+  set_link_fields(port.info, model_of(described));
+
+  // Subnet managers enable all that a port supports. So a port supports nothing better than the
+  // file enables, or its link would come back from a reset faster than the file says.
+  const Rates uncabled = is_port0 ? Rates::up_to(Rate{}) : node_rates;
+  const Rates enabled = topology.peer(end) ? topology.port(end).enabled : uncabled;
+  const Rates implied = Rates::up_to(enabled.best());
+  port.set_supported({.widths = implied.widths | enabled.widths, .speeds = implied.speeds});
+  port.set_enabled(enabled);
+  port.set_rate(Rate{});
+
+  if (is_port0 || !described.is_switch()) {
+    port.guid = topology.port(end).guid;
+    set_end_port_fields(port.info, described, topology.port(end),
+                        is_port0 ? node_rates : port.supported);
+  }
+  if (is_port0) {
+    port.info.set(port_info::physical_state, PhysicalState::link_up);
+    port.info.set(port_info::state, described.enhanced_port0 ? PortState::init : PortState::active);
+  }
+  return port;
+}
+
+}  // namespace ibtwin::fabric

@@ -1,0 +1,35 @@
+// A table that takes memory only as far as it has been written.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace ibtwin::fabric {
+
+/// Entries that were never written hold `Blank`.
+template <class Entry, Entry Blank = Entry{}>
+class Table {
+ public:
+  Entry operator[](std::size_t index) const {
+    return index < entries_.size() ? entries_[index] : Blank;
+  }
+
+  void set(std::size_t index, Entry entry) {
+    if (index >= entries_.size()) {
+      if (entry == Blank) return;
+      entries_.resize(index + 1, Blank);
+    }
+    entries_[index] = entry;
+  }
+
+  /// Saves the slack of doubling where the final size is known.
+  void reserve(std::size_t count) { entries_.reserve(count); }
+  [[nodiscard]] std::span<const Entry> written() const { return entries_; }
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+}  // namespace ibtwin::fabric

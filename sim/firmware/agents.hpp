@@ -1,0 +1,25 @@
+// The firmware of all nodes: decides which agent, if any, takes a MAD.
+#pragma once
+
+#include "ibtwin/fabric/fabric.hpp"
+#include "ibtwin/firmware/pma.hpp"
+#include "ibtwin/firmware/sma.hpp"
+#include "ibtwin/firmware/traps.hpp"
+
+namespace ibtwin::firmware {
+
+class Agents final : public fabric::Firmware {
+ public:
+  /// Attaches itself to the fabric.
+  explicit Agents(fabric::Fabric& fabric);
+
+  Verdict process(fabric::Arrival& arrival) override;
+  void report(const fabric::Incident& incident) override { traps_.report(incident); }
+
+ private:
+  Traps traps_;
+  Sma sma_;
+  Pma pma_;
+};
+
+}  // namespace ibtwin::firmware

@@ -1,0 +1,60 @@
+#include "ibtwin/firmware/sma.hpp"
+
+#include "ibtwin/firmware/node_attributes.hpp"
+#include "ibtwin/firmware/table_attributes.hpp"
+
+namespace ibtwin::firmware {
+
+namespace smp = wire::smp;
+using Verdict = fabric::Firmware::Verdict;
+using wire::Status;
+
+Sma::Sma(fabric::Fabric& fabric, Traps& traps)
+    : fabric_(fabric), traps_(traps), m_keys_(fabric, traps), link_commands_(fabric) {}
+
+Verdict Sma::process(fabric::Arrival& arrival) {
+  wire::Mad& mad = arrival.packet.mad;
+  const bool is_repress = mad.get(wire::mad::method) == wire::Method::trap_repress;
+  if (!is_repress && !wire::is_get_or_set(mad)) return Verdict::declined;
+  if (mad.get(wire::mad::attribute) == smp::sm_info) return Verdict::declined;
+
+  const Access access = m_keys_.check(arrival);
+  if (access == Access::refused) return Verdict::consumed;
+  if (is_repress) {
+    traps_.repress(arrival.port, mad.get(wire::mad::tid));
+    return Verdict::consumed;
+  }
+  if (mad.get(wire::mad::class_version) != 1) {
+    wire::make_response(mad, Status::bad_version);
+    return Verdict::answered;
+  }
+
+  SmpRequest request(fabric_, arrival, smp::data_offset);
+  const Status status = dispatch(request);
+  if (access == Access::without_m_key && request.attribute == smp::port_info) {
+    request.data.set(wire::port_info::m_key, 0);
+  }
+  mad.put(smp::data_offset, request.data);
+  wire::make_response(mad, status);
+  return Verdict::answered;
+}
+
+Status Sma::dispatch(SmpRequest& request) {
+  switch (raw(request.attribute)) {
+    case raw(smp::node_description): return node_description(request);
+    case raw(smp::node_info): return node_info(request);
+    case raw(smp::switch_info): return switch_info(request);
+    case raw(smp::led_info): return led_info(request);
+    case raw(smp::port_info): return port_info(request, link_commands_);
+    case raw(smp::mellanox_port_info): return mellanox_port_info(request);
+    case raw(smp::guid_info): return guid_info(request);
+    case raw(smp::p_key_table): return p_key_table(request);
+    case raw(smp::sl_to_vl_table): return sl_to_vl_table(request);
+    case raw(smp::vl_arbitration_table): return vl_arbitration_table(request);
+    case raw(smp::linear_forwarding_table): return linear_forwarding_table(request);
+    case raw(smp::multicast_forwarding_table): return multicast_forwarding_table(request);
+    default: return Status::unsupported_attribute;
+  }
+}
+
+}  // namespace ibtwin::firmware

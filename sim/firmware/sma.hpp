@@ -1,0 +1,25 @@
+// The subnet management agent (IBA vol. 1, 14.3).
+#pragma once
+
+#include "ibtwin/firmware/m_key.hpp"
+#include "ibtwin/firmware/port_attributes.hpp"
+#include "ibtwin/firmware/request.hpp"
+
+namespace ibtwin::firmware {
+
+class Sma {
+ public:
+  Sma(fabric::Fabric& fabric, Traps& traps);
+
+  fabric::Firmware::Verdict process(fabric::Arrival& arrival);
+
+ private:
+  wire::Status dispatch(SmpRequest& request);
+
+  fabric::Fabric& fabric_;
+  Traps& traps_;
+  MKeyGuard m_keys_;
+  LinkCommands link_commands_;
+};
+
+}  // namespace ibtwin::firmware

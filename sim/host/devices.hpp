@@ -1,0 +1,27 @@
+// The ports of a host's devices, numbered as Linux numbers their umad and issm files.
+#pragma once
+
+#include <vector>
+
+#include "ibtwin/fabric/fabric.hpp"
+#include "ibtwin/topology/hosts.hpp"
+
+namespace ibtwin::host {
+
+struct DevicePort {
+  const topology::Device* device = nullptr;
+  PortNumber number{};
+  fabric::PortId id = fabric::PortId::none;
+  bool is_ethernet = false;
+
+  [[nodiscard]] bool has(QpNumber qp) const {
+    using Part = topology::Device::Part;
+    return qp == QpNumber::smi ? !is_ethernet && device->part != Part::gsi
+                               : device->part != Part::smi;
+  }
+};
+
+std::vector<DevicePort> device_ports(const topology::Topology& topology,
+                                     const fabric::Fabric& fabric, const topology::Host& host);
+
+}  // namespace ibtwin::host

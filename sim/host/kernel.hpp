@@ -1,0 +1,37 @@
+// Linux's MAD layer, for every host of a fabric.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "ibtwin/host/devices.hpp"
+#include "ibtwin/host/mad_port.hpp"
+
+namespace ibtwin::host {
+
+/// Programs enter through UmadFile, IssmFile and Sysfs, all of which it must outlive.
+class Kernel final : public fabric::HostSide {
+ public:
+  /// Attaches itself to the fabric.
+  Kernel(const topology::Topology& topology, const topology::Hosts& hosts, fabric::Fabric& fabric);
+
+  [[nodiscard]] fabric::Fabric& fabric() const { return fabric_; }
+  [[nodiscard]] const topology::Hosts& hosts() const { return hosts_; }
+  /// The N of umadN and issmN is the index.
+  [[nodiscard]] std::vector<DevicePort> ports(HostId host) const;
+
+  MadPort& mad_port(const DevicePort& port);
+  void receive(const fabric::Arrival& arrival) override;
+
+ private:
+  MadPort& mad_port(fabric::PortId port);
+
+  const topology::Topology& topology_;
+  const topology::Hosts& hosts_;
+  fabric::Fabric& fabric_;
+  // Made at first use: on most hosts of a large fabric nothing ever runs.
+  std::unordered_map<HostId, TidOwners> tid_owners_;
+  std::unordered_map<fabric::PortId, MadPort> mad_ports_;
+};
+
+}  // namespace ibtwin::host

@@ -1,0 +1,54 @@
+// A MAD or RMPP message from its write until its response, last ACK or timeout.
+#pragma once
+
+#include "ibtwin/fabric/clock.hpp"
+#include "ibtwin/fabric/packet.hpp"
+#include "ibtwin/host/umad.hpp"
+
+namespace ibtwin::host {
+
+class Agent;
+
+class Send final : private fabric::Timer {
+ public:
+  /// `packet` is the start of what the program wrote, with the agent's half of the TID.
+  Send(Agent& agent, const Header& header, const fabric::Packet& packet);
+
+  /// One of these two starts it. `mad` differs from the written one in its hop pointer at most.
+  void send_packet(const wire::Mad& mad);
+  void send_segments(Bytes message, std::uint32_t window);
+
+  [[nodiscard]] const fabric::Packet& packet() const { return packet_; }
+  [[nodiscard]] Message report() const;
+
+  /// Whether segments still lack their ACK.
+  [[nodiscard]] bool is_transferring() const { return acknowledged_ < segments_; }
+  [[nodiscard]] bool may_have_sent(std::uint32_t segment) const {
+    return segment <= segments_ && segment <= window_;
+  }
+  [[nodiscard]] bool wants_response() const { return header_.timeout_ms != 0; }
+  /// Takes a valid ACK during the transfer, and sends the segments that it makes room for.
+  void acknowledge(std::uint32_t segment, std::uint32_t window);
+
+ private:
+  void on_expiry() override;
+  void wait(std::uint32_t milliseconds);
+  void fill_window();
+  [[nodiscard]] wire::Mad segment(std::uint32_t number) const;
+
+  Agent& agent_;
+  Header header_;
+  fabric::Packet packet_;
+  wire::Block<wire::mad::header_size> written_;
+  std::uint32_t retries_left_;
+
+  // Only an RMPP transfer uses the rest.
+  /// What follows the class's header.
+  std::vector<std::uint8_t> data_;
+  std::uint32_t segments_ = 0;
+  std::uint32_t sent_ = 0;
+  std::uint32_t acknowledged_ = 0;
+  std::uint32_t window_ = 0;
+};
+
+}  // namespace ibtwin::host

@@ -1,0 +1,72 @@
+// One open of /dev/infiniband/umadN, with all its duplicates.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <memory>
+#include <memory_resource>
+
+#include "ibtwin/host/kernel.hpp"
+#include "ibtwin/host/umad.hpp"
+
+namespace ibtwin::host {
+
+/// With more than this many unread, Linux drops what arrives.
+inline constexpr std::size_t max_unread = 200'000;
+
+class UmadFile {
+ public:
+  /// Whoever carries the messages to the program.
+  class Reader {
+   public:
+    virtual ~Reader() = default;
+    /// May look at the file and pop from it, but do nothing else with the fabric.
+    virtual void on_message() = 0;
+    /// How many messages it has popped that the program has not read.
+    [[nodiscard]] virtual std::size_t unread() const = 0;
+  };
+
+  UmadFile(Kernel& kernel, const DevicePort& port, Reader* reader = nullptr);
+  UmadFile(const UmadFile&) = delete;
+  UmadFile& operator=(const UmadFile&) = delete;
+  ~UmadFile();
+
+  // The four ioctls. They change their arguments as Linux does.
+  std::errc enable_pkey();
+  std::errc register_agent(ib_user_mad_reg_req& request);
+  std::errc register_agent(ib_user_mad_reg_req2& request);
+  std::errc unregister_agent(std::uint32_t id);
+
+  /// 56 or 64.
+  [[nodiscard]] std::size_t header_size() const { return header_size_; }
+  /// A header, then the MAD.
+  std::errc write(Bytes bytes);
+
+  /// The oldest unread message, or null.
+  [[nodiscard]] const Message* front() const { return queue_.empty() ? nullptr : &queue_.front(); }
+  void pop() { queue_.pop_front(); }
+
+ private:
+  friend class Agent;
+
+  std::errc add_agent(const Registration& wanted, std::uint32_t& id);
+  /// max_agents if there is none.
+  [[nodiscard]] std::uint32_t free_id() const;
+  [[nodiscard]] bool collides_with(const fabric::Packet& packet) const;
+  std::pmr::memory_resource& memory() { return memory_; }
+  void receive(Message message);
+  /// Queues a timeout report, for which there is always room.
+  void report(Message message);
+
+  DevicePort device_port_;
+  MadPort& port_;
+  Reader* reader_;
+  std::size_t header_size_ = short_header_size;
+  bool has_registered_ = false;
+  /// Recycles the memory of sends and messages, and gives it all back with the file.
+  std::pmr::unsynchronized_pool_resource memory_;
+  std::pmr::deque<Message> queue_{&memory_};
+  std::array<std::unique_ptr<Agent>, max_agents> agents_;
+};
+
+}  // namespace ibtwin::host

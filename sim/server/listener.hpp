@@ -1,0 +1,37 @@
+// The server's socket in the file system, and a client's first question to it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+#include "ibtwin/server/descriptor.hpp"
+
+namespace ibtwin::server {
+
+/// Only its user can connect. It replaces a dead server's socket, and nothing else.
+class Listener {
+ public:
+  explicit Listener(std::string path);
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener();
+
+  [[nodiscard]] int fd() const { return *socket_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+  /// Empty, with errno set, if nobody is waiting or there is no room for them.
+  [[nodiscard]] Descriptor accept() const;
+
+ private:
+  void clear_the_way() const;
+
+  std::string path_;
+  Descriptor socket_;
+  ino_t inode_ = 0;
+};
+
+/// Throws Error unless a simulator at that path has such a host.
+void check_host(const std::string& socket_path, const std::string& host);
+
+}  // namespace ibtwin::server

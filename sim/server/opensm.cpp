@@ -1,0 +1,84 @@
+#include "ibtwin/server/opensm.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <fstream>
+
+#include "ibtwin/topology/subnets.hpp"
+
+namespace ibtwin::server {
+namespace {
+
+constexpr const char* log_file = "opensm.log";
+
+Command prepare(const Seat& seat, Guid port, const std::filesystem::path& directory) {
+  Command command({"opensm", "--config", "opensm.conf", "--guid", fmt::format("{:#x}", raw(port))},
+                  seat);
+  command.set("OSM_CACHE_DIR", directory);
+  command.set("OSM_TMP_DIR", directory);
+  create_directories(directory);
+  // The files that are named here and do not exist stand in for those of /etc/opensm.
+  std::ofstream(directory / "opensm.conf")
+      << "log_file " << log_file << "\nforce_log_flush TRUE\nlog_max_size 64\n"
+      << "partition_config_file none\nqos_policy_file none\nprefix_routes_file none\n";
+  return command;
+}
+
+std::string tail(const std::filesystem::path& path) {
+  constexpr std::size_t lines_to_show = 12;
+  std::deque<std::string> lines;
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    if (!line.empty()) lines.push_back(line);
+    if (lines.size() > lines_to_show) lines.pop_front();
+  }
+  std::string text;
+  for (const std::string& line : lines) text += "\n  " + line;
+  return text;
+}
+
+}  // namespace
+
+OpenSm::OpenSm(const Seat& seat, Guid port, const std::filesystem::path& directory)
+    : directory_(directory), process_(prepare(seat, port, directory), directory) {}
+
+bool OpenSm::is_up() {
+  constexpr unsigned max_failed_sweeps = 3;
+  std::ifstream log(directory_ / log_file);
+  log.seekg(log_read_);
+  for (std::string line; !is_up_ && std::getline(log, line) && !log.eof();
+       log_read_ = log.tellg()) {
+    is_up_ = line.ends_with("SUBNET UP");
+    if (line.find("Errors during initialization") != std::string::npos) ++failed_sweeps_;
+  }
+  if (!is_up_ && (process_.status() || failed_sweeps_ >= max_failed_sweeps)) {
+    throw Error("OpenSM could not bring the subnet up. It said:" + last_words());
+  }
+  return is_up_;
+}
+
+std::string OpenSm::last_words() const {
+  const std::string logged = tail(directory_ / log_file);
+  return logged.empty() ? tail(directory_ / Process::output_file) : logged;
+}
+
+std::vector<topology::End> manager_ports(const topology::Topology& topology,
+                                         const topology::Hosts& hosts) {
+  const NodeId origin = hosts.default_node();
+  const auto unfitness = [&](topology::End end) {
+    const topology::Node& node = topology.node(end.node);
+    // OpenSM wants both QPs on one device, and takes no router for its own node.
+    const bool cannot = !node.smi_device.empty() || node.type == NodeType::router;
+    return std::tuple(cannot, hosts.host_of(end.node) != hosts.host_of(origin), end.node != origin,
+                      node.is_switch());
+  };
+  std::vector<topology::End> ports;
+  for (const auto& subnet : topology::subnets(topology)) {
+    ports.push_back(std::ranges::min(subnet, {}, unfitness));
+  }
+  return ports;
+}
+
+}  // namespace ibtwin::server

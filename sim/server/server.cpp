@@ -1,0 +1,128 @@
+#include "ibtwin/server/server.hpp"
+
+#include <malloc.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <list>
+#include <thread>
+
+#include "ibtwin/server/session.hpp"
+
+namespace ibtwin::server {
+
+namespace asio = boost::asio;
+using namespace std::chrono_literals;
+using Socket = asio::posix::stream_descriptor;
+using RealClock = std::chrono::steady_clock;
+using boost::system::error_code;
+
+class Server::Loop {
+ public:
+  Loop(Simulation& simulation, const Listener& listener, const std::filesystem::path& directory)
+      : fabric_(simulation.fabric),
+        listener_(listener),
+        sessions_(simulation.kernel, directory),
+        doorbell_(context_, fcntl(listener.fd(), F_DUPFD_CLOEXEC, 0)) {
+    await_clients();
+    thread_ = std::thread([this] { context_.run(); });
+  }
+
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+
+  ~Loop() {
+    context_.stop();
+    thread_.join();
+  }
+
+ private:
+  struct Connection {
+    Connection(asio::io_context& context, Sessions& sessions, int fd)
+        : socket(context, fd), session(sessions, fd) {}
+
+    Socket socket;
+    Session session;
+  };
+  using Place = std::list<Connection>::iterator;
+
+  void await_clients() {
+    doorbell_.async_wait(Socket::wait_read, [this](error_code) { accept(); });
+  }
+
+  void accept() {
+    Descriptor client = listener_.accept();
+    if (!client && errno != EAGAIN) {
+      // Out of descriptors. Clients wait in the backlog until others have gone.
+      accept_pause_.expires_after(50ms);
+      return accept_pause_.async_wait([this](error_code) { accept(); });
+    }
+    if (client)
+      serve(connections_.emplace(connections_.end(), context_, sessions_, client.release()));
+    await_clients();
+  }
+
+  /// One frame a turn, so that no client can keep the others or the timers waiting.
+  void serve(Place connection) {
+    advance();
+    if (connection->session.serve()) {
+      connection->socket.async_wait(Socket::wait_read,
+                                    [this, connection](error_code) { serve(connection); });
+    } else {
+      connections_.erase(connection);
+      return_memory_soon();
+    }
+    advance();
+  }
+
+  void advance() {
+    constexpr std::size_t events_a_turn = 16'384;
+    const RealClock::time_point now = RealClock::now();
+    if (!fabric_.run_until(now - origin_, events_a_turn)) return wake_at(now);
+    if (const auto deadline = fabric_.clock().next_deadline()) wake_at(origin_ + *deadline);
+  }
+
+  /// An earlier alarm stays: waking for nothing costs less than moving it for every MAD.
+  void wake_at(RealClock::time_point moment) {
+    if (moment >= alarm_time_) return;
+    alarm_.expires_at(alarm_time_ = moment);
+    alarm_.async_wait([this](error_code error) {
+      if (error) return;
+      alarm_time_ = RealClock::time_point::max();
+      advance();
+    });
+  }
+
+  /// malloc would keep the peak for good, which for one client that never reads is 70 MB.
+  void return_memory_soon() {
+    if (std::exchange(trim_is_due_, true)) return;
+    trim_.expires_after(250ms);
+    trim_.async_wait([this](error_code) {
+      trim_is_due_ = false;
+      malloc_trim(0);
+    });
+  }
+
+  fabric::Fabric& fabric_;
+  const Listener& listener_;
+  const RealClock::time_point origin_ = RealClock::now() - fabric_.clock().now();
+  Sessions sessions_;
+  asio::io_context context_{1};
+  Socket doorbell_;
+  asio::steady_timer accept_pause_{context_};
+  asio::steady_timer alarm_{context_};
+  RealClock::time_point alarm_time_ = RealClock::time_point::max();
+  asio::steady_timer trim_{context_};
+  bool trim_is_due_ = false;
+  std::list<Connection> connections_;
+  std::thread thread_;
+};
+
+Server::Server(Simulation& simulation, const Listener& listener,
+               const std::filesystem::path& directory)
+    : loop_(std::make_unique<Loop>(simulation, listener, directory)) {}
+
+Server::~Server() = default;
+
+}  // namespace ibtwin::server

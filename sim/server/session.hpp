@@ -1,0 +1,79 @@
+// One connection from the shim, whatever it turns out to be for.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <variant>
+
+#include "ibtwin/host/issm_file.hpp"
+#include "ibtwin/server/trees.hpp"
+#include "ibtwin/server/umad_session.hpp"
+
+namespace ibtwin::server {
+
+class Session;
+
+/// What sessions share. It must outlive them.
+class Sessions {
+ public:
+  Sessions(host::Kernel& kernel, const std::filesystem::path& directory);
+
+ private:
+  friend class Session;
+
+  /// On Linux a close, a death or a write to sysfs has had its effect when it returns. Here it only
+  /// makes a socket ready, so all such sockets are served before any later request.
+  void catch_up();
+  void grant_issm();
+
+  host::Kernel& kernel_;
+  Trees trees_;
+  Descriptor urgent_;
+  std::list<Session*> waiting_for_issm_;
+};
+
+class Session {
+ public:
+  /// The socket stays the caller's, and must stay open for as long as this exists.
+  Session(Sessions& all, int socket) : all_(all), socket_(socket) {}
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() { end(); }
+
+  /// Takes the next frame, if there is one. False once the connection is of no more use.
+  bool serve();
+
+ private:
+  friend class Sessions;
+
+  struct New {};
+  struct Ended {};
+  struct Issm {
+    host::DevicePort port;
+    /// Null while another has it.
+    std::unique_ptr<host::IssmFile> file;
+  };
+  struct Writer {
+    std::function<void(std::string_view)> store;
+  };
+
+  /// Each gives false if the session is over.
+  bool begin(const Frame& frame);
+  bool greet(std::string_view name);
+  bool open_attribute(HostId host, const Frame& frame);
+  bool open_device(HostId host, const protocol::Request& request);
+  bool take_values(const Writer& writer);
+  bool refuse(int error, std::string_view text = {}) const;
+
+  bool take_issm();
+  void watch(std::uint32_t events);
+  void on_urgent();
+  void end();
+
+  Sessions& all_;
+  int socket_;
+  bool is_watched_ = false;
+  std::variant<New, Ended, std::unique_ptr<UmadSession>, Issm, Writer> role_;
+};
+
+}  // namespace ibtwin::server

@@ -1,0 +1,59 @@
+#include "ibtwin/server/trees.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "ibtwin/protocol.hpp"
+#include "ibtwin/server/descriptor.hpp"
+
+namespace ibtwin::server {
+namespace {
+
+using Kind = host::Sysfs::Entry::Kind;
+
+void write_file(const std::string& path, const std::string& text, mode_t mode) {
+  constexpr off_t size_in_sysfs = 4096;
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  if (!file || write(*file, text.data(), text.size()) < 0 || ftruncate(*file, size_in_sysfs) < 0 ||
+      fchmod(*file, mode) < 0) {
+    fail_with_errno("cannot write " + path);
+  }
+}
+
+void write_tree(const std::string& root, const host::Sysfs& sysfs) {
+  std::filesystem::remove_all(root);  // An earlier attempt may have met a full disk.
+  std::filesystem::path made;
+  for (const auto& [path, entry] : sysfs.entries()) {
+    const std::filesystem::path real = root + path;
+    if (real.parent_path() != made) create_directories(made = real.parent_path());
+    switch (entry.kind) {
+      case Kind::link: create_symlink(std::filesystem::path(entry.text()), real); break;
+      case Kind::device: write_file(real, entry.text(), 0600); break;
+      case Kind::attribute: write_file(real, path, 0444); break;
+      case Kind::writable_attribute: write_file(real, path, 0644); break;
+    }
+  }
+}
+
+}  // namespace
+
+const host::Sysfs& Trees::sysfs(HostId host) {
+  if (sysfs_.size() == max_remembered && !sysfs_.contains(host)) sysfs_.erase(sysfs_.begin());
+  return sysfs_.try_emplace(host, kernel_, host).first->second;
+}
+
+const std::string& Trees::root(HostId host) {
+  const host::Sysfs& wanted = sysfs(host);
+  std::string shape;
+  for (const auto& entry : wanted.entries()) shape += entry.first;
+  if (const auto found = roots_by_shape_.find(shape); found != roots_by_shape_.end()) {
+    return found->second;
+  }
+  std::string root =
+      fmt::format("{}/{}{}", directory_.string(), roots_by_shape_.size(), protocol::tree_root);
+  write_tree(root, wanted);
+  return roots_by_shape_.emplace(std::move(shape), std::move(root)).first->second;
+}
+
+}  // namespace ibtwin::server

@@ -1,0 +1,147 @@
+#include "ibtwin/server/umad_session.hpp"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace ibtwin::server {
+namespace {
+
+using protocol::Reply;
+using protocol::Verb;
+using namespace std::chrono_literals;
+
+Reply reply_of(std::errc error, std::uint32_t value = 0) {
+  return {.error = static_cast<int>(error), .value = value};
+}
+
+template <class T>
+std::optional<T> argument_of(Bytes payload) {
+  if (payload.size() != sizeof(T)) return std::nullopt;
+  T argument;
+  std::memcpy(&argument, payload.data(), sizeof argument);
+  return argument;
+}
+
+/// Empty unless it is a memfd of a size we accept. Reading anything else might wait for ever.
+std::vector<std::uint8_t> contents_of(int memfd) {
+  struct stat status {};
+  if (fcntl(memfd, F_GET_SEALS) < 0 || fstat(memfd, &status) < 0 ||
+      static_cast<std::size_t>(status.st_size) > protocol::max_write) {
+    return {};
+  }
+  std::vector<std::uint8_t> bytes(static_cast<std::size_t>(status.st_size));
+  if (pread(memfd, bytes.data(), bytes.size(), 0) != status.st_size) return {};
+  return bytes;
+}
+
+Descriptor memfd_with(Bytes header, Bytes mad) {
+  Descriptor memfd(memfd_create("ibtwin-message", MFD_CLOEXEC));
+  const std::array<iovec, 2> parts{{{const_cast<std::uint8_t*>(header.data()), header.size()},
+                                    {const_cast<std::uint8_t*>(mad.data()), mad.size()}}};
+  const auto size = static_cast<ssize_t>(header.size() + mad.size());
+  return writev(*memfd, parts.data(), parts.size()) == size ? std::move(memfd) : Descriptor();
+}
+
+}  // namespace
+
+UmadSession::UmadSession(host::Kernel& kernel, const host::DevicePort& port, int socket)
+    : Timer(kernel.fabric().clock()),
+      fabric_(kernel.fabric()),
+      socket_(socket),
+      file_(kernel, port, this) {
+  channel_->header_size = static_cast<std::uint32_t>(file_.header_size());
+  if (const int error = send_reply(socket_, {}, {}, channel_.memfd())) {
+    throw std::system_error(error, std::generic_category());
+  }
+}
+
+bool UmadSession::handle(const Frame& frame) {
+  if (!frame.is_request()) return false;
+  if (frame.request().verb == Verb::rejoin) {
+    send_reply(*frame.attached(), {}, {}, channel_.memfd());
+    return true;
+  }
+  const auto reply = call(frame);
+  channel_->header_size = static_cast<std::uint32_t>(file_.header_size());
+  // A response that firmware gives is then waiting when the caller wakes.
+  constexpr std::size_t events_for_a_response = 16;
+  fabric_.run_until(fabric_.clock().now(), events_for_a_response);
+  return reply && channel_.answer(frame.request(), *reply);
+}
+
+std::optional<Reply> UmadSession::call(const Frame& frame) {
+  switch (frame.request().verb) {
+    case Verb::enable_pkey: return reply_of(file_.enable_pkey());
+    case Verb::register_agent: return register_agent<ib_user_mad_reg_req>(frame.payload());
+    case Verb::register_agent2: return register_agent<ib_user_mad_reg_req2>(frame.payload());
+    case Verb::unregister_agent:
+      if (const auto id = argument_of<std::uint32_t>(frame.payload())) {
+        return reply_of(file_.unregister_agent(*id));
+      }
+      return std::nullopt;
+    case Verb::write: return write(frame);
+    case Verb::refill: flush(); return Reply{};
+    default: return std::nullopt;
+  }
+}
+
+template <class Request>
+std::optional<Reply> UmadSession::register_agent(Bytes argument) {
+  auto request = argument_of<Request>(argument);
+  if (!request) return std::nullopt;
+  const std::errc error = file_.register_agent(*request);
+  if constexpr (std::is_same_v<Request, ib_user_mad_reg_req2>) {
+    if (error != host::ok) return reply_of(error, request->flags);
+  }
+  return reply_of(error, request->id);
+}
+
+Reply UmadSession::write(const Frame& frame) {
+  if (!frame.payload().empty()) return reply_of(file_.write(frame.payload()));
+  const std::vector<std::uint8_t> bytes = contents_of(*frame.attached());
+  return bytes.empty() ? Reply{.error = ENOMEM} : reply_of(file_.write(bytes));
+}
+
+void UmadSession::on_message() {
+  const bool socket_had_room = arrived_ == delivered_;
+  channel_->arrived = ++arrived_;
+  if (socket_had_room) flush();
+}
+
+std::size_t UmadSession::unread() const {
+  constexpr std::uint32_t more_than_a_socket_holds = 4096;
+  return std::min(delivered_ - channel_->read, more_than_a_socket_holds);
+}
+
+void UmadSession::flush() {
+  while (const host::Message* message = file_.front()) {
+    // Raised first, or a quick reader would take this message for a backlog.
+    channel_->delivered = delivered_ + 1;
+    if (const int error = deliver(*message)) {
+      channel_->delivered = delivered_;
+      // A reader asks for more as its socket empties. Any other lack is ours to wait out.
+      if (error != EAGAIN) start(10ms);
+      return;
+    }
+    ++delivered_;
+    file_.pop();
+  }
+}
+
+int UmadSession::deliver(const host::Message& message) const {
+  const Bytes header = bytes_of(message.header).first(file_.header_size());
+  const Bytes mad = message.bytes();
+  const protocol::Delivery delivery{.sequence = delivered_,
+                                    .size = static_cast<std::uint32_t>(header.size() + mad.size())};
+  if (delivery.size <= protocol::max_inline)
+    return send_frame(socket_, {bytes_of(delivery), header, mad});
+  const Descriptor memfd = memfd_with(header, mad);
+  if (!memfd) return ENOMEM;
+  return send_frame(socket_, {bytes_of(delivery), header, mad.first(wire::Mad::size)}, *memfd);
+}
+
+}  // namespace ibtwin::server

@@ -1,0 +1,38 @@
+// What a kind of chip reports about itself, beyond what a topology file says.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "ibtwin/topology/topology.hpp"
+#include "ibtwin/wire/port_info.hpp"
+
+namespace ibtwin::topology {
+
+struct FirmwareVersion {
+  unsigned major = 1;
+  unsigned minor = 0;
+  unsigned patch = 0;
+};
+
+/// The defaults are the generic model's, and are ibsim's values wherever ibsim has one.
+struct DeviceModel {
+  std::string_view name = "generic";
+  /// Linux names a host's devices DRIVER_0, DRIVER_1 and so on.
+  std::string_view driver = "mlx5";
+  std::string_view board_id = "IBTWIN0000001";
+  FirmwareVersion firmware{};
+  std::uint32_t revision = 0xa1;
+  wire::Mtu mtu = wire::Mtu::bytes_2048;
+  wire::VlCount virtual_lanes = wire::VlCount::eight;
+  /// Entries in the tables of an adapter's port, or of a switch's port 0.
+  unsigned p_keys = 64;
+  unsigned guids = 32;
+  unsigned external_port_p_keys = 64;
+  unsigned linear_entries = 49152;
+  unsigned multicast_entries = 1024;
+};
+
+const DeviceModel& model_of(const Node& node);
+
+}  // namespace ibtwin::topology

@@ -1,0 +1,177 @@
+#include "ibtwin/topology/net_lines.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace ibtwin::topology {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+/// A comment, split around its description. Descriptions may hold quotes, so the last one closes.
+struct Comment {
+  std::string_view before;
+  std::optional<std::string_view> quoted;
+  std::string_view after;
+};
+
+Comment split_comment(std::string_view text) {
+  const std::size_t open = text.find('"');
+  const std::size_t close = text.rfind('"');
+  if (open == close) return {.before = text, .quoted = std::nullopt, .after = {}};
+  return {.before = text.substr(0, open),
+          .quoted = text.substr(open + 1, close - open - 1),
+          .after = text.substr(close + 1)};
+}
+
+bool starts_with_digit(std::string_view text) {
+  return !text.empty() && text[0] >= '0' && text[0] <= '9';
+}
+
+/// The first `lid N` and `lmc N`. Comments are free text otherwise.
+Address read_address(std::string_view text) {
+  Address address;
+  for (Cursor cursor(text); !cursor.at_end();) {
+    const std::string word = lower_case(cursor.take_word());
+    if (!starts_with_digit(cursor.rest())) continue;
+    if (word == "lid" && !address.lid) {
+      address.lid = static_cast<Lid>(cursor.expect_number("a LID", 0, raw(Lid::permissive)));
+      if (is_multicast(*address.lid)) {
+        throw Error(fmt::format("LID {} is a multicast LID; a port's is below {}",
+                                raw(*address.lid), raw(Lid::first_multicast)));
+      }
+    } else if (word == "lmc" && !address.lmc) {
+      address.lmc = static_cast<unsigned>(cursor.expect_number("an LMC", 0, max_lmc));
+    }
+  }
+  return address;
+}
+
+PortNumber read_port_number(Cursor& cursor) {
+  const auto number = cursor.expect_number("a port number", 1, max_ports);
+  cursor.expect("]");
+  return static_cast<PortNumber>(number);
+}
+
+/// Passes the labels that follow a port number. A GUID is the last of them, if there is one.
+std::optional<Guid> read_port_guid(Cursor& cursor) {
+  std::optional<std::uint64_t> guid;
+  while (true) {
+    if (const auto label = cursor.take_enclosed('(', ')')) {
+      guid = parse_hex(*label);
+      if (!guid && label->find('/') == npos) {
+        throw Error(fmt::format("{} is not a GUID", excerpt(*label)));
+      }
+    } else if (cursor.take("[ext")) {
+      cursor.expect_number("an external port number", 0, UINT16_MAX);
+      cursor.expect("]");
+    } else {
+      return guid.value_or(0) == 0 ? std::nullopt : std::optional(Guid{guid.value_or(0)});
+    }
+  }
+}
+
+/// What the words after the peer say about the rate. A stated rate wins over the options.
+class RateWords {
+ public:
+  explicit RateWords(RateOptions defaults) : options_(defaults) {}
+
+  void read(std::string_view text, bool in_comment) {
+    std::string_view previous;
+    std::string_view before_previous;
+    for (Cursor cursor(text); !cursor.at_end();) {
+      const std::string_view word = cursor.take_word();
+      const bool follows_lid = lower_case(before_previous) == "lid" && starts_with_digit(previous);
+      if (const auto rate = parse_rate(word)) {
+        stated_ = rate;
+      } else if (word.size() >= 2 && word[1] == '=') {
+        Cursor value(word.substr(2));
+        options_.read(lower_case(word)[0], value);
+      } else if (follows_lid && starts_with_digit(word) && word.find_first_of("xX") != npos) {
+        throw Error(fmt::format(
+            "unknown rate {}; write a width (1, 2, 4, 8, 12) and a speed (SDR to XDR), as in 4xEDR",
+            excerpt(word)));
+      } else if (!in_comment) {
+        throw Error(
+            fmt::format("expected w=, s=, e=, a rate or a comment, found {}", excerpt(word)));
+      }
+      before_previous = previous;
+      previous = word;
+    }
+  }
+
+  [[nodiscard]] Rates rates() const { return stated_ ? Rates::up_to(*stated_) : options_.rates(); }
+
+ private:
+  RateOptions options_;
+  std::optional<Rate> stated_;
+};
+
+}  // namespace
+
+void RateOptions::read(char option, Cursor& value) {
+  const auto number = [&](std::string_view what, unsigned min, unsigned max) {
+    return static_cast<unsigned>(value.expect_number(what, min, max));
+  };
+  if (option == 'w') width = number("the mask of widths", 1, 31);
+  if (option == 's') speed = number("the mask of speeds", 0, 7);
+  if (option == 'e') extended_speed = number("the mask of extended speeds", 0, 15);
+}
+
+Rates RateOptions::rates() const {
+  // Ports at an extended speed may report no base speed, which ibsim reads as QDR.
+  const unsigned base = speed == 0 ? wire::encode(Speeds{Speed::qdr}).base : speed;
+  return {.widths = wire::decode_widths(width),
+          .speeds = wire::decode_speeds({.base = base, .extended = extended_speed})};
+}
+
+NodeLine read_node_line(Cursor cursor) {
+  NodeLine line;
+  line.port_count = static_cast<unsigned>(cursor.expect_number("the port count", 1, max_ports));
+  line.id = cursor.expect_quoted("the node's id");
+  line.description = line.id.substr(0, max_description);
+  if (cursor.at_end()) return line;
+
+  cursor.expect("#");
+  const Comment comment = split_comment(cursor.rest());
+  std::string_view details = comment.after;
+  if (comment.quoted) {
+    line.description = *comment.quoted;
+  } else {
+    const std::string padded = " " + lower_case(comment.before);
+    const std::size_t end =
+        std::min({padded.find(" enhanced port "), padded.find(" base port "), padded.find(" lid "),
+                  padded.find(" lmc "), comment.before.size()});
+    const std::string_view text = trim(comment.before.substr(0, end));
+    if (!text.empty()) line.description = text.substr(0, max_description);
+    details = comment.before.substr(end);
+  }
+  line.enhanced_port0 = lower_case(details).find("enhanced") != npos;
+  line.address = read_address(details);
+  return line;
+}
+
+PortLine read_port_line(Cursor cursor, RateOptions defaults) {
+  PortLine line;
+  cursor.expect("[");
+  line.number = read_port_number(cursor);
+  line.guid = read_port_guid(cursor);
+  line.peer = cursor.expect_quoted("the peer's id");
+  if (cursor.take("[")) line.peer_port = read_port_number(cursor);
+  line.peer_guid = read_port_guid(cursor);
+
+  const std::string_view rest = cursor.rest();
+  const std::size_t hash = rest.find('#');
+  const Comment comment = split_comment(hash == npos ? "" : rest.substr(hash + 1));
+  // After the description stands the peer's LID, not this port's.
+  line.address = read_address(comment.before);
+  RateWords words(defaults);
+  words.read(rest.substr(0, hash), false);
+  words.read(comment.before, true);
+  words.read(comment.after, true);
+  line.enabled = words.rates();
+  return line;
+}
+
+}  // namespace ibtwin::topology

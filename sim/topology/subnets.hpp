@@ -1,0 +1,14 @@
+// The parts of a topology that one subnet manager each can reach.
+#pragma once
+
+#include <vector>
+
+#include "ibtwin/topology/topology.hpp"
+
+namespace ibtwin::topology {
+
+/// The end ports of each subnet, in the order of their nodes: cabled ports of adapters and routers,
+/// and port 0 of switches. Adapters and routers do not join subnets.
+std::vector<std::vector<End>> subnets(const Topology& topology);
+
+}  // namespace ibtwin::topology

@@ -1,0 +1,158 @@
+#include "ibtwin/topology/topology.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "ibtwin/topology/graph.hpp"
+
+namespace ibtwin::topology {
+namespace {
+
+template <class Key>
+std::optional<NodeId> look_up(const std::unordered_map<Key, NodeId>& index, const Key& key) {
+  const auto found = index.find(key);
+  return found == index.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<Guid> port_guids(const Node& node) {
+  if (node.is_switch()) return {node.ports[0].guid};
+  std::vector<Guid> guids;
+  for (unsigned number = 1; number <= node.port_count(); ++number) {
+    guids.push_back(node.ports[number].guid);
+  }
+  return guids;
+}
+
+void check_shape(const Node& node) {
+  if (node.id.empty()) throw Error("a node's id is empty");
+  if (node.ports.size() < 2 || node.port_count() > max_ports) {
+    throw Error(fmt::format("\"{}\" must have 1 to {} ports", node.id, max_ports));
+  }
+  if (node.description.size() > max_description) {
+    throw Error(fmt::format("the description of \"{}\" has {} bytes; NodeDescription holds {}",
+                            node.id, node.description.size(), max_description));
+  }
+  const bool has_ethernet = std::ranges::any_of(node.ports, &Port::is_ethernet);
+  if (node.type != NodeType::adapter && (has_ethernet || !node.smi_device.empty())) {
+    throw Error(
+        fmt::format("\"{}\" is no adapter, so it has no Ethernet port or SMI device", node.id));
+  }
+  if (!node.smi_device.empty() && !may_name_device(node.smi_device)) {
+    throw Error(fmt::format(R"("{}" cannot name a device; use up to 19 letters, digits and _)",
+                            node.smi_device));
+  }
+  if (node.guid == Guid::none) throw Error(fmt::format("\"{}\" has the invalid GUID 0", node.id));
+}
+
+}  // namespace
+
+bool may_name_device(std::string_view name) {
+  constexpr std::size_t max_device_name = 19;
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  };
+  return !name.empty() && name.size() <= max_device_name && std::ranges::all_of(name, is_plain);
+}
+
+Topology::Topology() : graph_(std::make_unique<Graph>()) {}
+Topology::Topology(const Topology& other) : graph_(std::make_unique<Graph>(*other.graph_)) {}
+Topology::Topology(Topology&& other) noexcept = default;
+Topology::~Topology() = default;
+
+Topology& Topology::operator=(Topology other) noexcept {
+  std::swap(graph_, other.graph_);
+  return *this;
+}
+
+NodeId Topology::add(Node node) {
+  check_shape(node);
+  if (node_count() == max_nodes) throw Error(fmt::format("more than {} nodes", max_nodes));
+  if (find(node.id)) throw Error(fmt::format("there is a node \"{}\" already", node.id));
+  if (const auto owner = look_up(graph_->by_node_guid, node.guid)) {
+    throw Error(fmt::format("\"{}\" has the same GUID as \"{}\", {:#x}", node.id,
+                            this->node(*owner).id, raw(node.guid)));
+  }
+
+  const auto id = static_cast<NodeId>(node_count());
+  graph_->by_id.emplace(node.id, id);
+  graph_->by_node_guid.emplace(node.guid, id);
+  for (const Guid guid : port_guids(node)) graph_->by_port_guid.emplace(guid, id);
+  Vertex& vertex = graph_->cabling[boost::add_vertex(graph_->cabling)];
+  vertex.peers.resize(node.ports.size());
+  vertex.node = std::move(node);
+  return id;
+}
+
+std::string Topology::name(End end) const {
+  return fmt::format("\"{}\" port {}", node(end.node).id, raw(end.port));
+}
+
+void Topology::check_free(End end) const {
+  const unsigned count = node(end.node).port_count();
+  if (end.port == PortNumber::management || raw(end.port) > count) {
+    throw Error(fmt::format("{} does not exist; the ports are 1 to {}", name(end), count));
+  }
+  if (port(end).is_ethernet) throw Error(fmt::format("{} is an Ethernet port", name(end)));
+  if (const auto taken = peer(end)) {
+    throw Error(fmt::format("{} is already cabled to {}", name(end), name(*taken)));
+  }
+}
+
+void Topology::connect(End one, End other) {
+  check_free(one);
+  check_free(other);
+  if (one == other) throw Error(fmt::format("{} is cabled to itself", name(one)));
+  if (!negotiate(port(one).enabled, port(other).enabled)) {
+    throw Error(fmt::format("{} and {} enable no common width and speed", name(one), name(other)));
+  }
+  boost::add_edge(raw(one.node), raw(other.node), Link{one, other}, graph_->cabling);
+  graph_->cabling[raw(one.node)].peers[raw(one.port)] = other;
+  graph_->cabling[raw(other.node)].peers[raw(other.port)] = one;
+}
+
+void Topology::set_origin(NodeId node) { graph_->origin = node; }
+
+std::size_t Topology::node_count() const { return boost::num_vertices(graph_->cabling); }
+
+std::vector<NodeId> Topology::nodes() const {
+  std::vector<NodeId> ids(node_count());
+  std::ranges::generate(ids, [next = 0U]() mutable { return NodeId{next++}; });
+  return ids;
+}
+
+const Node& Topology::node(NodeId id) const { return graph_->cabling[raw(id)].node; }
+
+const Port& Topology::port(End end) const { return node(end.node).ports[raw(end.port)]; }
+
+std::optional<NodeId> Topology::origin() const { return graph_->origin; }
+
+std::optional<NodeId> Topology::find(const std::string& id) const {
+  return look_up(graph_->by_id, id);
+}
+
+std::optional<NodeId> Topology::find(Guid guid) const {
+  const auto owner = look_up(graph_->by_node_guid, guid);
+  return owner ? owner : look_up(graph_->by_port_guid, guid);
+}
+
+std::vector<Link> Topology::links() const {
+  std::vector<Link> links;
+  links.reserve(boost::num_edges(graph_->cabling));
+  for (const auto edge : boost::make_iterator_range(boost::edges(graph_->cabling))) {
+    links.push_back(graph_->cabling[edge]);
+  }
+  return links;
+}
+
+std::optional<End> Topology::peer(End end) const {
+  return graph_->cabling[raw(end.node)].peers[raw(end.port)];
+}
+
+Rate Topology::rate(const Link& link) const {
+  // connect() has refused any link without a common rate.
+  return negotiate(port(link.one).enabled, port(link.other).enabled).value_or(Rate{});
+}
+
+}  // namespace ibtwin::topology

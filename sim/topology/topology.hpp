@@ -1,0 +1,113 @@
+// The description of a fabric: nodes, and the cables between their ports.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ibtwin/wire/ids.hpp"
+#include "ibtwin/wire/rate.hpp"
+
+namespace ibtwin {
+
+/// Nodes are numbered in the order they were added, in a topology and in its live fabric alike.
+enum class NodeId : std::uint32_t {};
+
+/// Something the user asked for cannot be done. The text is complete and fit to show.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+namespace topology {
+
+struct Port {
+  Guid guid = Guid::none;
+  Lid lid = Lid::none;
+  unsigned lmc = 0;
+  Rates enabled{.widths = {Width::x4}, .speeds = {Speed::sdr}};
+  /// Its host sees such a port, but it is no part of the subnet and takes no cable.
+  bool is_ethernet = false;
+};
+
+struct Node {
+  NodeType type = NodeType::adapter;
+  std::string id;
+  std::string description;
+  Guid guid = Guid::none;
+  Guid system_image_guid = Guid::none;
+  std::uint32_t vendor_id = 0;
+  std::uint16_t device_id = 0;
+  bool enhanced_port0 = false;
+  /// If not empty, the adapter's host shows its QP0 as a second device of this name.
+  std::string smi_device;
+  /// By port number. Entry 0 is a switch's management port, and unused on other nodes.
+  std::vector<Port> ports;
+
+  [[nodiscard]] bool is_switch() const { return type == NodeType::switch_node; }
+  [[nodiscard]] unsigned port_count() const { return static_cast<unsigned>(ports.size()) - 1; }
+};
+
+struct End {
+  NodeId node{};
+  PortNumber port{};
+
+  bool operator==(const End&) const = default;
+};
+
+struct Link {
+  End one;
+  End other;
+};
+
+/// A subnet has 49,151 LIDs. This leaves room for files that hold several.
+inline constexpr std::size_t max_nodes = 1'000'000;
+inline constexpr std::size_t max_description = 64;
+
+/// Up to 19 letters, digits and underscores. libibumad cannot hold more.
+bool may_name_device(std::string_view name);
+
+struct Graph;
+
+/// Always consistent: a change that would break it throws Error and changes nothing.
+class Topology {
+ public:
+  Topology();
+  Topology(const Topology& other);
+  Topology(Topology&& other) noexcept;
+  Topology& operator=(Topology other) noexcept;
+  ~Topology();
+
+  NodeId add(Node node);
+  void connect(End one, End other);
+  /// Names the node that a dump was taken from.
+  void set_origin(NodeId node);
+
+  [[nodiscard]] std::size_t node_count() const;
+  [[nodiscard]] std::vector<NodeId> nodes() const;
+  [[nodiscard]] const Node& node(NodeId id) const;
+  [[nodiscard]] const Port& port(End end) const;
+  [[nodiscard]] std::optional<NodeId> origin() const;
+  [[nodiscard]] std::optional<NodeId> find(const std::string& id) const;
+  /// By the GUID of the node or of one of its ports.
+  [[nodiscard]] std::optional<NodeId> find(Guid guid) const;
+
+  [[nodiscard]] std::vector<Link> links() const;
+  [[nodiscard]] std::optional<End> peer(End end) const;
+  /// The rate at which the link comes up.
+  [[nodiscard]] Rate rate(const Link& link) const;
+
+ private:
+  void check_free(End end) const;
+  [[nodiscard]] std::string name(End end) const;
+
+  std::unique_ptr<Graph> graph_;
+};
+
+}  // namespace topology
+}  // namespace ibtwin

@@ -1,0 +1,70 @@
+#include "attribute.hpp"
+
+#include <cstring>
+#include <ctime>
+
+#include "simulator.hpp"
+
+namespace shim {
+namespace {
+
+using Value = std::array<char, 256>;
+
+/// Nearly every open is followed at once by one read, which need not ask a second time.
+struct JustOpened {
+  int fd = -1;
+  std::int64_t until = 0;
+};
+constinit thread_local JustOpened just_opened __attribute__((tls_model("initial-exec")));
+
+std::int64_t microseconds() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1'000'000 + now.tv_nsec / 1000;
+}
+
+long fetch(const char* path, Value& value) {
+  const Owned socket = start({.verb = protocol::Verb::read_attribute}, path);
+  return socket ? receive_reply(*socket, value) : *socket;
+}
+
+long fill(int fd, const Value& value, long size) {
+  const long written = sys(SYS_pwrite64, fd, value.data(), size, 0L);
+  return written < 0 ? written : sys(SYS_ftruncate, fd, size);
+}
+
+/// stdio writes without passing a wrapper, so the descriptor itself must lead to the simulator.
+long open_for_writing(const char* path, int flags) {
+  Owned socket = start({.verb = protocol::Verb::write_attribute}, path);
+  if (!socket) return *socket;
+  Identity identity{.kind = Kind::attribute_writer, .access = O_WRONLY};
+  std::strncpy(identity.path.data(), path, identity.path.size() - 1);
+  long result = receive_reply(*socket);
+  if (result >= 0) result = name_socket(*socket, identity);
+  if (result >= 0 && (flags & O_CLOEXEC) == 0) sys(SYS_fcntl, *socket, F_SETFD, 0);
+  return result < 0 ? result : socket.release();
+}
+
+}  // namespace
+
+long open_attribute(const char* path, int flags) {
+  if ((flags & O_ACCMODE) != O_RDONLY) return open_for_writing(path, flags);
+  Value value{};
+  const long size = fetch(path, value);
+  if (size < 0) return size;
+  Owned file(create_attribute_file(path, flags));
+  if (!file) return *file;
+  if (const long result = fill(*file, value, size); result < 0) return result;
+  just_opened = {.fd = *file, .until = microseconds() + 100};
+  return file.release();
+}
+
+long refresh_attribute(int fd, const Identity& identity) {
+  const JustOpened last = std::exchange(just_opened, {});
+  if (last.fd == fd && microseconds() < last.until) return 0;
+  Value value{};
+  const long size = fetch(identity.path.data(), value);
+  return size < 0 ? size : fill(fd, value, size);
+}
+
+}  // namespace shim

@@ -1,0 +1,120 @@
+#include "channel.hpp"
+
+#include <linux/futex.h>
+#include <sys/mman.h>
+
+namespace shim {
+namespace {
+
+using protocol::Answer;
+using protocol::Channel;
+
+/// A channel stays mapped after its file's close, until its place is wanted for another.
+struct Mapping {
+  /// Far below zero while one thread replaces the others.
+  std::atomic<int> users;
+  std::uint32_t inode;
+  Channel* channel;
+};
+
+constexpr int exclusive = INT_MIN / 2;
+constinit std::array<Mapping, 4096> mappings{};
+
+void unmap(Channel* channel) {
+  if (channel != nullptr) sys(SYS_munmap, channel, sizeof(Channel));
+}
+
+Owned ask_for_channel(int fd) {
+  std::array<int, 2> ends{};
+  const long made = sys(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data());
+  if (made < 0) return Owned(made);
+  const Owned near(ends[0]);
+  if (send_frame(fd, {.verb = protocol::Verb::rejoin}, nullptr, 0, *Owned(ends[1])) < 0) {
+    return Owned(-ENODEV);
+  }
+  Owned memfd;
+  const long result = receive_reply(*near, {}, &memfd);
+  return result < 0 ? Owned(result) : std::move(memfd);
+}
+
+/// Null only for a signal handler that has interrupted a call on the last free slot.
+Answer* take_slot(Channel& channel) {
+  for (Answer& answer : channel.answers) {
+    if (take(answer.caller, pthread_mutex_trylock) == 0) return &answer;
+  }
+  Answer& last = channel.answers.back();
+  return take(last.caller) == 0 ? &last : nullptr;
+}
+
+protocol::Reply await(int fd, Answer& answer, std::uint32_t ticket) {
+  const KeptErrno kept;
+  constexpr timespec patience{.tv_sec = 0, .tv_nsec = 50'000'000};
+  for (std::uint32_t last = 0; (last = answer.ticket.load()) != ticket;) {
+    const bool woken = syscall(SYS_futex, &answer.ticket, FUTEX_WAIT, last, &patience) == 0;
+    if (!woken && errno != EAGAIN && has_hung_up(fd)) return {.error = ENODEV};
+  }
+  return answer.reply;
+}
+
+}  // namespace
+
+int take(pthread_mutex_t& mutex, int (*lock)(pthread_mutex_t*)) {
+  const int error = lock(&mutex);
+  return error == EOWNERDEAD ? pthread_mutex_consistent(&mutex) : error;
+}
+
+Link::Link(int fd, const Identity& identity, Owned memfd) : fd_(fd) {
+  Mapping& mapping = mappings[static_cast<unsigned>(fd) % mappings.size()];
+  if (mapping.users++ >= 0 && mapping.inode == identity.inode && !memfd) {
+    channel_ = mapping.channel;
+    users_ = &mapping.users;
+    return;
+  }
+  --mapping.users;
+
+  map(memfd ? std::move(memfd) : ask_for_channel(fd));
+  int nobody = 0;
+  if (error_ != 0 || !mapping.users.compare_exchange_strong(nobody, exclusive)) return;
+  unmap(std::exchange(mapping.channel, channel_));
+  mapping.inode = identity.inode;
+  mapping.users += 1 - exclusive;
+  users_ = &mapping.users;
+}
+
+void Link::map(Owned memfd) {
+  const long address = memfd ? sys(SYS_mmap, nullptr, sizeof(Channel), PROT_READ | PROT_WRITE,
+                                   MAP_SHARED, *memfd, 0L)
+                             : *memfd;
+  if (address < 0) {
+    error_ = address == -ENODEV ? address : -ENOMEM;
+  } else {
+    channel_ = reinterpret_cast<Channel*>(address);  // NOLINT(performance-no-int-to-ptr)
+  }
+}
+
+Link::~Link() {
+  if (users_ != nullptr) {
+    --*users_;
+  } else {
+    unmap(channel_);
+  }
+}
+
+protocol::Reply Link::call(protocol::Verb verb, const void* payload, std::size_t size,
+                           int attached) const {
+  if (error_ != 0) return {.error = static_cast<int>(-error_)};
+  Answer* answer = take_slot(*channel_);
+  if (answer == nullptr) return {.error = ENOMEM};
+  const protocol::Request request{
+      .verb = verb,
+      .slot = static_cast<std::uint32_t>(answer - channel_->answers.data()),
+      .ticket = ++answer->last_ticket};
+  const long sent = send_frame(fd_, request, payload, size, attached);
+  protocol::Reply reply{.error = sent == -EPIPE || sent == -ECONNRESET ? ENODEV
+                                                                       : static_cast<int>(-sent)};
+  if (sent >= 0) reply = await(fd_, *answer, request.ticket);
+  pthread_mutex_unlock(&answer->caller);
+  return reply;
+}
+
+}  // namespace shim

@@ -1,0 +1,15 @@
+// System calls on /dev/infiniband/umadN and issmN. Each gives a result or a negated errno.
+#pragma once
+
+#include <cstddef>
+
+#include "identity.hpp"
+
+namespace shim {
+
+long open_device(const char* path, int flags);
+long read_device(int fd, const Identity& identity, void* buffer, std::size_t size);
+long write_device(int fd, const Identity& identity, const void* buffer, std::size_t size);
+long control_device(int fd, const Identity& identity, unsigned request, void* argument);
+
+}  // namespace shim

@@ -80,7 +80,7 @@ int supervise(server::Process& command, Twin& twin, const Signals& signals,
 }  // namespace
 
 int perform(const Run& options) {
-  topology::Topology topology = server::load_topology(options.fabric.topology);
+  topology::Topology topology = server::load_topology(options.fabric.source);
   const Signals signals;
   server::raise_descriptor_limit();
   Twin twin(std::move(topology), find_shim());
@@ -96,7 +96,7 @@ int perform(const Run& options) {
 }
 
 int perform(const Serve& options) {
-  topology::Topology topology = server::load_topology(options.fabric.topology);
+  topology::Topology topology = server::load_topology(options.fabric.source);
   const Signals signals;
   server::raise_descriptor_limit();
   Twin twin(std::move(topology), find_shim(), options.socket);

@@ -1,12 +1,11 @@
 #include <cstdio>
 
-#include "ibtwin/cli/verbs.hpp"
+#include "ibtwin/cli/options.hpp"
 #include "ibtwin/server/command.hpp"
 
 int main(int count, char** words) {
   try {
-    return std::visit([](const auto& options) { return perform(options); },
-                      ibtwin::cli::parse(count, words));
+    return ibtwin::cli::parse(count, words)();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "ibtwin: %s\n", error.what());
     const auto* cannot_start = dynamic_cast<const ibtwin::server::CannotStart*>(&error);

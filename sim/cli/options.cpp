@@ -2,20 +2,15 @@
 
 #include <CLI/CLI.hpp>
 
+#include "ibtwin/cli/topo_verbs.hpp"
+#include "ibtwin/cli/verbs.hpp"
 #include "ibtwin/protocol.hpp"
-#include "ibtwin/topology/built_in.hpp"
 
 namespace ibtwin::cli {
 namespace {
 
-constexpr const char* topology_help =
-    "An ibnetdiscover dump, an ibsim net file or a built-in fabric";
-
 void add_fabric_options(CLI::App& app, FabricOptions& fabric) {
-  fabric.topology = topology::default_built_in;
-  app.add_option("-t,--topology", fabric.topology, topology_help)
-      ->type_name("TOPOLOGY")
-      ->capture_default_str();
+  add_source_options(app, fabric.source);
   app.add_option_function<std::string>(
          "--sm",
          [&](const std::string& name) {
@@ -76,9 +71,14 @@ CLI::App& add_verb_with_command(CLI::App& app, const std::string& name, const st
                        " [OPTIONS] -- COMMAND...");
 }
 
+template <class Options>
+Action to_perform(Options options) {
+  return [options = std::move(options)] { return perform(options); };
+}
+
 }  // namespace
 
-Options parse(int count, char** words) {
+Action parse(int count, char** words) {
   CLI::App app(
       "A simulated InfiniBand fabric for unmodified OpenSM, diagnostics and libibumad programs.",
       "ibtwin");
@@ -106,27 +106,20 @@ Options parse(int count, char** words) {
   add_socket(exec_verb, exec.socket);
   add_host(exec_verb, exec.host);
 
-  CLI::App& topo = *app.add_subcommand("topo", "Work with topologies")->require_subcommand(1);
-  TopoInfo info;
-  CLI::App& info_verb = *topo.add_subcommand("info", "Count nodes, links and subnets");
-  info_verb.add_flag("--json", info.json, "Print JSON");
-  info_verb.add_option("TOPOLOGY", info.topology, topology_help)->required();
-  TopoConvert convert;
-  CLI::App& convert_verb = *topo.add_subcommand("convert", "Print it as ibnetdiscover would");
-  convert_verb.add_option("TOPOLOGY", convert.topology, topology_help)->required();
+  Action topo_action;
+  add_topo_verbs(app, topo_action);
 
   try {
     const CommandLine line(count, words);
     line.parse(app);
-    if (run_verb) return Run{run.fabric, run.host, line.command(run_verb)};
-    if (exec_verb) return Exec{exec.socket, exec.host, line.command(exec_verb)};
-    if (serve_verb) return serve;
-    if (info_verb) return info;
-    if (convert_verb) return convert;
+    if (run_verb) return to_perform(Run{run.fabric, run.host, line.command(run_verb)});
+    if (exec_verb) return to_perform(Exec{exec.socket, exec.host, line.command(exec_verb)});
+    if (serve_verb) return to_perform(serve);
+    if (topo_action) return topo_action;
     std::cerr << app.help();
-    return Done{usage_status};
+    return [] { return usage_status; };
   } catch (const CLI::ParseError& error) {
-    return Done{app.exit(error) == 0 ? 0 : usage_status};
+    return [status = app.exit(error) == 0 ? 0 : usage_status] { return status; };
   }
 }
 

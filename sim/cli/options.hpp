@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
-#include <variant>
 #include <vector>
+
+#include "ibtwin/server/load_topology.hpp"
 
 namespace ibtwin::cli {
 
@@ -15,7 +17,7 @@ inline constexpr int usage_status = 2;
 enum class Manager : std::uint8_t { opensm, none };
 
 struct FabricOptions {
-  std::string topology;
+  server::Source source;
   Manager manager = Manager::opensm;
 };
 
@@ -36,22 +38,10 @@ struct Exec {
   std::vector<std::string> command;
 };
 
-struct TopoInfo {
-  std::string topology;
-  bool json = false;
-};
+/// Gives the exit status, or throws Error.
+using Action = std::function<int()>;
 
-struct TopoConvert {
-  std::string topology;
-};
-
-/// Help, the version or a usage error has been printed.
-struct Done {
-  int status = 0;
-};
-
-using Options = std::variant<Done, Run, Serve, Exec, TopoInfo, TopoConvert>;
-
-Options parse(int count, char** words);
+/// If it has printed help, the version or a usage error, the action only gives the status.
+Action parse(int count, char** words);
 
 }  // namespace ibtwin::cli

@@ -1,8 +1,9 @@
+#include "ibtwin/cli/topo_verbs.hpp"
+
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
-#include "ibtwin/cli/verbs.hpp"
 #include "ibtwin/server/descriptor.hpp"
 #include "ibtwin/server/load_topology.hpp"
 #include "ibtwin/topology/dump_writer.hpp"
@@ -45,15 +46,43 @@ std::string as_text(const topology::Summary& summary) {
          "default host: " + summary.default_host + '\n';
 }
 
-}  // namespace
+constexpr const char* topology_help =
+    "An ibnetdiscover dump, an ibsim net file or a built-in fabric";
 
-int perform(const TopoInfo& options) {
-  const topology::Summary summary = summarize(server::load_topology(options.topology));
-  return print(options.json ? as_json(summary) : as_text(summary));
+struct Arguments {
+  server::Source source;
+  bool json = false;
+};
+
+int info(const Arguments& arguments) {
+  const topology::Summary summary = summarize(server::load_topology(arguments.source));
+  return print(arguments.json ? as_json(summary) : as_text(summary));
 }
 
-int perform(const TopoConvert& options) {
-  return print(write_dump(server::load_topology(options.topology)));
+int convert(const Arguments& arguments) {
+  return print(write_dump(server::load_topology(arguments.source)));
+}
+
+}  // namespace
+
+void add_source_options(CLI::App& verb, server::Source& source) {
+  verb.add_option("-t,--topology", source.name, topology_help)
+      ->type_name("TOPOLOGY")
+      ->capture_default_str();
+}
+
+void add_topo_verbs(CLI::App& app, Action& chosen) {
+  CLI::App& topo = *app.add_subcommand("topo", "Work with topologies")->require_subcommand(1);
+  const auto arguments = std::make_shared<Arguments>();
+  const auto add = [&](const char* name, const char* help, int (*action)(const Arguments&)) {
+    CLI::App* verb = topo.add_subcommand(name, help);
+    verb->add_option("TOPOLOGY", arguments->source.name, topology_help)->required();
+    return verb->callback(
+        [&chosen, action, arguments] { chosen = [=] { return action(*arguments); }; });
+  };
+  add("info", "Count nodes, links and subnets", info)
+      ->add_flag("--json", arguments->json, "Print JSON");
+  add("convert", "Print it as ibnetdiscover would", convert);
 }
 
 }  // namespace ibtwin::cli

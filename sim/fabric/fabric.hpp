@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <vector>
 
 #include "ibtwin/fabric/clock.hpp"
@@ -74,6 +75,13 @@ class Fabric {
     return node_of(id).is_switch() ? node_of(id).first_port : id;
   }
 
+  /// The watcher hears when a link goes up or down, a node comes or goes, or a port's IsSM changes.
+  /// It is called in the middle of the change, so it should only start a timer.
+  void watch(std::function<void()> watcher) { watcher_ = std::move(watcher); }
+  void note_change() const {
+    if (watcher_) watcher_();
+  }
+
   /// Queues a packet for its node, so that no agent is ever entered from within another.
   void accept(const Arrival& arrival) { arrivals_.push_back(arrival); }
 
@@ -91,6 +99,7 @@ class Fabric {
   std::vector<Port> ports_;
   Firmware* firmware_ = nullptr;
   HostSide* hosts_ = nullptr;
+  std::function<void()> watcher_;
   // Two vectors that take turns keep their memory, which a deque does not.
   std::vector<Arrival> arrivals_;
   std::vector<Arrival> delivering_;

@@ -101,6 +101,7 @@ void MadPort::set_sm(bool is_sm) {
       info.get(wire::port_info::capability_mask) & ~wire::capability::is_sm;
   info.set(wire::port_info::capability_mask, is_sm ? others | wire::capability::is_sm : others);
   fabric_.firmware().report({.kind = fabric::Incident::Kind::capabilities, .port = id_});
+  fabric_.note_change();
 }
 
 void MadPort::transmit(const fabric::Packet& packet) {

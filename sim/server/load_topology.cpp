@@ -7,7 +7,6 @@
 #include <filesystem>
 
 #include "ibtwin/server/descriptor.hpp"
-#include "ibtwin/topology/built_in.hpp"
 #include "ibtwin/topology/encoding.hpp"
 #include "ibtwin/topology/net_reader.hpp"
 
@@ -43,7 +42,8 @@ std::string read_text(const std::string& name) {
 
 }  // namespace
 
-topology::Topology load_topology(const std::string& name) {
+topology::Topology load_topology(const Source& source) {
+  const std::string& name = source.name;
   std::error_code ignored;
   const auto kind = std::filesystem::status(name, ignored).type();
   const bool is_absent = kind == std::filesystem::file_type::not_found;

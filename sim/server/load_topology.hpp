@@ -3,11 +3,17 @@
 
 #include <string>
 
+#include "ibtwin/topology/built_in.hpp"
 #include "ibtwin/topology/topology.hpp"
 
 namespace ibtwin::server {
 
-/// A file if there is one, else a built-in fabric. Throws Error with the place and the cause.
-topology::Topology load_topology(const std::string& name);
+struct Source {
+  /// A file if there is one, else a built-in fabric.
+  std::string name{topology::default_built_in};
+};
+
+/// Throws Error with the place and the cause.
+topology::Topology load_topology(const Source& source);
 
 }  // namespace ibtwin::server

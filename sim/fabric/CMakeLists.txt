@@ -1,0 +1,1 @@
+ibtwin_layer(fabric ibtwin_topology)

@@ -1,0 +1,1 @@
+ibtwin_layer(host ibtwin_fabric)

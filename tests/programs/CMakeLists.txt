@@ -1,0 +1,12 @@
+# Ordinary clients that the tests run on the fabric. None of them links anything of ours.
+find_library(IBUMAD ibumad REQUIRED)
+find_library(IBMAD ibmad REQUIRED)
+find_package(Threads REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c ../adopted/*.c ../../docs/examples/*.c)
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_include_directories(${name} PRIVATE ../adopted)
+  target_link_libraries(${name} PRIVATE ${IBMAD} ${IBUMAD} Threads::Threads)
+endforeach()

@@ -8,6 +8,7 @@
 
 #include "ibtwin/server/descriptor.hpp"
 #include "ibtwin/topology/encoding.hpp"
+#include "ibtwin/topology/generators.hpp"
 #include "ibtwin/topology/net_reader.hpp"
 
 namespace ibtwin::server {
@@ -53,6 +54,12 @@ topology::Topology load_topology(const Source& source) {
       return topology::read_net_file(built_in.net_file, name);
     }
     names += fmt::format("{}{}", names.empty() ? "" : ", ", built_in.name);
+  }
+  const std::string_view stem = std::string_view(name).substr(0, name.find(':'));
+  if (topology::find_generator(stem) != nullptr &&
+      (is_absent || kind == std::filesystem::file_type::directory)) {
+    return topology::generate(
+        stem, topology::parse_parameters(name.substr(std::min(name.size(), stem.size() + 1))));
   }
   if (is_absent)
     throw Error(

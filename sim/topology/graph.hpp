@@ -1,9 +1,11 @@
 // The Boost.Graph form of a topology. It is slow to compile: include it from source files only.
 #pragma once
 
+#include <array>
 #include <boost/graph/adjacency_list.hpp>
 #include <unordered_map>
 
+#include "ibtwin/topology/presets.hpp"
 #include "ibtwin/topology/topology.hpp"
 
 namespace ibtwin::topology {
@@ -22,6 +24,10 @@ struct Graph {
   std::unordered_map<Guid, NodeId> by_node_guid;
   std::unordered_map<Guid, NodeId> by_port_guid;
   std::optional<NodeId> origin;
+  std::size_t port_count = 0;
+  /// For adapters, switches and routers: no default GUID below these is free.
+  std::array<std::uint64_t, 3> next_guids = first_guids;
+  Presets presets;
 };
 
 }  // namespace ibtwin::topology

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
-#include <set>
-#include <unordered_map>
+#include <unordered_set>
 
 #include "ibtwin/topology/cursor.hpp"
 #include "ibtwin/topology/device_model.hpp"
@@ -57,11 +56,13 @@ Placement place(const Node& node) {
 }
 
 /// Names such as "localhost", under which one device appears twice, stand for several machines.
-std::set<std::string_view> ambiguous_names(const std::vector<Placement>& placements) {
-  std::set<std::pair<std::string_view, std::string_view>> seen;
-  std::set<std::string_view> ambiguous;
+std::set<std::string, std::less<>> ambiguous_names(const std::vector<Placement>& placements) {
+  std::unordered_set<std::string> seen(placements.size());
+  std::set<std::string, std::less<>> ambiguous;
   for (const Placement& placement : placements) {
-    if (!seen.emplace(placement.host, placement.device).second) ambiguous.insert(placement.host);
+    if (!seen.insert(std::string(placement.host) + ' ' + placement.device).second) {
+      ambiguous.emplace(placement.host);
+    }
   }
   return ambiguous;
 }
@@ -71,17 +72,19 @@ bool in_natural_order(const Device& one, const Device& other) {
          std::pair(other.name.size(), std::string_view(other.name));
 }
 
-/// They come last, since an administrator adds them to a running machine.
-void add_smi_devices(const Topology& topology, Host& host) {
-  for (std::size_t index = 0; index < host.devices.size(); ++index) {
-    if (host.devices[index].part != Device::Part::gsi) continue;
-    const NodeId node = host.devices[index].node;
-    const std::string& name = topology.node(node).smi_device;
-    if (std::ranges::count(host.devices, name, &Device::name) > 0) {
-      throw Error(fmt::format(R"(host "{}" has two devices named "{}")", host.name, name));
-    }
-    host.devices.push_back({.name = name, .node = node, .part = Device::Part::smi});
-  }
+[[noreturn]] void fail_device_taken(std::string_view host, std::string_view device) {
+  throw Error(fmt::format(R"(host "{}" has a device named "{}" already)", host, device));
+}
+
+void check_device_free(const Host& host, const std::string& name) {
+  if (std::ranges::count(host.devices, name, &Device::name) > 0) fail_device_taken(host.name, name);
+}
+
+void add_smi_device(const Topology& topology, NodeId node, Host& host) {
+  const std::string& name = topology.node(node).smi_device;
+  if (name.empty()) return;
+  check_device_free(host, name);
+  host.devices.push_back({.name = name, .node = node, .part = Device::Part::smi});
 }
 
 }  // namespace
@@ -89,27 +92,49 @@ void add_smi_devices(const Topology& topology, Host& host) {
 Hosts::Hosts(const Topology& topology) : topology_(topology) {
   std::vector<Placement> placements;
   for (const NodeId id : topology.nodes()) placements.push_back(place(topology.node(id)));
-  const auto ambiguous = ambiguous_names(placements);
-
-  std::unordered_map<std::string_view, HostId> adapters_hosts;
+  ambiguous_ = ambiguous_names(placements);
   for (const NodeId id : topology.nodes()) {
-    const Node& node = topology.node(id);
-    const Placement& placement = placements[raw(id)];
-    const bool named = !placement.host.empty() && !ambiguous.contains(placement.host);
-    auto host = static_cast<HostId>(hosts_.size());
-    if (named && !node.is_switch())
-      host = adapters_hosts.emplace(placement.host, host).first->second;
-    if (raw(host) == hosts_.size()) {
-      hosts_.push_back({.name = named ? std::string(placement.host) : node.id, .devices = {}});
-    }
-    const auto part = node.smi_device.empty() ? Device::Part::whole : Device::Part::gsi;
-    hosts_[raw(host)].devices.push_back({.name = placement.device, .node = id, .part = part});
-    by_node_.push_back(host);
+    attach(id, placements[raw(id)].host, std::move(placements[raw(id)].device));
   }
   for (Host& host : hosts_) {
     std::ranges::sort(host.devices, in_natural_order);
-    add_smi_devices(topology, host);
+    // SMI devices come last, since an administrator adds them to a running machine.
+    for (std::size_t index = 0, count = host.devices.size(); index < count; ++index) {
+      add_smi_device(topology, host.devices[index].node, host);
+    }
   }
+}
+
+HostId Hosts::attach(NodeId id, std::string_view host_name, std::string device) {
+  const Node& node = topology_.node(id);
+  const bool named = !host_name.empty() && !ambiguous_.contains(host_name);
+  auto host = static_cast<HostId>(hosts_.size());
+  if (named && !node.is_switch()) host = machines_.emplace(host_name, host).first->second;
+  if (raw(host) == hosts_.size()) hosts_.emplace_back().name = named ? host_name : node.id;
+  const auto part = node.smi_device.empty() ? Device::Part::whole : Device::Part::gsi;
+  hosts_[raw(host)].devices.push_back({.name = std::move(device), .node = id, .part = part});
+  by_node_.push_back(host);
+  return host;
+}
+
+void Hosts::check_addable(const Node& node) const {
+  const Placement placement = place(node);
+  if (node.smi_device == placement.device) fail_device_taken(node.id, node.smi_device);
+  const auto known = machines_.find(std::string(placement.host));
+  if (node.is_switch() || known == machines_.end()) return;
+  check_device_free((*this)[known->second], placement.device);
+  check_device_free((*this)[known->second], node.smi_device);
+}
+
+HostId Hosts::add(NodeId node) {
+  if (raw(node) != by_node_.size() || raw(node) >= topology_.node_count()) {
+    throw std::logic_error("Hosts::add takes the topology's nodes in their order");
+  }
+  check_addable(topology_.node(node));
+  Placement placement = place(topology_.node(node));
+  const HostId host = attach(node, placement.host, std::move(placement.device));
+  add_smi_device(topology_, node, hosts_[raw(host)]);
+  return host;
 }
 
 NodeId Hosts::default_node() const {

@@ -1,8 +1,11 @@
 // Which nodes share a machine, and what users may call it.
 #pragma once
 
+#include <deque>
+#include <set>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "ibtwin/topology/topology.hpp"
@@ -26,7 +29,7 @@ struct Device {
 struct Host {
   std::string name;
   /// In the order in which Linux would have found them.
-  std::vector<Device> devices;
+  std::deque<Device> devices;
 };
 
 /// Every node is a device of exactly one host; a switch is a host by itself.
@@ -34,6 +37,14 @@ class Hosts {
  public:
   /// The topology must outlive this.
   explicit Hosts(const Topology& topology);
+
+  /// Throws Error if the node's host has a device of its name. Ask before adding it to the
+  /// topology.
+  void check_addable(const Node& node) const;
+  /// Takes in the node that the topology has gained; nodes must come in their order. An adapter of
+  /// a known host becomes its last device. HostIds and references to hosts and devices stay valid.
+  /// Throws as check_addable does, before any change.
+  HostId add(NodeId node);
 
   [[nodiscard]] std::size_t size() const { return hosts_.size(); }
   const Host& operator[](HostId id) const { return hosts_[raw(id)]; }
@@ -47,10 +58,14 @@ class Hosts {
   [[nodiscard]] HostId find(const std::string& name) const;
 
  private:
+  HostId attach(NodeId id, std::string_view host_name, std::string device);
   [[nodiscard]] std::vector<HostId> described_as(std::string_view name) const;
 
   const Topology& topology_;
-  std::vector<Host> hosts_;
+  std::deque<Host> hosts_;
+  /// The hosts that adapters' descriptions name.
+  std::unordered_map<std::string, HostId> machines_;
+  std::set<std::string, std::less<>> ambiguous_;
   std::vector<HostId> by_node_;
 };
 

@@ -25,15 +25,35 @@ std::vector<Guid> port_guids(const Node& node) {
   return guids;
 }
 
+void check_description(const Node& node, std::string_view description) {
+  if (description.size() > max_description) {
+    throw Error(fmt::format("the description of \"{}\" has {} bytes; NodeDescription holds {}",
+                            node.id, description.size(), max_description));
+  }
+}
+
+void check_port_count(std::string_view id, std::size_t count) {
+  if (count == 0 || count > max_ports) {
+    throw Error(fmt::format("\"{}\" must have 1 to {} ports", id, max_ports));
+  }
+}
+
+void check_port_values(const Port& port) {
+  if (is_multicast(port.lid)) {
+    throw Error(fmt::format("LID {} is a multicast LID; a port's is below {}", raw(port.lid),
+                            raw(Lid::first_multicast)));
+  }
+  if (port.lmc > max_lmc) throw Error(fmt::format("an LMC must be from 0 to {}", max_lmc));
+  if (port.enabled.widths.empty() || port.enabled.speeds.empty()) {
+    throw Error("a port must enable at least one width and one speed");
+  }
+}
+
 void check_shape(const Node& node) {
   if (node.id.empty()) throw Error("a node's id is empty");
-  if (node.ports.size() < 2 || node.port_count() > max_ports) {
-    throw Error(fmt::format("\"{}\" must have 1 to {} ports", node.id, max_ports));
-  }
-  if (node.description.size() > max_description) {
-    throw Error(fmt::format("the description of \"{}\" has {} bytes; NodeDescription holds {}",
-                            node.id, node.description.size(), max_description));
-  }
+  check_port_count(node.id, node.ports.size() - 1);
+  std::ranges::for_each(node.ports, check_port_values);
+  check_description(node, node.description);
   const bool has_ethernet = std::ranges::any_of(node.ports, &Port::is_ethernet);
   if (node.type != NodeType::adapter && (has_ethernet || !node.smi_device.empty())) {
     throw Error(
@@ -56,6 +76,15 @@ bool may_name_device(std::string_view name) {
   return !name.empty() && name.size() <= max_device_name && std::ranges::all_of(name, is_plain);
 }
 
+Node make_node(NodeType type, std::string id, unsigned port_count, Rate rate) {
+  check_port_count(id, port_count);
+  Node node{.type = type, .id = std::move(id)};
+  node.description = node.id.substr(0, max_description);
+  node.ports.assign(port_count + 1, {.enabled = Rates::up_to(rate)});
+  node.ports[0] = {};
+  return node;
+}
+
 Topology::Topology() : graph_(std::make_unique<Graph>()) {}
 Topology::Topology(const Topology& other) : graph_(std::make_unique<Graph>(*other.graph_)) {}
 Topology::Topology(Topology&& other) noexcept = default;
@@ -69,6 +98,9 @@ Topology& Topology::operator=(Topology other) noexcept {
 NodeId Topology::add(Node node) {
   check_shape(node);
   if (node_count() == max_nodes) throw Error(fmt::format("more than {} nodes", max_nodes));
+  if (graph_->port_count + node.port_count() > max_total_ports) {
+    throw Error(fmt::format("more than {} ports", max_total_ports));
+  }
   if (find(node.id)) throw Error(fmt::format("there is a node \"{}\" already", node.id));
   if (const auto owner = look_up(graph_->by_node_guid, node.guid)) {
     throw Error(fmt::format("\"{}\" has the same GUID as \"{}\", {:#x}", node.id,
@@ -76,6 +108,7 @@ NodeId Topology::add(Node node) {
   }
 
   const auto id = static_cast<NodeId>(node_count());
+  graph_->port_count += node.port_count();
   graph_->by_id.emplace(node.id, id);
   graph_->by_node_guid.emplace(node.guid, id);
   for (const Guid guid : port_guids(node)) graph_->by_port_guid.emplace(guid, id);
@@ -85,15 +118,36 @@ NodeId Topology::add(Node node) {
   return id;
 }
 
+NodeId Topology::add_with_default_guids(Node node) {
+  check_port_count(node.id, node.ports.size() - 1);
+  const std::size_t kind = raw(node.type) - 1U;
+  const unsigned count = node.is_switch() ? 1 : node.port_count() + 1;
+  std::uint64_t first = graph_->next_guids[kind];
+  for (std::uint64_t guid = first; guid < first + count; ++guid) {
+    if (find(Guid{guid})) first = guid + 1;
+  }
+  node.guid = node.system_image_guid = Guid{first};
+  for (unsigned number = node.is_switch() ? 0 : 1; number < count; ++number) {
+    node.ports[number].guid = Guid{first + number};
+  }
+  const NodeId id = add(std::move(node));
+  graph_->next_guids[kind] = first + count;
+  return id;
+}
+
 std::string Topology::name(End end) const {
   return fmt::format("\"{}\" port {}", node(end.node).id, raw(end.port));
 }
 
-void Topology::check_free(End end) const {
+void Topology::check_cable_port(End end) const {
   const unsigned count = node(end.node).port_count();
   if (end.port == PortNumber::management || raw(end.port) > count) {
     throw Error(fmt::format("{} does not exist; the ports are 1 to {}", name(end), count));
   }
+}
+
+void Topology::check_free(End end) const {
+  check_cable_port(end);
   if (port(end).is_ethernet) throw Error(fmt::format("{} is an Ethernet port", name(end)));
   if (const auto taken = peer(end)) {
     throw Error(fmt::format("{} is already cabled to {}", name(end), name(*taken)));
@@ -111,6 +165,47 @@ void Topology::connect(End one, End other) {
   graph_->cabling[raw(one.node)].peers[raw(one.port)] = other;
   graph_->cabling[raw(other.node)].peers[raw(other.port)] = one;
 }
+
+void Topology::disconnect(End end) {
+  check_cable_port(end);
+  const auto other = peer(end);
+  if (!other) throw Error(fmt::format("{} has no cable", name(end)));
+  Graph::Cabling& cabling = graph_->cabling;
+  for (const auto edge : boost::make_iterator_range(boost::out_edges(raw(end.node), cabling))) {
+    if (cabling[edge].one == end || cabling[edge].other == end) {
+      boost::remove_edge(edge, cabling);
+      break;
+    }
+  }
+  cabling[raw(end.node)].peers[raw(end.port)].reset();
+  cabling[raw(other->node)].peers[raw(other->port)].reset();
+}
+
+void Topology::set_description(NodeId node, std::string description) {
+  check_description(this->node(node), description);
+  graph_->cabling[raw(node)].node.description = std::move(description);
+}
+
+void Topology::set_address(End end, Lid lid, unsigned lmc) {
+  if (end.port != PortNumber::management) check_cable_port(end);
+  check_port_values({.lid = lid, .lmc = lmc});
+  Port& changed = graph_->cabling[raw(end.node)].node.ports[raw(end.port)];
+  changed.lid = lid;
+  changed.lmc = lmc;
+}
+
+void Topology::set_enabled(End end, Rates rates) {
+  check_cable_port(end);
+  check_port_values({.enabled = rates});
+  if (const auto other = peer(end); other && !negotiate(rates, port(*other).enabled)) {
+    throw Error(fmt::format("{} and {} enable no common width and speed", name(end), name(*other)));
+  }
+  graph_->cabling[raw(end.node)].node.ports[raw(end.port)].enabled = rates;
+}
+
+const Presets& Topology::presets() const { return graph_->presets; }
+
+Presets& Topology::presets() { return graph_->presets; }
 
 void Topology::set_origin(NodeId node) { graph_->origin = node; }
 

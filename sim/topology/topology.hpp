@@ -1,6 +1,7 @@
 // The description of a fabric: nodes, and the cables between their ports.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -33,6 +34,8 @@ struct Port {
   Rates enabled{.widths = {Width::x4}, .speeds = {Speed::sdr}};
   /// Its host sees such a port, but it is no part of the subnet and takes no cable.
   bool is_ethernet = false;
+
+  bool operator==(const Port&) const = default;
 };
 
 struct Node {
@@ -51,6 +54,7 @@ struct Node {
 
   [[nodiscard]] bool is_switch() const { return type == NodeType::switch_node; }
   [[nodiscard]] unsigned port_count() const { return static_cast<unsigned>(ports.size()) - 1; }
+  bool operator==(const Node&) const = default;
 };
 
 struct End {
@@ -67,12 +71,22 @@ struct Link {
 
 /// A subnet has 49,151 LIDs. This leaves room for files that hold several.
 inline constexpr std::size_t max_nodes = 1'000'000;
+/// Of all nodes together. Without it a few lines could ask for gigabytes.
+inline constexpr std::size_t max_total_ports = 4'000'000;
 inline constexpr std::size_t max_description = 64;
+
+/// Where the default GUIDs of adapters, switches and routers start. The first two are ibsim's. It
+/// counts routers from 0, but no subnet manager accepts that GUID.
+inline constexpr std::array<std::uint64_t, 3> first_guids{0x10'0000, 0x20'0000, 0x30'0000};
 
 /// Up to 19 letters, digits and underscores. libibumad cannot hold more.
 bool may_name_device(std::string_view name);
 
+/// A node without GUIDs, described as its id, whose ports run at up to `rate`.
+Node make_node(NodeType type, std::string id, unsigned port_count, Rate rate);
+
 struct Graph;
+struct Presets;
 
 /// Always consistent: a change that would break it throws Error and changes nothing.
 class Topology {
@@ -83,8 +97,16 @@ class Topology {
   Topology& operator=(Topology other) noexcept;
   ~Topology();
 
+  /// References to nodes and ports do not survive it.
   NodeId add(Node node);
+  /// Gives the node and its ports the next GUIDs, counted as in a net file, that are not in use.
+  NodeId add_with_default_guids(Node node);
   void connect(End one, End other);
+  /// Either end names the cable.
+  void disconnect(End end);
+  void set_description(NodeId node, std::string description);
+  void set_address(End end, Lid lid, unsigned lmc);
+  void set_enabled(End end, Rates rates);
   /// Names the node that a dump was taken from.
   void set_origin(NodeId node);
 
@@ -102,7 +124,12 @@ class Topology {
   /// The rate at which the link comes up.
   [[nodiscard]] Rate rate(const Link& link) const;
 
+  /// What the file carried besides nodes and cables. See presets.hpp.
+  [[nodiscard]] const Presets& presets() const;
+  Presets& presets();
+
  private:
+  void check_cable_port(End end) const;
   void check_free(End end) const;
   [[nodiscard]] std::string name(End end) const;
 

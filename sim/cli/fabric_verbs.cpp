@@ -33,8 +33,8 @@ void say(std::FILE* stream, const std::string& line) {
 }
 
 /// Gives the signal, if one ends the wait.
-std::optional<Signal> bring_up(Twin& twin, Manager manager, const Signals& signals) {
-  if (manager == Manager::opensm) twin.start_opensm();
+std::optional<Signal> bring_up(Twin& twin, server::Sm manager, const Signals& signals) {
+  if (manager == server::Sm::opensm) twin.start_opensm();
   while (!std::ranges::all_of(twin.managers(), &OpenSm::is_up)) {
     if (const auto signal = signals.next(5ms); signal && signal->asks_to_end()) return signal;
   }
@@ -83,7 +83,7 @@ int perform(const Run& options) {
   topology::Topology topology = server::load_topology(options.fabric.source);
   const Signals signals;
   server::raise_descriptor_limit();
-  Twin twin(std::move(topology), find_shim());
+  Twin twin(std::move(topology), find_shim(), options.fabric.manager);
   const server::Command command(options.command, twin.seat(options.host));
   if (const auto signal = bring_up(twin, options.fabric.manager, signals)) return signal->status();
 
@@ -99,7 +99,7 @@ int perform(const Serve& options) {
   topology::Topology topology = server::load_topology(options.fabric.source);
   const Signals signals;
   server::raise_descriptor_limit();
-  Twin twin(std::move(topology), find_shim(), options.socket);
+  Twin twin(std::move(topology), find_shim(), options.fabric.manager, options.socket);
   if (bring_up(twin, options.fabric.manager, signals)) return 0;
   const std::size_t subnets = topology::subnets(twin.topology()).size();
   say(stdout, fmt::format("ready: {} nodes in {} subnet{} at {}", twin.topology().node_count(),

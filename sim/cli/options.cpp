@@ -14,11 +14,12 @@ void add_fabric_options(CLI::App& app, FabricOptions& fabric) {
   app.add_option_function<std::string>(
          "--sm",
          [&](const std::string& name) {
-           fabric.manager = name == "none" ? Manager::none : Manager::opensm;
+           using server::Sm;
+           fabric.manager = name == "none" ? Sm::none : name == "opensm" ? Sm::opensm : Sm::builtin;
          },
-         "Start the installed OpenSM and wait for the subnet, or leave the ports in Init")
-      ->check(CLI::IsMember({"opensm", "none"}))
-      ->default_str("opensm");
+         "The subnet manager: our own, the installed OpenSM, or none, which leaves ports in Init")
+      ->check(CLI::IsMember({"builtin", "opensm", "none"}))
+      ->default_str("builtin");
 }
 
 void add_socket(CLI::App& app, std::string& socket) {

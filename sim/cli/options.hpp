@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ibtwin/server/load_topology.hpp"
+#include "ibtwin/server/twin.hpp"
 
 namespace ibtwin::cli {
 
@@ -14,11 +15,9 @@ namespace ibtwin::cli {
 inline constexpr int failure_status = 1;
 inline constexpr int usage_status = 2;
 
-enum class Manager : std::uint8_t { opensm, none };
-
 struct FabricOptions {
   server::Source source;
-  Manager manager = Manager::opensm;
+  server::Sm manager = server::Sm::builtin;
 };
 
 struct Run {

@@ -62,10 +62,12 @@ std::errc MadPort::admit(const Registration& wanted) const {
 }
 
 std::errc MadPort::check_ownership(const Registration& wanted) const {
+  if (wanted.is_built_in) return ok;
   const bool has_oui = wire::has_oui(wanted.mgmt_class);
   std::set<std::uint32_t> other_ouis;
   for (const Agent* server : servers_) {
     const Registration& held = server->registration();
+    if (held.is_built_in) continue;
     if (held.mgmt_class != wanted.mgmt_class || held.class_version != wanted.class_version)
       continue;
     if (has_oui && held.oui != wanted.oui) {
@@ -81,7 +83,7 @@ std::uint32_t MadPort::add(Agent& agent) {
   const Registration& held = agent.registration();
   if (held.mgmt_class != MgmtClass::none &&
       (held.methods.any() || wire::has_oui(held.mgmt_class))) {
-    servers_.push_back(&agent);
+    servers_.insert(held.is_built_in ? servers_.begin() : servers_.end(), &agent);
   }
   return tid_owners_.add(agent);
 }
@@ -91,11 +93,8 @@ void MadPort::remove(Agent& agent) {
   tid_owners_.remove(agent.tid_high());
 }
 
-bool MadPort::is_sm() const {
-  return (port().info.get(wire::port_info::capability_mask) & wire::capability::is_sm) != 0;
-}
-
 void MadPort::set_sm(bool is_sm) {
+  is_sm_ = is_sm;
   wire::SmpData& info = fabric_[id_].info;
   const std::uint32_t others =
       info.get(wire::port_info::capability_mask) & ~wire::capability::is_sm;

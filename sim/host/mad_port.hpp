@@ -39,7 +39,8 @@ class MadPort {
   std::uint32_t add(Agent& agent);
   void remove(Agent& agent);
 
-  [[nodiscard]] bool is_sm() const;
+  /// Whether a program holds the issm file. The built-in manager sets IsSM without it.
+  [[nodiscard]] bool is_sm() const { return is_sm_; }
   void set_sm(bool is_sm);
 
   void transmit(const fabric::Packet& packet);
@@ -56,6 +57,7 @@ class MadPort {
   fabric::Fabric& fabric_;
   fabric::PortId id_;
   bool is_ethernet_;
+  bool is_sm_ = false;
   TidOwners& tid_owners_;
   /// The agents that hold methods or an OUI. Most agents hold neither.
   std::vector<Agent*> servers_;

@@ -45,6 +45,8 @@ struct Registration {
   bool user_rmpp = false;
   std::uint32_t oui = 0;
   std::bitset<128> methods;
+  /// The built-in manager's agents get their requests first, yet keep no program from registering.
+  bool is_built_in = false;
 };
 
 }  // namespace ibtwin::host

@@ -36,6 +36,8 @@ class UmadFile {
   std::errc register_agent(ib_user_mad_reg_req& request);
   std::errc register_agent(ib_user_mad_reg_req2& request);
   std::errc unregister_agent(std::uint32_t id);
+  /// What both registration calls come to. The file must have room for another agent.
+  std::errc add_agent(const Registration& wanted, std::uint32_t& id);
 
   /// 56 or 64.
   [[nodiscard]] std::size_t header_size() const { return header_size_; }
@@ -49,7 +51,6 @@ class UmadFile {
  private:
   friend class Agent;
 
-  std::errc add_agent(const Registration& wanted, std::uint32_t& id);
   /// max_agents if there is none.
   [[nodiscard]] std::uint32_t free_id() const;
   [[nodiscard]] bool collides_with(const fabric::Packet& packet) const;

@@ -1,2 +1,2 @@
-ibtwin_layer(server ibtwin_host ibtwin_firmware ibtwin_protocol Threads::Threads
+ibtwin_layer(server ibtwin_manager ibtwin_firmware ibtwin_protocol Threads::Threads
              PRIVATE Boost::headers)

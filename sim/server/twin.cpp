@@ -3,13 +3,22 @@
 #include <fmt/core.h>
 
 namespace ibtwin::server {
+namespace {
 
-Twin::Twin(topology::Topology topology, std::filesystem::path shim, const std::string& socket_path)
+Simulation& managed(Simulation& simulation, Sm sm) {
+  if (sm == Sm::builtin) simulation.start_manager();
+  return simulation;
+}
+
+}  // namespace
+
+Twin::Twin(topology::Topology topology, std::filesystem::path shim, Sm sm,
+           const std::string& socket_path)
     : shim_(std::move(shim)),
       simulation_(std::move(topology)),
       listener_(socket_path.empty() ? directory_.path() / "socket"
                                     : std::filesystem::absolute(socket_path)),
-      server_(simulation_, listener_, directory_.path() / "trees") {}
+      server_(managed(simulation_, sm), listener_, directory_.path() / "trees") {}
 
 Seat Twin::seat(const std::string& host) const {
   static_cast<void>(simulation_.hosts.find(host));

@@ -9,10 +9,13 @@
 
 namespace ibtwin::server {
 
+enum class Sm : std::uint8_t { builtin, opensm, none };
+
 class Twin {
  public:
   /// Programs can attach when it returns. Without a socket path it chooses a private one.
-  Twin(topology::Topology topology, std::filesystem::path shim,
+  /// The built-in manager has the fabric active by then, while OpenSM waits for start_opensm().
+  Twin(topology::Topology topology, std::filesystem::path shim, Sm sm,
        const std::string& socket_path = {});
 
   [[nodiscard]] const topology::Topology& topology() const { return simulation_.topology; }

@@ -1,0 +1,1 @@
+ibtwin_layer(manager ibtwin_host)

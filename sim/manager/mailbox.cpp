@@ -1,0 +1,54 @@
+#include "ibtwin/manager/mailbox.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "ibtwin/wire/rmpp.hpp"
+
+namespace ibtwin::manager {
+
+host::DevicePort whole_port(const fabric::Fabric& fabric, fabric::PortId port) {
+  static const topology::Device whole;
+  return {.device = &whole, .number = fabric[port].number, .id = port};
+}
+
+Mailbox::Mailbox(host::Kernel& kernel, fabric::PortId port, Handler handler)
+    : handler_(std::move(handler)),
+      alarm_(kernel.fabric().clock(), [this] { drain(); }),
+      file_(kernel, whole_port(kernel.fabric(), port), this) {
+  file_.enable_pkey();
+}
+
+std::uint32_t Mailbox::listen(wire::MgmtClass kind, unsigned class_version,
+                              std::initializer_list<wire::Method> methods) {
+  host::Registration wanted{.qp = wire::is_subnet_class(kind) ? QpNumber::smi : QpNumber::gsi,
+                            .mgmt_class = kind,
+                            .class_version = class_version,
+                            .rmpp_version = wire::rmpp::is_used_by(kind) ? 1U : 0U,
+                            .is_built_in = true};
+  for (const wire::Method method : methods) wanted.methods.set(raw(method));
+  std::uint32_t id = 0;
+  if (const std::errc error = file_.add_agent(wanted, id); error != host::ok) {
+    throw std::system_error(std::make_error_code(error), "the built-in manager cannot register");
+  }
+  return id;
+}
+
+void Mailbox::drain() {
+  while (const host::Message* front = file_.front()) {
+    const host::Message message = *front;
+    file_.pop();
+    if (message.header.status == 0 && !wire::is_response(message.mad)) handler_(message);
+  }
+}
+
+void Mailbox::send(const host::Header& header, host::Bytes mad) {
+  std::vector<std::uint8_t> bytes(sizeof header + mad.size());
+  std::memcpy(bytes.data(), &header, sizeof header);
+  std::ranges::copy(mad, bytes.begin() + sizeof header);
+  // It refuses a second answer to a request that was repeated while the first is still on its way,
+  // and an answer along a directed route that makes no sense. Neither is missed.
+  static_cast<void>(file_.write(bytes));
+}
+
+}  // namespace ibtwin::manager

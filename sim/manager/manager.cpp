@@ -1,0 +1,111 @@
+#include "ibtwin/manager/manager.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <list>
+
+#include "ibtwin/manager/subnet_manager.hpp"
+
+namespace ibtwin::manager {
+
+using fabric::PortId;
+
+class Manager::Subnets {
+ public:
+  Subnets(host::Kernel& kernel, const Options& options)
+      : kernel_(kernel), fabric_(kernel.fabric()), alarm_(fabric_.clock(), [this] { sweep(); }) {
+    for (const PortId port : options.ports) {
+      managers_.emplace_back(kernel_, port, options.keep_tables);
+    }
+    keep_tables_ = options.keep_tables;
+    sweep();
+    keep_tables_ = false;
+    for (const SubnetManager& manager : managers_) check_lids(manager);
+    fabric_.watch([this] { alarm_.ring_soon(); });
+  }
+  Subnets(const Subnets&) = delete;
+  Subnets& operator=(const Subnets&) = delete;
+  ~Subnets() { fabric_.watch({}); }
+
+  [[nodiscard]] bool is_master() const {
+    return std::ranges::all_of(managers_, &SubnetManager::is_master);
+  }
+  [[nodiscard]] bool is_settled() const { return !alarm_.running(); }
+  [[nodiscard]] std::uint64_t sweeps() const { return sweeps_; }
+
+ private:
+  void sweep() {
+    ++sweeps_;
+    adopt_new_subnets();
+    // Where a new cable has joined two subnets, the older manager takes both.
+    std::vector<bool> is_reached(port_count());
+    for (auto manager = managers_.begin(); manager != managers_.end();) {
+      if (is_reached[raw(manager->port())]) {
+        manager = managers_.erase(manager);
+        continue;
+      }
+      manager->sweep();
+      for (const PortId port : manager->reach().end_ports) is_reached[raw(port)] = true;
+      ++manager;
+    }
+  }
+
+  /// A subnet is new if no cable, plugged or not, has ever tied it to one that has a manager.
+  void adopt_new_subnets() {
+    is_claimed_.resize(port_count());
+    for (const SubnetManager& manager : managers_) is_claimed_[raw(manager.port())] = true;
+    std::vector<bool> is_seen(port_count());
+    for (const bool adapters : {true, false}) {
+      for (std::size_t index = 0; index < is_claimed_.size(); ++index) {
+        const auto port = static_cast<PortId>(index);
+        if (is_claimed_[index] || is_seen[index] || fabric_.end_port(port) != port) continue;
+        if ((fabric_.node_of(port).type == NodeType::adapter) != adapters) continue;
+        const std::vector<PortId> members = discover(fabric_, port, Links::cabled).end_ports;
+        for (const PortId member : members) is_seen[raw(member)] = true;
+        if (members.size() > 1) claim(members, port);
+      }
+    }
+  }
+
+  void claim(const std::vector<PortId>& members, PortId home) {
+    if (std::ranges::none_of(members, [&](PortId port) { return is_claimed_[raw(port)]; })) {
+      managers_.emplace_back(kernel_, home, keep_tables_);
+    }
+    for (const PortId member : members) is_claimed_[raw(member)] = true;
+  }
+
+  [[nodiscard]] std::size_t port_count() const {
+    if (fabric_.node_count() == 0) return 0;
+    const fabric::Node& last = fabric_[static_cast<NodeId>(fabric_.node_count() - 1)];
+    return raw(last.port(port_number(last.port_count))) + 1;
+  }
+
+  void check_lids(const SubnetManager& manager) const {
+    if (!manager.is_master() || manager.ports_without_lid() == 0) return;
+    throw Error(fmt::format(
+        "the subnet of \"{}\" has {} end ports, and its {} unicast LIDs leave {} of them without "
+        "one; make it smaller, lower the LMC, or use --sm none",
+        fabric_.node_of(manager.port()).description, manager.reach().end_ports.size(),
+        lid_limit(fabric_, manager.reach()) - 1, manager.ports_without_lid()));
+  }
+
+  host::Kernel& kernel_;
+  fabric::Fabric& fabric_;
+  Alarm alarm_;
+  std::list<SubnetManager> managers_;
+  std::vector<bool> is_claimed_;
+  bool keep_tables_ = false;
+  std::uint64_t sweeps_ = 0;
+};
+
+Manager::Manager(host::Kernel& kernel, const Options& options)
+    : subnets_(std::make_unique<Subnets>(kernel, options)) {}
+
+Manager::~Manager() = default;
+
+bool Manager::is_master() const { return subnets_->is_master(); }
+bool Manager::is_settled() const { return subnets_->is_settled(); }
+std::uint64_t Manager::sweeps() const { return subnets_->sweeps(); }
+
+}  // namespace ibtwin::manager

@@ -1,0 +1,58 @@
+#include "ibtwin/manager/subnet_manager.hpp"
+
+#include <algorithm>
+
+#include "ibtwin/manager/activation.hpp"
+
+namespace ibtwin::manager {
+
+using fabric::PortId;
+
+SubnetManager::SubnetManager(host::Kernel& kernel, PortId port, bool keep_tables)
+    : kernel_(kernel),
+      fabric_(kernel.fabric()),
+      port_(port),
+      next_tables_(keep_tables ? Tables::keep : Tables::replace) {}
+
+void SubnetManager::sweep() {
+  // Above all the trap that announces another SM, which would else be repeated to that SM.
+  if (master_) master_->drain();
+  Reach reach = discover(fabric_, port_, Links::up);
+  if (runs_sm(port_) ||
+      std::ranges::any_of(reach.end_ports, [&](auto id) { return runs_sm(id); })) {
+    step_down();
+    others_reach_ = std::move(reach);
+    next_tables_ = Tables::keep_if_sound;
+    return;
+  }
+  if (master_ && reach == master_->reach() && is_active(fabric_, reach)) return;
+
+  others_reach_ = {};
+  if (!master_) master_.emplace(kernel_, port_);
+  // A snapshot may show IsSM where no SM runs now.
+  for (const PortId id : reach.end_ports) show_sm(id, id == port_);
+  ports_without_lid_ =
+      master_->configure(std::move(reach), std::exchange(next_tables_, Tables::replace));
+}
+
+bool SubnetManager::runs_sm(PortId port) const {
+  // The bit comes first, since asking the kernel makes it set up the port.
+  const std::uint32_t mask = fabric_[port].info.get(wire::port_info::capability_mask);
+  return (mask & wire::capability::is_sm) != 0 &&
+         kernel_.mad_port(whole_port(fabric_, port)).is_sm();
+}
+
+/// Raises no trap, which would tell the next SM of a rival that is no longer there.
+void SubnetManager::show_sm(PortId port, bool is_sm) {
+  wire::SmpData& info = fabric_[port].info;
+  const std::uint32_t rest = info.get(wire::port_info::capability_mask) & ~wire::capability::is_sm;
+  info.set(wire::port_info::capability_mask, is_sm ? rest | wire::capability::is_sm : rest);
+}
+
+void SubnetManager::step_down() {
+  if (!master_) return;
+  master_.reset();
+  show_sm(port_, runs_sm(port_));
+}
+
+}  // namespace ibtwin::manager

@@ -55,6 +55,9 @@ enum class Counter : std::uint16_t {
   xmit_time_congested,
   sync_header_errors,
   unknown_blocks,
+  corrected_blocks,
+  uncorrectable_blocks,
+  corrected_symbols,
 
   // Each of these is the first of sixteen, one for each SL, VL or lane.
   sl_xmit_data = 0x100,
@@ -70,6 +73,7 @@ enum class Counter : std::uint16_t {
   lane_errors = 0x1a0,
   lane_corrected_blocks = 0x1b0,
   lane_uncorrectable_blocks = 0x1c0,
+  lane_corrected_symbols = 0x1d0,
 };
 
 constexpr Counter operator+(Counter first, unsigned index) {

@@ -32,6 +32,7 @@ void take_down(Fabric& fabric, PortId id) {
     port.info.set(port_info::state, PortState::down);
     port.info.set(port_info::physical_state, port.info.get(port_info::link_down_default));
     port.set_rate(Rate{});
+    port.fec.active = wire::FecMode::none;
     port.counters.add(Counter::link_downed);
   }
   announce(fabric, id);
@@ -45,11 +46,14 @@ bool train(Fabric& fabric, PortId port) {
   Port& other = fabric[one.peer];
   const auto rate = negotiate(one.enabled(), other.enabled());
   if (!rate || !can_train(physical_state(one), physical_state(other))) return false;
+  const auto fec = negotiate(one.fec, other.fec, rate->speed);
+  if (!fec) return false;
 
   const wire::Mtu mtu =
       std::min(one.info.get(port_info::mtu_cap), other.info.get(port_info::mtu_cap));
   for (Port* end : {&one, &other}) {
     end->set_rate(*rate);
+    end->fec.active = *fec;
     end->info.set(port_info::neighbor_mtu, std::min(mtu, end->info.get(port_info::neighbor_mtu)));
     end->info.set(port_info::physical_state, PhysicalState::link_up);
     end->info.set(port_info::state, PortState::init);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
+#include "ibtwin/fabric/clock.hpp"
 #include "ibtwin/fabric/packet.hpp"
 #include "ibtwin/fabric/table.hpp"
 #include "ibtwin/topology/device_model.hpp"
@@ -11,6 +13,14 @@
 namespace ibtwin::fabric {
 
 inline constexpr unsigned ports_per_mask = 16;
+
+/// An attribute that one node lacks though its model has it; without an attribute, a whole class.
+struct Omission {
+  wire::MgmtClass mgmt_class{};
+  std::optional<wire::Attribute> attribute;
+
+  bool operator==(const Omission&) const = default;
+};
 
 struct Node {
   NodeType type = NodeType::adapter;
@@ -22,6 +32,10 @@ struct Node {
   /// NodeInfo, without the fields that depend on the port it is asked through.
   wire::SmpData info;
   bool led_lit = false;
+  /// When it was last powered on. Its uptime and time stamps count from there.
+  Time started{};
+  /// The node's agents answer these with "unsupported".
+  std::vector<Omission> omissions;
 
   // Only switches use the rest.
   wire::SmpData switch_info;

@@ -14,6 +14,22 @@ PortTables::PortTables() {
   }
 }
 
+std::uint64_t Port::since_reset(wire::Attribute attribute, Counter counter) const {
+  for (const Baseline& baseline : baselines) {
+    if (baseline.attribute == attribute && baseline.counter == counter) {
+      return counters[counter] - baseline.total;
+    }
+  }
+  return counters[counter];
+}
+
+void Port::reset_counter(wire::Attribute attribute, Counter counter) {
+  std::erase_if(baselines, [&](const Baseline& baseline) {
+    return baseline.attribute == attribute && baseline.counter == counter;
+  });
+  if (counters[counter] != 0) baselines.push_back({attribute, counter, counters[counter]});
+}
+
 Gid Port::gid(unsigned index) const {
   return {.prefix = info.get(port_info::gid_prefix),
           .guid = index == 0 ? guid : tables().alias_guids[index]};

@@ -6,7 +6,9 @@
 #include <span>
 
 #include "ibtwin/fabric/counters.hpp"
+#include "ibtwin/fabric/fec.hpp"
 #include "ibtwin/fabric/packet.hpp"
+#include "ibtwin/fabric/settings.hpp"
 #include "ibtwin/fabric/table.hpp"
 #include "ibtwin/topology/topology.hpp"
 #include "ibtwin/wire/port_info.hpp"
@@ -31,6 +33,13 @@ struct PortTables {
   wire::SmpData high_priority;
 };
 
+/// A counter's total when it was last reset. Each attribute that shows it resets by itself.
+struct Baseline {
+  wire::Attribute attribute{};
+  Counter counter{};
+  std::uint64_t total = 0;
+};
+
 class Port {
  public:
   NodeId node{};
@@ -42,7 +51,14 @@ class Port {
   Rates supported;
   /// PortInfo. The methods below keep its width and speed fields, since FDR10 has no place there.
   wire::SmpData info;
+  Fec fec;
   Counters counters;
+  std::vector<Baseline> baselines;
+  Settings settings;
+
+  /// What a performance attribute shows of a counter, before its width cuts it off.
+  [[nodiscard]] std::uint64_t since_reset(wire::Attribute attribute, Counter counter) const;
+  void reset_counter(wire::Attribute attribute, Counter counter);
 
   [[nodiscard]] wire::PortState state() const { return info.get(wire::port_info::state); }
   [[nodiscard]] Lid lid() const { return info.get(wire::port_info::lid); }

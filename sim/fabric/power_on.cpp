@@ -31,13 +31,13 @@ std::uint32_t capability_mask(const topology::Node& described) {
   using namespace wire::capability;
   const std::uint32_t common = traps | sl_mapping | led_info | system_image_guid | extended_speeds |
                                mask2 | mask_notice | local_changes_notice;
-  return common |
+  return common | (model_of(described).features.vendor_class ? vendor_class : 0) |
          (described.is_switch() ? switch_p_key_trap | multicast_top : client_reregistration);
 }
 
-unsigned capability_mask2(Rates rates) {
+unsigned capability_mask2(const DeviceModel& model, Rates rates) {
   using namespace wire::capability2;
-  unsigned mask = 0;
+  unsigned mask = model.features.port_info_extended ? port_info_extended : 0;
   if (rates.widths.contains(Width::x2)) mask |= width_2x;
   if (rates.speeds.contains(Speed::hdr)) mask |= hdr;
   if (rates.speeds.contains(Speed::ndr)) mask |= ndr;
@@ -69,7 +69,7 @@ void set_end_port_fields(wire::SmpData& info, const topology::Node& described,
   info.set(port_info::lid, port.lid);
   info.set(port_info::lmc, port.lmc);
   info.set(port_info::capability_mask, capability_mask(described));
-  info.set(port_info::capability_mask2, capability_mask2(node_rates));
+  info.set(port_info::capability_mask2, capability_mask2(model_of(described), node_rates));
   info.set(port_info::guid_cap, model_of(described).guids);
   info.set(port_info::subnet_timeout, subnet_timeout);
   info.set(port_info::response_time, response_time);

@@ -1,10 +1,14 @@
 #include "ibtwin/firmware/agents.hpp"
 
+#include "ibtwin/firmware/congestion.hpp"
+#include "ibtwin/firmware/vendor.hpp"
+
 namespace ibtwin::firmware {
 
 using wire::MgmtClass;
 
-Agents::Agents(fabric::Fabric& fabric) : traps_(fabric), sma_(fabric, traps_), pma_(fabric) {
+Agents::Agents(fabric::Fabric& fabric)
+    : fabric_(fabric), traps_(fabric), sma_(fabric, traps_), pma_(fabric) {
   fabric.attach(*this);
 }
 
@@ -16,15 +20,18 @@ Agents::Verdict Agents::process(fabric::Arrival& arrival) {
     return Verdict::declined;
   }
   if (wire::is_subnet_class(kind)) return sma_.process(arrival);
-  if (!wire::is_get_or_set(mad)) return Verdict::declined;
-  switch (kind) {
-    case MgmtClass::performance: wire::make_response(mad, pma_.process(arrival)); break;
-    // Mellanox's drivers give these to the firmware too, so no program ever sees them.
-    case MgmtClass::congestion:
-    case MgmtClass::vendor_09:
-    case MgmtClass::vendor_0a: wire::make_response(mad, wire::Status::unsupported_attribute); break;
-    default: return Verdict::declined;
+  // Mellanox's drivers give all four to the firmware, so no program ever sees them.
+  const bool is_ours = kind == MgmtClass::performance || kind == MgmtClass::congestion ||
+                       kind == MgmtClass::vendor_09 || kind == MgmtClass::vendor_0a;
+  if (!is_ours || !wire::is_get_or_set(mad)) return Verdict::declined;
+
+  wire::Status status = wire::Status::unsupported_attribute;
+  if (!is_omitted(fabric_.node_of(arrival.port), mad)) {
+    if (kind == MgmtClass::congestion) return process_congestion(fabric_, arrival);
+    if (kind == MgmtClass::performance) status = pma_.process(arrival);
+    if (kind == MgmtClass::vendor_0a) status = process_vendor(fabric_, arrival);
   }
+  wire::make_response(mad, status);
   return Verdict::answered;
 }
 

@@ -17,6 +17,7 @@ class Agents final : public fabric::Firmware {
   void report(const fabric::Incident& incident) override { traps_.report(incident); }
 
  private:
+  fabric::Fabric& fabric_;
   Traps traps_;
   Sma sma_;
   Pma pma_;

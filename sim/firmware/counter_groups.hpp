@@ -1,10 +1,10 @@
 // Which counters each performance attribute shows, where, and which bit resets them.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "ibtwin/fabric/counters.hpp"
+#include "ibtwin/fabric/node.hpp"
 #include "ibtwin/wire/performance.hpp"
 
 namespace ibtwin::firmware {
@@ -22,7 +22,8 @@ struct CounterGroup {
   std::vector<CounterView> views;
 };
 
-/// Null if the attribute is not a set of counters.
-const CounterGroup* find_counter_group(wire::Attribute attribute);
+/// The attribute's form on that node, for a link with that correction. Null if it has no such set.
+const CounterGroup* find_counter_group(wire::Attribute attribute, const fabric::Node& node,
+                                       wire::FecMode fec);
 
 }  // namespace ibtwin::firmware

@@ -1,5 +1,7 @@
 #include "ibtwin/firmware/pma.hpp"
 
+#include "ibtwin/firmware/counter_groups.hpp"
+
 namespace ibtwin::firmware {
 namespace {
 
@@ -7,19 +9,13 @@ namespace pma = wire::pma;
 using fabric::PortId;
 using wire::Status;
 
-Status class_port_info(PmaRequest& request) {
-  namespace field = wire::class_port_info;
-  if (request.is_set) return Status::unsupported_attribute;
-  request.data = {};
-  request.data.set(field::base_version, 1);
-  request.data.set(field::class_version, 1);
-  request.data.set(field::capability_mask,
-                   pma::has_extended_width | pma::has_xmit_wait | pma::has_qp1_dropped |
-                       (request.node.is_switch() ? pma::has_all_port_select : 0));
-  request.data.set(field::capability_mask2, pma::has_extended_error_counters);
-  request.data.set(field::response_time,
-                   request.fabric[request.end_port].info.get(wire::port_info::response_time));
-  return Status::ok;
+Status performance_class_port_info(PmaRequest& request) {
+  const topology::Features& features = request.node.model->features;
+  const unsigned mask = pma::has_extended_width | pma::has_xmit_wait | pma::has_qp1_dropped |
+                        (request.node.is_switch() ? pma::has_all_port_select : 0) |
+                        (features.port_info_extended ? pma::has_rs_fec_counters : 0);
+  return class_port_info(request, 1, mask,
+                         features.wide_error_counters ? pma::has_extended_error_counters : 0);
 }
 
 /// Empty if PortSelect names no port.
@@ -36,6 +32,29 @@ std::vector<PortId> selected_ports(const PmaRequest& request) {
   return ports;
 }
 
+Status counters(PmaRequest& request) {
+  const std::vector<PortId> ports = selected_ports(request);
+  const wire::FecMode fec = request.fabric[ports.empty() ? request.end_port : ports[0]].fec.active;
+  const CounterGroup* group = find_counter_group(request.attribute, request.node, fec);
+  if (group == nullptr) return Status::unsupported_attribute;
+  if (ports.empty()) return Status::invalid_field;
+
+  wire::PmaData response;
+  for (const wire::Bits selector : group->selectors) response.copy(selector, request.data);
+  for (const CounterView& view : group->views) {
+    const bool resets = request.is_set && request.data.get_bits(view.select) != 0;
+    std::uint64_t sum = 0;
+    for (const PortId id : ports) {
+      fabric::Port& port = request.fabric[id];
+      if (resets) port.reset_counter(group->attribute, view.counter);
+      sum += std::min(port.since_reset(group->attribute, view.counter), view.place.max() - sum);
+    }
+    response.set_bits(view.place, sum);
+  }
+  request.data = response;
+  return Status::ok;
+}
+
 }  // namespace
 
 Status Pma::process(fabric::Arrival& arrival) {
@@ -47,38 +66,12 @@ Status Pma::process(fabric::Arrival& arrival) {
 }
 
 Status Pma::dispatch(PmaRequest& request) {
-  if (request.attribute == wire::Attribute::class_port_info) return class_port_info(request);
-  const CounterGroup* group = find_counter_group(request.attribute);
-  return group == nullptr ? Status::unsupported_attribute : counters(request, *group);
-}
-
-std::uint64_t Pma::since_reset(PortId port, wire::Attribute attribute,
-                               fabric::Counter counter) const {
-  const auto baseline = baselines_.find({port, attribute, counter});
-  return fabric_[port].counters[counter] - (baseline == baselines_.end() ? 0 : baseline->second);
-}
-
-Status Pma::counters(PmaRequest& request, const CounterGroup& group) {
-  const std::vector<PortId> ports = selected_ports(request);
-  if (ports.empty()) return Status::invalid_field;
-
-  wire::PmaData response;
-  for (const wire::Bits selector : group.selectors) response.copy(selector, request.data);
-  for (const CounterView& view : group.views) {
-    const bool resets = request.is_set && request.data.get_bits(view.select) != 0;
-    std::uint64_t sum = 0;
-    for (const PortId port : ports) {
-      const std::uint64_t value = since_reset(port, group.attribute, view.counter);
-      if (!resets) {
-        sum += std::min(value, view.place.max() - sum);
-      } else if (value != 0) {
-        baselines_[{port, group.attribute, view.counter}] += value;
-      }
-    }
-    response.set_bits(view.place, sum);
+  switch (raw(request.attribute)) {
+    case raw(wire::Attribute::class_port_info): return performance_class_port_info(request);
+    case raw(pma::samples_control): return samples_.control(request);
+    case raw(pma::samples_result): return Samples::result(request);
+    default: return counters(request);
   }
-  request.data = response;
-  return Status::ok;
 }
 
 }  // namespace ibtwin::firmware

@@ -1,5 +1,7 @@
 #include "ibtwin/firmware/port_attributes.hpp"
 
+#include <utility>
+
 #include "ibtwin/fabric/links.hpp"
 
 namespace ibtwin::firmware {
@@ -33,7 +35,7 @@ class PortInfoSet {
                        !request.node.switch_info.get(wire::switch_info::enhanced_port0)),
         knows_extended_speeds_(request.modifier_bits(31, 1) != 0) {}
 
-  Status apply(fabric::Fabric& fabric, LinkCommands& link_commands) {
+  Status apply(LinkCommands& link_commands) {
     const auto rates = is_base_port0_ ? port_.enabled() : enabled_rates();
     if (!rates || !addresses_are_valid() || !link_fields_are_valid()) return Status::invalid_field;
     if (is_end_port_) copy_end_port_fields();
@@ -42,9 +44,7 @@ class PortInfoSet {
     copy_link_fields();
     const bool rates_changed = *rates != port_.enabled();
     port_.set_enabled(*rates);
-    // A link that is up keeps its rate until it is reset. One that found none tries again.
-    const bool polls = fabric[id_].info.get(field::physical_state) == PhysicalState::polling;
-    if (rates_changed && polls) link_commands.add(id_, PhysicalState::polling);
+    if (rates_changed) link_commands.retry_training(id_);
     change_state(link_commands);
     return Status::ok;
   }
@@ -70,9 +70,13 @@ class PortInfoSet {
 
     Speeds speeds = wire::decode_speeds({.base = *base, .extended = *extended});
     speeds = speeds | (port_.enabled().speeds & Speeds{Speed::fdr10});
-    // XDR's own field has no value for "off", so it goes with NDR.
-    if (speeds.contains(Speed::ndr))
+    // No tool can write "off" to XDR's own field, so it goes with NDR when that changes.
+    if (*extended == port_.info.get(field::speed_ext_enabled)) {
+      speeds = speeds | (port_.enabled().speeds & Speeds{Speed::xdr});
+    } else if (speeds.contains(Speed::ndr)) {
       speeds = speeds | (port_.supported.speeds & Speeds{Speed::xdr});
+    }
+    if (speeds.empty()) return std::nullopt;
     return Rates{.widths = wire::decode_widths(*widths), .speeds = speeds};
   }
 
@@ -157,6 +161,12 @@ void LinkCommands::add(fabric::PortId port, PhysicalState state) {
   if (!running()) start(fabric::Time::zero());
 }
 
+void LinkCommands::retry_training(fabric::PortId port) {
+  if (fabric_[port].info.get(field::physical_state) == PhysicalState::polling) {
+    add(port, PhysicalState::polling);
+  }
+}
+
 void LinkCommands::on_expiry() {
   for (const auto& [port, state] : commands_) {
     if (state == PhysicalState::no_change) {
@@ -172,7 +182,7 @@ Status port_info(SmpRequest& request, LinkCommands& link_commands) {
   const auto id = request.port(request.modifier_bits(0, 31));
   if (!id) return Status::invalid_field;
   Status status = Status::ok;
-  if (request.is_set) status = PortInfoSet(request, *id).apply(request.fabric, link_commands);
+  if (request.is_set) status = PortInfoSet(request, *id).apply(link_commands);
 
   const bool reregisters =
       request.is_set && !request.node.is_switch() && request.data.get(field::client_reregister);
@@ -182,7 +192,37 @@ Status port_info(SmpRequest& request, LinkCommands& link_commands) {
   return status;
 }
 
-Status mellanox_port_info(SmpRequest& request) {
+Status port_info_extended(SmpRequest& request, LinkCommands& link_commands) {
+  namespace extended = wire::port_info_extended;
+  if (!request.node.model->features.port_info_extended) return Status::unsupported_attribute;
+  const auto id = request.port(request.modifier);
+  if (!id) return Status::invalid_field;
+  Port& port = request.fabric[*id];
+  const SmpData wanted = std::exchange(request.data, {});
+  if (port.number == PortNumber::management) return Status::ok;  // It has no wire to correct.
+
+  Status status = Status::ok;
+  fabric::FecMasks enabled = port.fec.enabled;
+  for (unsigned speed = 0; request.is_set && speed < extended::speed_count; ++speed) {
+    const auto mask = enabled_mask(wanted.get(extended::fec_enabled(speed)), enabled[speed],
+                                   fabric::supported_fec[speed], UINT16_MAX);
+    if (!mask) status = Status::invalid_field;
+    enabled[speed] = static_cast<std::uint16_t>(mask.value_or(0));
+  }
+  if (status == Status::ok && enabled != port.fec.enabled) {
+    port.fec.enabled = enabled;
+    link_commands.retry_training(*id);
+  }
+  request.data.set(extended::capability_mask, extended::has_fec_modes);
+  request.data.set(extended::fec_active, port.fec.active);
+  for (unsigned speed = 0; speed < extended::speed_count; ++speed) {
+    request.data.set(extended::fec_supported(speed), fabric::supported_fec[speed]);
+    request.data.set(extended::fec_enabled(speed), port.fec.enabled[speed]);
+  }
+  return status;
+}
+
+Status mellanox_port_info(SmpRequest& request, LinkCommands& link_commands) {
   namespace vendor = wire::mellanox_port_info;
   const auto id = request.port(request.modifier_bits(0, 8));
   if (!id) return Status::invalid_field;
@@ -192,7 +232,9 @@ Status mellanox_port_info(SmpRequest& request) {
         wire::decode_speeds({.mellanox = request.data.get(vendor::speed_enabled)});
     Rates rates = port.enabled();
     rates.speeds = (rates.speeds - Speeds{Speed::fdr10}) | (wanted & port.supported.speeds);
+    if (rates.speeds.empty()) return Status::invalid_field;
     port.set_enabled(rates);
+    link_commands.retry_training(*id);
   }
   request.data = {};
   request.data.set(vendor::speed_supported, wire::encode(port.supported.speeds).mellanox);

@@ -14,6 +14,9 @@ class LinkCommands final : private fabric::Timer {
 
   /// Without a physical state, only the logical link restarts.
   void add(fabric::PortId port, wire::PhysicalState state);
+  /// After a change of what the port enables. A link that is up keeps what it has until it is
+  /// reset; one that found nothing in common tries again.
+  void retry_training(fabric::PortId port);
 
  private:
   void on_expiry() override;
@@ -24,6 +27,7 @@ class LinkCommands final : private fabric::Timer {
 
 /// A Set with any invalid field changes nothing.
 wire::Status port_info(SmpRequest& request, LinkCommands& link_commands);
-wire::Status mellanox_port_info(SmpRequest& request);
+wire::Status port_info_extended(SmpRequest& request, LinkCommands& link_commands);
+wire::Status mellanox_port_info(SmpRequest& request, LinkCommands& link_commands);
 
 }  // namespace ibtwin::firmware

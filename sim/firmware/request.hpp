@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "ibtwin/fabric/fabric.hpp"
+#include "ibtwin/wire/performance.hpp"
 #include "ibtwin/wire/smp.hpp"
 
 namespace ibtwin::firmware {
@@ -44,5 +45,32 @@ struct Request {
 };
 
 using SmpRequest = Request<wire::SmpData>;
+using PmaRequest = Request<wire::PmaData>;
+
+/// No agent here redirects or sends traps, so there is nothing to set.
+template <class Data>
+wire::Status class_port_info(Request<Data>& request, unsigned class_version, unsigned mask = 0,
+                             unsigned mask2 = 0) {
+  namespace field = wire::class_port_info;
+  if (request.is_set) return wire::Status::unsupported_attribute;
+  request.data = {};
+  request.data.set(field::base_version, 1);
+  request.data.set(field::class_version, class_version);
+  request.data.set(field::capability_mask, mask);
+  request.data.set(field::capability_mask2, mask2);
+  request.data.set(field::response_time,
+                   request.fabric[request.end_port].info.get(wire::port_info::response_time));
+  return wire::Status::ok;
+}
+
+/// Whether the node has been told to lack what the MAD asks for.
+inline bool is_omitted(const fabric::Node& node, const wire::Mad& mad) {
+  const wire::MgmtClass kind =
+      wire::is_directed(mad) ? wire::MgmtClass::subnet : mad.get(wire::mad::mgmt_class);
+  const wire::Attribute attribute = mad.get(wire::mad::attribute);
+  return std::ranges::any_of(node.omissions, [&](const fabric::Omission& omission) {
+    return omission.mgmt_class == kind && omission.attribute.value_or(attribute) == attribute;
+  });
+}
 
 }  // namespace ibtwin::firmware

@@ -30,7 +30,8 @@ Verdict Sma::process(fabric::Arrival& arrival) {
   }
 
   SmpRequest request(fabric_, arrival, smp::data_offset);
-  const Status status = dispatch(request);
+  const Status status =
+      is_omitted(request.node, mad) ? Status::unsupported_attribute : dispatch(request);
   if (access == Access::without_m_key && request.attribute == smp::port_info) {
     request.data.set(wire::port_info::m_key, 0);
   }
@@ -46,7 +47,8 @@ Status Sma::dispatch(SmpRequest& request) {
     case raw(smp::switch_info): return switch_info(request);
     case raw(smp::led_info): return led_info(request);
     case raw(smp::port_info): return port_info(request, link_commands_);
-    case raw(smp::mellanox_port_info): return mellanox_port_info(request);
+    case raw(smp::port_info_extended): return port_info_extended(request, link_commands_);
+    case raw(smp::mellanox_port_info): return mellanox_port_info(request, link_commands_);
     case raw(smp::guid_info): return guid_info(request);
     case raw(smp::p_key_table): return p_key_table(request);
     case raw(smp::sl_to_vl_table): return sl_to_vl_table(request);

@@ -15,6 +15,10 @@ fabric::Time repeat_interval(const fabric::Port& port) {
   return std::max<fabric::Time>(limit, 10ms);
 }
 
+bool has_manager(const fabric::Port& port) {
+  return is_unicast(port.lid()) && is_unicast(port.info.get(port_info::sm_lid));
+}
+
 }  // namespace
 
 void Traps::report(const fabric::Incident& incident) {
@@ -27,18 +31,18 @@ void Traps::report_bad_m_key(const fabric::Arrival& arrival) {
 
 void Traps::raise(fabric::PortId end_port, const wire::SmpData& notice) {
   const fabric::Port& port = fabric_[end_port];
-  if (!is_unicast(port.lid()) || !is_unicast(port.info.get(port_info::sm_lid))) return;
+  if (!has_manager(port)) return;
 
   const auto key = std::pair(end_port, notice.get(wire::notice::trap_number));
-  const auto [place, is_new] = pending_.try_emplace(key, fabric_, end_port);
+  Pending& pending = pending_.try_emplace(key, fabric_, end_port).first->second;
   // Otherwise a TrapRepress with a wrong M_Key would draw the next trap at once, without end.
-  if (!is_new && notice.get(wire::notice::type) == wire::NoticeType::security) return;
+  if (pending.running() && notice.get(wire::notice::type) == wire::NoticeType::security) return;
 
-  wire::Mad& trap = place->second.trap;
+  wire::Mad& trap = pending.trap;
   trap = wire::make_request(wire::MgmtClass::subnet, wire::Method::trap, wire::Attribute::notice);
   trap.set(wire::mad::tid, ++last_tid_);
   trap.put(wire::smp::data_offset, notice);
-  place->second.start(0ns);
+  pending.start(0ns);
 }
 
 void Traps::repress(fabric::PortId port, std::uint64_t tid) {
@@ -53,6 +57,7 @@ void Traps::repress(fabric::PortId port, std::uint64_t tid) {
 
 void Traps::Pending::on_expiry() {
   const fabric::Port& port = fabric_[port_];
+  if (!has_manager(port)) return;  // A node that has restarted has forgotten its traps.
   const fabric::Envelope envelope{.source = port.lid(),
                                   .destination = port.info.get(port_info::sm_lid),
                                   .sl = static_cast<std::uint8_t>(port.info.get(port_info::sm_sl))};

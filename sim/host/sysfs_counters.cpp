@@ -43,7 +43,9 @@ std::string read_counter(fabric::Fabric& fabric, fabric::PortId port, const Coun
   wire::Mad& mad = query.packet.mad;
   mad = wire::make_request(wire::MgmtClass::performance, wire::Method::get, file.attribute);
   mad.put(pma::data_offset, selection);
-  fabric.firmware().process(query);
+  const bool answered = fabric.firmware().process(query) == fabric::Firmware::Verdict::answered;
+  // Older kernels write this, and exporters have had to learn it.
+  if (!answered || mad.get(wire::mad::status) != wire::Status::ok) return "N/A (no PMA)";
   return std::to_string(mad.part<wire::PmaData>(pma::data_offset).get_bits(file.place));
 }
 

@@ -15,6 +15,24 @@ struct FirmwareVersion {
   unsigned patch = 0;
 };
 
+struct FirmwareDate {
+  unsigned year = 2020;
+  unsigned month = 1;
+  unsigned day = 1;
+};
+
+/// What some chips lack. A node advertises these exactly if it answers them.
+struct Features {
+  /// With it come the modes of forward error correction and their counters.
+  bool port_info_extended = true;
+  /// The error counters of PortCountersExtended.
+  bool wide_error_counters = true;
+  bool congestion_control = true;
+  bool vendor_class = true;
+  /// One chip's way to show PortXmitWait, which vendstat asks of no other.
+  bool xmit_wait_in_config_space = false;
+};
+
 /// The defaults are the generic model's, and are ibsim's values wherever ibsim has one.
 struct DeviceModel {
   std::string_view name = "generic";
@@ -31,8 +49,12 @@ struct DeviceModel {
   unsigned external_port_p_keys = 64;
   unsigned linear_entries = 49152;
   unsigned multicast_entries = 1024;
+  Features features{};
+  FirmwareDate firmware_date{};
+  std::uint16_t device_id = 0;
 };
 
+/// By the node's device id and kind; the generic model if they name no chip.
 const DeviceModel& model_of(const Node& node);
 
 }  // namespace ibtwin::topology

@@ -98,6 +98,27 @@ inline constexpr unsigned extended_speeds2 = 0x800;
 inline constexpr unsigned xdr = 0x1000;
 }  // namespace capability2
 
+enum class FecMode : std::uint8_t {
+  none = 0,
+  fire_code = 1,
+  reed_solomon = 2,
+  low_latency = 3,
+  reed_solomon_544 = 4,
+};
+
+namespace port_info_extended {
+inline constexpr Field<std::uint32_t> capability_mask{.bit = 0, .width = 32};
+inline constexpr Field<FecMode> fec_active{.bit = 32, .width = 16};
+inline constexpr std::uint32_t has_fec_modes = 0x1;
+
+/// FDR, EDR, HDR and NDR each have a pair of masks.
+inline constexpr unsigned speed_count = 4;
+constexpr Field<std::uint16_t> fec_supported(unsigned speed) {
+  return {.bit = 48 + 32 * speed, .width = 16};
+}
+constexpr Field<std::uint16_t> fec_enabled(unsigned speed) { return fec_supported(speed)[1]; }
+}  // namespace port_info_extended
+
 // FDR10 is Mellanox's own speed. PortInfo shows it as QDR, and bit 0 of these fields tells.
 namespace mellanox_port_info {
 inline constexpr Field<unsigned> state_change_enable{.bit = 24, .width = 8};

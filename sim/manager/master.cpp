@@ -1,5 +1,7 @@
 #include "ibtwin/manager/master.hpp"
 
+#include <endian.h>
+
 #include <algorithm>
 
 #include "ibtwin/manager/activation.hpp"
@@ -12,7 +14,8 @@ using wire::Method;
 
 Master::Master(host::Kernel& kernel, PortId port)
     : subnet_{.fabric = kernel.fabric(), .sm_port = port},
-      mailbox_(kernel, port, [this](const host::Message& request) { handle_smp(request); }) {
+      mailbox_(kernel, port, [this](const host::Message& request) { handle_smp(request); }),
+      administrator_(kernel, subnet_) {
   mailbox_.listen(wire::MgmtClass::subnet, 1, {Method::get, Method::set, Method::trap});
   mailbox_.listen(wire::MgmtClass::directed, 1, {Method::get, Method::set});
 }
@@ -20,14 +23,17 @@ Master::Master(host::Kernel& kernel, PortId port)
 std::size_t Master::configure(Reach reach, Tables tables) {
   fabric::Fabric& fabric = subnet_.fabric;
   ++subnet_.activity;
-  subnet_.reach = std::move(reach);
+  const Reach before = std::exchange(subnet_.reach, std::move(reach));
   const Lids::Outcome outcome = subnet_.lids.assign(fabric, subnet_.reach);
   activate(fabric, subnet_.reach, subnet_.sm_port);
+  subnet_.index_guids();
+  if (tables == Tables::keep_if_sound && !tables_are_sound()) tables = Tables::replace;
   if (tables == Tables::keep) {
     routing_.complete(fabric, subnet_.reach, subnet_.lids.top(), outcome.renumbered);
-  } else if (tables == Tables::replace || !tables_are_sound()) {
+  } else if (tables == Tables::replace) {
     routing_.route(fabric, subnet_.reach, subnet_.lids.top());
   }
+  administrator_.follow_sweep(before.end_ports, outcome.renumbered, tables == Tables::replace);
   return outcome.refused;
 }
 
@@ -62,6 +68,7 @@ void Master::handle_smp(const host::Message& request) {
     if (issuer == PortId::none || attribute != wire::Attribute::notice) return;
     mad.set(wire::mad::method, Method::trap_repress);
     mad.set(smp::m_key, subnet_.fabric[issuer].info.get(wire::port_info::m_key));
+    administrator_.forward_trap(issuer, data);
   } else if (attribute == smp::sm_info) {
     // A Set moves nothing: no other SM is there to hand over to, or we would have yielded.
     mad.put(smp::data_offset, subnet_.sm_info(data.get(wire::sm_info::sm_key) == sm_key));

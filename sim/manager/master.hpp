@@ -1,6 +1,7 @@
 // One term as a subnet's master. All that it has learnt ends with it.
 #pragma once
 
+#include "ibtwin/manager/administrator.hpp"
 #include "ibtwin/manager/mailbox.hpp"
 #include "ibtwin/manager/routing.hpp"
 #include "ibtwin/manager/subnet.hpp"
@@ -16,7 +17,9 @@ class Master {
 
   /// Gives the number of ports for which no LID was left.
   std::size_t configure(Reach reach, Tables tables);
-  /// Answers what has arrived.
+  /// For a sweep that finds the same ports and links as the last.
+  void refresh() { subnet_.index_guids(); }
+  /// Answers the SMPs that have arrived.
   void drain() { mailbox_.drain(); }
   [[nodiscard]] const Reach& reach() const { return subnet_.reach; }
 
@@ -27,6 +30,7 @@ class Master {
   Subnet subnet_;
   Routing routing_;
   Mailbox mailbox_;
+  Administrator administrator_;
 };
 
 }  // namespace ibtwin::manager

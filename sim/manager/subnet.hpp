@@ -1,6 +1,8 @@
 // A subnet as its master knows it from the last sweep.
 #pragma once
 
+#include <unordered_map>
+
 #include "ibtwin/manager/lids.hpp"
 #include "ibtwin/wire/sm_info.hpp"
 
@@ -17,14 +19,20 @@ struct Subnet {
   /// SMInfo's ActCount.
   std::uint32_t activity = 0;
 
-  [[nodiscard]] wire::SmpData sm_info(bool with_key) const {
-    wire::SmpData info;
-    info.set(wire::sm_info::guid, fabric[sm_port].guid);
-    info.set(wire::sm_info::sm_key, with_key ? sm_key : 0);
-    info.set(wire::sm_info::activity, activity);
-    info.set(wire::sm_info::state, wire::SmState::master);
-    return info;
+  /// With alias GUIDs. Of ports that share a GUID, the first has it.
+  std::unordered_map<Guid, fabric::PortId> by_guid;
+
+  void index_guids();
+  /// None if no port has it.
+  [[nodiscard]] fabric::PortId find(Guid guid) const;
+  /// The prefix must be the subnet's or the link-local one.
+  [[nodiscard]] fabric::PortId find(const Gid& gid) const;
+  [[nodiscard]] bool contains(fabric::PortId end_port) const;
+  [[nodiscard]] std::uint64_t prefix() const { return fabric[sm_port].gid(0).prefix; }
+  [[nodiscard]] bool is_local(const Gid& gid) const {
+    return gid.prefix == prefix() || gid.prefix == default_subnet_prefix;
   }
+  [[nodiscard]] wire::SmpData sm_info(bool with_key) const;
 };
 
 }  // namespace ibtwin::manager

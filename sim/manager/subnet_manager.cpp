@@ -25,7 +25,7 @@ void SubnetManager::sweep() {
     next_tables_ = Tables::keep_if_sound;
     return;
   }
-  if (master_ && reach == master_->reach() && is_active(fabric_, reach)) return;
+  if (master_ && reach == master_->reach() && is_active(fabric_, reach)) return master_->refresh();
 
   others_reach_ = {};
   if (!master_) master_.emplace(kernel_, port_);

@@ -74,6 +74,7 @@ Status find_p_key_tables(Query& query) {
   if (!query.is_trusted) return sa::request_invalid;
   for_numbered_ports(query, sa::p_key_record::port, [&](const Port& port, const Record& record) {
     const Node& node = query.fabric[port.node];
+    if (port.state() == wire::PortState::down) return;
     const bool is_external = node.is_switch() && port.number != PortNumber::management;
     add_blocks(query, record, sa::p_key_record::block, wire::table::p_key,
                is_external ? node.model->external_port_p_keys : node.model->p_keys,
@@ -95,8 +96,6 @@ Status find_sl_to_vl_tables(Query& query) {
       const auto& mappings = ports_behind(query.fabric, id)[exit].tables().sl_to_vl;
       record.set(field::exit, exit);
       for (unsigned entry = entries.first; entry < entries.end; ++entry) {
-        // No packet leaves by the cable it came in on.
-        if (entry == exit && exit != 0) continue;
         record.set(field::entry, entry);
         record.set(field::mapping, mappings[entry]);
         query.add(record);

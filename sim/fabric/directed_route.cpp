@@ -3,8 +3,15 @@
 namespace ibtwin::fabric {
 namespace {
 
-using namespace wire::smp;
 using wire::Mad;
+using wire::smp::dr_dlid;
+using wire::smp::dr_slid;
+using wire::smp::hop_count;
+using wire::smp::hop_pointer;
+using wire::smp::initial_path;
+using wire::smp::max_hops;
+using wire::smp::return_path;
+using wire::smp::returning;
 
 bool ends_directed(const Mad& smp) { return trailing_destination(smp) == Lid::permissive; }
 

@@ -4,9 +4,8 @@
 
 namespace ibtwin::firmware {
 
-namespace port_info = wire::port_info;
-
 Access MKeyGuard::check(const fabric::Arrival& arrival) {
+  namespace port_info = wire::port_info;
   fabric::Port& port = fabric_[arrival.port];
   const wire::Mad& smp = arrival.packet.mad;
   const std::uint64_t key = port.info.get(port_info::m_key);

@@ -71,13 +71,28 @@ class Writer {
     }
     if (number == TrapNumber::bad_p_key) data.set(field::p_key, offender.p_key);
     if (number == TrapNumber::bad_q_key) data.set(field::q_key, offender.q_key);
-    if (number == TrapNumber::bad_p_key_at_switch) {
-      // One bit for each field in order, from the top: LIDs, P_Key, SL, QPs, then the GIDs.
-      data.set(field::valid_fields, offender.global ? 0xff00 : 0xfc00);
-      data.set(field::switch_p_key, offender.p_key);
-      data.set(field::switch_lid, issuer_.lid());
-      data.set(field::switch_port, port_.number);
+    return data;
+  }
+
+  [[nodiscard]] SmpData bad_key_at_switch(const fabric::Envelope& offender) const {
+    namespace field = notice::bad_key_at_switch;
+    SmpData data = start(TrapNumber::bad_p_key_at_switch, NoticeType::security);
+    // One bit for each field in order, from the top: LIDs, P_Key, SL, QPs, then the GIDs.
+    data.set(field::valid_fields, offender.global ? 0xff00 : 0xfc00);
+    data.set(field::source, offender.source);
+    data.set(field::destination, offender.destination);
+    data.set(field::p_key, offender.p_key);
+    data.set(field::sl, offender.sl);
+    data.set(field::source_qp, offender.source_qp);
+    data.set(field::destination_qp, offender.destination_qp);
+    if (offender.global) {
+      data.set(field::source_prefix, offender.global->source.prefix);
+      data.set(field::source_guid, offender.global->source.guid);
+      data.set(field::destination_prefix, offender.global->destination.prefix);
+      data.set(field::destination_guid, offender.global->destination.guid);
     }
+    data.set(field::switch_lid, issuer_.lid());
+    data.set(field::switch_port, port_.number);
     return data;
   }
 
@@ -103,7 +118,7 @@ SmpData notice_of(const fabric::Fabric& fabric, const fabric::Incident& incident
     case Kind::bad_q_key: return write.bad_key(TrapNumber::bad_q_key, *incident.offender);
     case Kind::bad_p_key_at_switch: break;
   }
-  return write.bad_key(TrapNumber::bad_p_key_at_switch, *incident.offender);
+  return write.bad_key_at_switch(*incident.offender);
 }
 
 SmpData bad_m_key_notice(const fabric::Fabric& fabric, const fabric::Arrival& arrival) {

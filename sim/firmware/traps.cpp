@@ -6,17 +6,17 @@
 namespace ibtwin::firmware {
 namespace {
 
-namespace port_info = wire::port_info;
 using namespace std::chrono_literals;
 
 fabric::Time repeat_interval(const fabric::Port& port) {
   // SubnetTimeOut limits the rate. The floor keeps a tiny one from taking the whole simulator.
-  const fabric::Time limit = 4096ns * (std::int64_t{1} << port.info.get(port_info::subnet_timeout));
+  const fabric::Time limit =
+      4096ns * (std::int64_t{1} << port.info.get(wire::port_info::subnet_timeout));
   return std::max<fabric::Time>(limit, 10ms);
 }
 
 bool has_manager(const fabric::Port& port) {
-  return is_unicast(port.lid()) && is_unicast(port.info.get(port_info::sm_lid));
+  return is_unicast(port.lid()) && is_unicast(port.info.get(wire::port_info::sm_lid));
 }
 
 }  // namespace
@@ -58,9 +58,10 @@ void Traps::repress(fabric::PortId port, std::uint64_t tid) {
 void Traps::Pending::on_expiry() {
   const fabric::Port& port = fabric_[port_];
   if (!has_manager(port)) return;  // A node that has restarted has forgotten its traps.
-  const fabric::Envelope envelope{.source = port.lid(),
-                                  .destination = port.info.get(port_info::sm_lid),
-                                  .sl = static_cast<std::uint8_t>(port.info.get(port_info::sm_sl))};
+  const fabric::Envelope envelope{
+      .source = port.lid(),
+      .destination = port.info.get(wire::port_info::sm_lid),
+      .sl = static_cast<std::uint8_t>(port.info.get(wire::port_info::sm_sl))};
   if (port.state() != wire::PortState::down) transmit(fabric_, port_, {envelope, trap});
   start(repeat_interval(port));
 }

@@ -65,13 +65,11 @@ inline constexpr Field<PortNumber> return_path{.bit = 272, .width = 8};
 inline constexpr unsigned return_path_size = 30;
 }  // namespace bad_m_key
 
-namespace bad_key {  // traps 257 to 259
-inline constexpr Field<unsigned> valid_fields{.bit = 80, .width = 16};
+namespace bad_key {  // traps 257 and 258
 inline constexpr Field<Lid> source{.bit = 96, .width = 16};
 inline constexpr Field<Lid> destination{.bit = 112, .width = 16};
 inline constexpr Field<std::uint32_t> q_key{.bit = 128, .width = 32};
 inline constexpr Field<PKey> p_key{.bit = 144, .width = 16};
-inline constexpr Field<PKey> switch_p_key{.bit = 128, .width = 16};
 inline constexpr Field<unsigned> sl{.bit = 160, .width = 4};
 inline constexpr Field<QpNumber> source_qp{.bit = 168, .width = 24};
 inline constexpr Field<QpNumber> destination_qp{.bit = 200, .width = 24};
@@ -79,9 +77,23 @@ inline constexpr Field<std::uint64_t> source_prefix{.bit = 224, .width = 64};
 inline constexpr Field<Guid> source_guid{.bit = 288, .width = 64};
 inline constexpr Field<std::uint64_t> destination_prefix{.bit = 352, .width = 64};
 inline constexpr Field<Guid> destination_guid{.bit = 416, .width = 64};
-inline constexpr Field<Lid> switch_lid{.bit = 480, .width = 16};
-inline constexpr Field<PortNumber> switch_port{.bit = 496, .width = 8};
 }  // namespace bad_key
+
+namespace bad_key_at_switch {  // trap 259, as OpenSM reads it
+inline constexpr Field<unsigned> valid_fields{.bit = 80, .width = 16};
+inline constexpr Field<Lid> source{.bit = 96, .width = 16};
+inline constexpr Field<Lid> destination{.bit = 112, .width = 16};
+inline constexpr Field<PKey> p_key{.bit = 128, .width = 16};
+inline constexpr Field<unsigned> sl{.bit = 144, .width = 4};
+inline constexpr Field<QpNumber> source_qp{.bit = 152, .width = 24};
+inline constexpr Field<QpNumber> destination_qp{.bit = 184, .width = 24};
+inline constexpr Field<std::uint64_t> source_prefix{.bit = 208, .width = 64};
+inline constexpr Field<Guid> source_guid{.bit = 272, .width = 64};
+inline constexpr Field<std::uint64_t> destination_prefix{.bit = 336, .width = 64};
+inline constexpr Field<Guid> destination_guid{.bit = 400, .width = 64};
+inline constexpr Field<Lid> switch_lid{.bit = 464, .width = 16};
+inline constexpr Field<PortNumber> switch_port{.bit = 480, .width = 8};
+}  // namespace bad_key_at_switch
 }  // namespace notice
 
 }  // namespace ibtwin::wire

@@ -1,0 +1,86 @@
+#include "ibtwin/fabric/links.hpp"
+
+#include <gtest/gtest.h>
+
+#include "ibtwin/host/sysfs.hpp"
+#include "ibtwin/wire/performance.hpp"
+#include "support/bench.hpp"
+
+namespace ibtwin::fabric {
+namespace {
+
+class Links : public testing::Test, public test::Bench {
+ protected:
+  using Physical = wire::PhysicalState;
+  using Logical = wire::PortState;
+
+  Links() { activate(); }
+
+  Physical physical(const std::string& node, unsigned number) {
+    return port(node, number).info.get(wire::port_info::physical_state);
+  }
+
+  bool b_answers(wire::MgmtClass kind, wire::Attribute attribute) {
+    test::Program program(*this, "a", kind);
+    return program.ask(make_request(kind, wire::Method::get, attribute), {.lid = Lid{2}})
+        .has_value();
+  }
+  bool passes_smps() { return b_answers(wire::MgmtClass::subnet, wire::smp::node_info); }
+  bool passes_data() { return b_answers(wire::MgmtClass::performance, wire::pma::port_counters); }
+};
+
+TEST_F(Links, ThreeHundredFlapsShowInSysfsUntilTheCounterIsFull) {
+  const host::Sysfs sysfs(kernel, hosts.find("b"));
+  const auto read = [&](const std::string& name) {
+    return sysfs.attribute("/sys/devices/virtual/infiniband/mlx5_0/ports/1/" + name)->text();
+  };
+  for (unsigned flap = 1; flap <= 300; ++flap) {
+    set_plugged(fabric, port_id("s", 2), false);
+    ASSERT_EQ(read("state") + ", " + read("phys_state"), "1: DOWN, 2: Polling");
+    set_plugged(fabric, port_id("b", 1), true);
+    ASSERT_EQ(read("state") + ", " + read("phys_state"), "2: INIT, 5: LinkUp");
+    ASSERT_EQ(read("counters/link_downed"), std::to_string(std::min(flap, 255U)));
+  }
+  fabric.node_of(port_id("b", 1)).omissions.push_back({wire::MgmtClass::performance, {}});
+  EXPECT_EQ(read("counters/link_downed"), "N/A (no PMA)");
+}
+
+TEST_F(Links, ASleepingPortWakesOnlyWhenItsPeerPolls) {
+  port("b", 1).info.set(wire::port_info::link_down_default, Physical::sleep);
+  set_physical_state(fabric, port_id("s", 2), Physical::sleep);
+  EXPECT_EQ(physical("b", 1), Physical::sleep);
+  EXPECT_EQ(physical("s", 2), Physical::sleep);
+  set_physical_state(fabric, port_id("s", 2), Physical::polling);
+  EXPECT_EQ(physical("b", 1), Physical::link_up);
+}
+
+TEST_F(Links, ADisabledPortStaysSoWhenItsCableIsReplaced) {
+  set_physical_state(fabric, port_id("s", 2), Physical::disabled);
+  set_plugged(fabric, port_id("s", 2), false);
+  set_plugged(fabric, port_id("s", 2), true);
+  EXPECT_EQ(physical("s", 2), Physical::disabled);
+  EXPECT_EQ(port("b", 1).state(), Logical::down);
+  EXPECT_EQ(port("b", 1).counters[Counter::link_downed], 1);
+}
+
+TEST_F(Links, BeforeActiveOnlySmpsLeaveAPort) {
+  for (const Logical state : {Logical::init, Logical::armed}) {
+    port("s", 2).info.set(wire::port_info::state, state);
+    EXPECT_TRUE(passes_smps());
+    EXPECT_FALSE(passes_data());
+  }
+  EXPECT_EQ(port("s", 2).counters[Counter::xmit_discards], 2);
+  set_plugged(fabric, port_id("s", 2), false);
+  EXPECT_FALSE(passes_smps());
+}
+
+TEST_F(Links, DataActivatesAnArmedPortButNotOneInInit) {
+  port("b", 1).info.set(wire::port_info::state, Logical::init);
+  EXPECT_FALSE(passes_data());
+  port("b", 1).info.set(wire::port_info::state, Logical::armed);
+  EXPECT_TRUE(passes_data());
+  EXPECT_EQ(port("b", 1).state(), Logical::active);
+}
+
+}  // namespace
+}  // namespace ibtwin::fabric

@@ -2,65 +2,81 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
+#include <filesystem>
 
+#include "ibtwin/cli/topo_info.hpp"
 #include "ibtwin/server/descriptor.hpp"
 #include "ibtwin/server/load_topology.hpp"
-#include "ibtwin/topology/dump_writer.hpp"
-#include "ibtwin/topology/summary.hpp"
+#include "ibtwin/server/whole_file.hpp"
+#include "ibtwin/topology/cursor.hpp"
+#include "ibtwin/topology/writers.hpp"
 
 namespace ibtwin::cli {
 namespace {
 
-int print(std::string_view text) {
+constexpr const char* topology_help =
+    "A file (ibnetdiscover, iblinkinfo, ibsim, .lst, db_csv, JSON), a built-in fabric, or a "
+    "generator such as torus:x=4,y=4; see ibtwin topo list";
+
+struct TopoArguments {
+  server::Source source;
+  bool json = false;
+  std::string format;
+  std::string output;
+};
+
+int print_topo_output(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     server::fail_with_errno("cannot write the output");
   }
   return 0;
 }
 
-std::string as_json(const topology::Summary& summary) {
-  const nlohmann::ordered_json object{{"switches", summary.switches},
-                                      {"hcas", summary.hcas},
-                                      {"routers", summary.routers},
-                                      {"links", summary.links},
-                                      {"hosts", summary.hosts},
-                                      {"subnets", summary.subnets},
-                                      {"links_by_rate", summary.links_by_rate},
-                                      {"default_host", summary.default_host}};
-  // A name may be in any 8-bit encoding.
-  return object.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+int topo_info(const TopoArguments& arguments) {
+  const topology::Topology topology = server::load_topology(arguments.source);
+  return print_topo_output(arguments.json ? info_as_json(topology) : info_as_text(topology));
 }
 
-std::string as_text(const topology::Summary& summary) {
-  const auto count = [](std::size_t number, std::string_view one, std::string_view many) {
-    return fmt::format("{} {}\n", number, number == 1 ? one : many);
-  };
-  std::string text =
-      count(summary.switches, "switch", "switches") + count(summary.hcas, "adapter", "adapters") +
-      count(summary.hosts, "host", "hosts") + count(summary.routers, "router", "routers") +
-      count(summary.links, "link", "links");
-  for (const auto& [rate, links] : summary.links_by_rate)
-    text += fmt::format("  {} at {}\n", links, rate);
-  return text + count(summary.subnets, "subnet", "subnets") +
-         "default host: " + summary.default_host + '\n';
+const topology::Writer& chosen_writer(const TopoArguments& arguments) {
+  if (arguments.format.empty() && arguments.output.empty()) return topology::writers()[0];
+  const std::string extension =
+      topology::lower_case(std::filesystem::path(arguments.output).extension().string());
+  for (const topology::Writer& writer : topology::writers()) {
+    if (arguments.format.empty() ? std::ranges::count(writer.extensions, extension) > 0
+                                 : writer.name == arguments.format) {
+      return writer;
+    }
+  }
+  throw Error(fmt::format("{}: the name shows no format; give --to ibnetdiscover, net, json or dot",
+                          arguments.output));
 }
 
-constexpr const char* topology_help =
-    "An ibnetdiscover dump, an ibsim net file or a built-in fabric";
-
-struct Arguments {
-  server::Source source;
-  bool json = false;
-};
-
-int info(const Arguments& arguments) {
-  const topology::Summary summary = summarize(server::load_topology(arguments.source));
-  return print(arguments.json ? as_json(summary) : as_text(summary));
+int topo_convert(const TopoArguments& arguments) {
+  const topology::Writer& writer = chosen_writer(arguments);
+  const topology::Topology topology = server::load_topology(arguments.source);
+  if (const std::string lost = writer.left_out(topology); !lost.empty()) {
+    std::fprintf(stderr, "ibtwin: left out what only --to json can hold: %s\n", lost.c_str());
+  }
+  if (arguments.output.empty()) return print_topo_output(writer.write(topology));
+  server::write_whole_file(arguments.output, writer.write(topology));
+  return 0;
 }
 
-int convert(const Arguments& arguments) {
-  return print(write_dump(server::load_topology(arguments.source)));
+std::string refuse_empty_name(const std::string& name) {
+  return name.empty() ? "the name is empty" : "";
+}
+
+void add_companion_options(CLI::App& verb, server::Source& source) {
+  verb.add_option("--node-name-map", source.node_name_map,
+                  "Describe nodes by the names in this map, as infiniband-diags reads it")
+      ->type_name("FILE")
+      ->check(refuse_empty_name);
+  verb.add_option("--tables", source.tables,
+                  "Take LIDs and forwarding tables from dump_fts, ibroute or opensm-lfts.dump")
+      ->type_name("FILE")
+      ->check(refuse_empty_name);
+  verb.add_flag("--partial", source.partial,
+                "Load the consistent part of an incomplete file, and say what was left out");
 }
 
 }  // namespace
@@ -69,20 +85,37 @@ void add_source_options(CLI::App& verb, server::Source& source) {
   verb.add_option("-t,--topology", source.name, topology_help)
       ->type_name("TOPOLOGY")
       ->capture_default_str();
+  add_companion_options(verb, source);
 }
 
 void add_topo_verbs(CLI::App& app, Action& chosen) {
   CLI::App& topo = *app.add_subcommand("topo", "Work with topologies")->require_subcommand(1);
-  const auto arguments = std::make_shared<Arguments>();
-  const auto add = [&](const char* name, const char* help, int (*action)(const Arguments&)) {
+  const auto arguments = std::make_shared<TopoArguments>();
+  const auto add = [&](const char* name, const char* help, int (*action)(const TopoArguments&)) {
     CLI::App* verb = topo.add_subcommand(name, help);
     verb->add_option("TOPOLOGY", arguments->source.name, topology_help)->required();
+    add_companion_options(*verb, arguments->source);
     return verb->callback(
         [&chosen, action, arguments] { chosen = [=] { return action(*arguments); }; });
   };
-  add("info", "Count nodes, links and subnets", info)
+  add("info", "Give counts, rates, subnets, the diameter and single points of failure", topo_info)
       ->add_flag("--json", arguments->json, "Print JSON");
-  add("convert", "Print it as ibnetdiscover would", convert);
+
+  CLI::App* convert = add("convert", "Write it in another format", topo_convert);
+  std::vector<std::string> formats;
+  for (const topology::Writer& writer : topology::writers()) formats.emplace_back(writer.name);
+  convert
+      ->add_option("--to", arguments->format,
+                   "The format (default: by the output's extension, or ibnetdiscover)")
+      ->check(CLI::IsMember(formats));
+  convert
+      ->add_option("-o,--output", arguments->output, "The file to write (default: standard output)")
+      ->type_name("FILE")
+      ->check(refuse_empty_name);
+
+  topo.add_subcommand("list", "List the built-in fabrics and the generators")->callback([&chosen] {
+    chosen = [] { return print_topo_output(list_topologies()); };
+  });
 }
 
 }  // namespace ibtwin::cli

@@ -1,70 +1,75 @@
 #include "ibtwin/server/load_topology.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
-#include <array>
+#include <cstdio>
 #include <filesystem>
 
-#include "ibtwin/server/descriptor.hpp"
+#include "ibtwin/server/whole_file.hpp"
 #include "ibtwin/topology/encoding.hpp"
 #include "ibtwin/topology/generators.hpp"
-#include "ibtwin/topology/net_reader.hpp"
+#include "ibtwin/topology/readers.hpp"
 
 namespace ibtwin::server {
 namespace {
 
-/// The dump of a full subnet has about 40 MB.
-constexpr std::size_t max_file_size = std::size_t{256} << 20U;
-
-std::string read_file(const std::string& name) {
-  const Descriptor file(open(name.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) fail_with_errno(name);
-  std::string bytes;
-  std::array<char, 65536> block;
-  while (const ssize_t size = TEMP_FAILURE_RETRY(read(*file, block.data(), block.size()))) {
-    if (size < 0) fail_with_errno(name);
-    bytes.append(block.data(), static_cast<std::size_t>(size));
-    if (bytes.size() > max_file_size) {
-      throw Error(fmt::format("{}: larger than the limit of {} MiB", name, max_file_size >> 20U));
-    }
-  }
-  return bytes;
+topology::File topology_file(const std::string& name) {
+  return {name, read_whole_file(name, topology::max_file_size)};
 }
 
-std::string read_text(const std::string& name) {
-  const std::string bytes = read_file(name);
-  try {
-    return topology::decode_text(bytes);
-  } catch (const Error& error) {
-    throw Error(fmt::format("{}:1: {}", name, error.what()));
+/// ibsim looks in the working directory alone. Looking beside the including file as well lets a
+/// set of files be loaded from anywhere.
+topology::File included_file(const std::string& name, std::string_view from) {
+  const std::filesystem::path beside = std::filesystem::path(from).parent_path() / name;
+  std::error_code ignored;
+  const std::string found =
+      !std::filesystem::exists(name, ignored) && exists(beside, ignored) ? beside.string() : name;
+  // A pipe or a terminal could keep the load waiting for ever.
+  if (std::filesystem::is_other(found, ignored)) throw Error(found + ": not a regular file");
+  return topology_file(found);
+}
+
+topology::Topology load_named(const std::string& name, const topology::ReadOptions& options) {
+  std::error_code ignored;
+  const auto kind = std::filesystem::status(name, ignored).type();
+  const bool is_absent = kind == std::filesystem::file_type::not_found;
+  if (!is_absent && kind != std::filesystem::file_type::directory) {
+    return read_topology(topology_file(name), options);
   }
+  std::string built_in_names;
+  for (const topology::BuiltIn& built_in : topology::built_ins()) {
+    if (built_in.name == name)
+      return read_topology({name, std::string(built_in.net_file)}, options);
+    built_in_names.append(built_in_names.empty() ? "" : ", ").append(built_in.name);
+  }
+  const std::string stem = name.substr(0, name.find(':'));
+  if (topology::find_generator(stem) != nullptr) {
+    const std::string parameters = name.substr(std::min(name.size(), stem.size() + 1));
+    return topology::generate(stem, topology::parse_parameters(parameters));
+  }
+  if (!is_absent) throw Error(name + ": Is a directory");
+  std::string generator_names;
+  for (const topology::Generator& generator : topology::generators()) {
+    generator_names.append(generator_names.empty() ? "" : ", ").append(generator.name);
+  }
+  throw Error(fmt::format(
+      "{}: No such file or directory; the built-in fabrics are {}; the generators are {}", name,
+      built_in_names, generator_names));
 }
 
 }  // namespace
 
 topology::Topology load_topology(const Source& source) {
-  const std::string& name = source.name;
-  std::error_code ignored;
-  const auto kind = std::filesystem::status(name, ignored).type();
-  const bool is_absent = kind == std::filesystem::file_type::not_found;
-  std::string names;
-  for (const topology::BuiltIn& built_in : topology::built_ins()) {
-    if (built_in.name == name && (is_absent || kind == std::filesystem::file_type::directory)) {
-      return topology::read_net_file(built_in.net_file, name);
-    }
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", built_in.name);
+  const topology::ReadOptions options{
+      .partial = source.partial,
+      .warn = [](const std::string& text) { std::fprintf(stderr, "ibtwin: %s\n", text.c_str()); },
+      .include = included_file};
+  topology::Topology topology = load_named(source.name, options);
+  if (!source.node_name_map.empty()) {
+    read_node_name_map(topology, topology_file(source.node_name_map), options);
   }
-  const std::string_view stem = std::string_view(name).substr(0, name.find(':'));
-  if (topology::find_generator(stem) != nullptr &&
-      (is_absent || kind == std::filesystem::file_type::directory)) {
-    return topology::generate(
-        stem, topology::parse_parameters(name.substr(std::min(name.size(), stem.size() + 1))));
-  }
-  if (is_absent)
-    throw Error(
-        fmt::format("{}: No such file or directory; the built-in fabrics are {}", name, names));
-  return topology::read_net_file(read_text(name), name);
+  if (!source.tables.empty()) read_tables(topology, topology_file(source.tables), options);
+  return topology;
 }
 
 }  // namespace ibtwin::server

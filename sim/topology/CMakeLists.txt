@@ -11,5 +11,6 @@ function(ibtwin_embed_topologies target)
   target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/built_in.cpp)
 endfunction()
 
-ibtwin_layer(topology ibtwin_wire fmt::fmt PRIVATE Boost::headers)
+ibtwin_layer(topology ibtwin_wire fmt::fmt PRIVATE Boost::headers nlohmann_json::nlohmann_json
+             ZLIB::ZLIB)
 ibtwin_embed_topologies(ibtwin_topology)

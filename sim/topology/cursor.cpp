@@ -10,13 +10,18 @@
 namespace ibtwin::topology {
 namespace {
 
-constexpr bool is_blank(char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); }
+// Lambdas, which the algorithms inline more readily than pointers to functions.
+constexpr auto is_blank = [](char letter) {
+  return letter == ' ' || (letter >= '\t' && letter <= '\r');
+};
 
-constexpr char to_lower(char letter) {
+constexpr auto to_lower = [](char letter) {
   return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-}
+};
 
-constexpr bool is_letter(char letter) { return to_lower(letter) >= 'a' && to_lower(letter) <= 'z'; }
+constexpr auto is_letter = [](char letter) {
+  return to_lower(letter) >= 'a' && to_lower(letter) <= 'z';
+};
 
 template <class Predicate>
 std::string_view take_while(std::string_view& text, Predicate belongs) {
@@ -31,6 +36,16 @@ std::string_view trim(std::string_view text) {
   take_while(text, is_blank);
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
   return text;
+}
+
+bool same_in_any_case(std::string_view one, std::string_view other) {
+  return std::ranges::equal(one, other, {}, to_lower, to_lower);
+}
+
+std::size_t find_in_any_case(std::string_view text, std::string_view wanted) {
+  const auto found = std::ranges::search(text, wanted, {}, to_lower, to_lower);
+  return found.empty() ? std::string_view::npos
+                       : static_cast<std::size_t>(found.begin() - text.begin());
 }
 
 std::string lower_case(std::string_view text) {
@@ -63,33 +78,53 @@ std::string excerpt(std::string_view text) {
   return shown + (text.size() > limit ? "...'" : "'");
 }
 
-std::string_view Cursor::rest() const { return trim(rest_); }
+void Cursor::advance(std::size_t count) {
+  while (count < rest_.size() && is_blank(rest_[count])) ++count;
+  rest_.remove_prefix(count);
+}
 
 bool Cursor::take(std::string_view text) {
-  rest_ = rest();
-  if (!std::ranges::equal(rest_.substr(0, text.size()), text, {}, to_lower, to_lower)) return false;
-  rest_.remove_prefix(text.size());
+  if (!same_in_any_case(rest_.substr(0, text.size()), text)) return false;
+  advance(text.size());
   return true;
 }
 
 std::string Cursor::take_letters() {
-  rest_ = rest();
-  return lower_case(take_while(rest_, is_letter));
+  const std::string_view letters = take_while(rest_, is_letter);
+  advance(0);
+  return lower_case(letters);
 }
 
 std::string_view Cursor::take_word() {
-  rest_ = rest();
-  return take_while(rest_, [](char letter) { return !is_blank(letter); });
+  const auto word = take_while(rest_, [](char letter) { return !is_blank(letter); });
+  advance(0);
+  return word;
+}
+
+bool Cursor::take_digits() {
+  const auto digits = take_while(rest_, [](char letter) { return letter >= '0' && letter <= '9'; });
+  advance(0);
+  return !digits.empty();
+}
+
+std::string_view Cursor::expect_until(std::string_view mark) {
+  const std::size_t end = find_in_any_case(rest_, mark);
+  if (end == std::string_view::npos) {
+    throw Error(fmt::format("no {} after {}", excerpt(mark), excerpt(rest_)));
+  }
+  const std::string_view before = rest_.substr(0, end);
+  advance(end + mark.size());
+  return trim(before);
 }
 
 std::optional<std::string_view> Cursor::take_enclosed(char open, char close) {
-  if (!take({&open, 1})) return std::nullopt;
-  const std::size_t end = rest_.find(close);
+  if (!rest_.starts_with(open)) return std::nullopt;
+  const std::size_t end = rest_.find(close, 1);
   if (end == std::string_view::npos) {
-    throw Error(fmt::format("no closing {} after {}", close, excerpt(rest_)));
+    throw Error(fmt::format("no closing {} after {}", close, excerpt(rest_.substr(1))));
   }
-  const std::string_view inside = rest_.substr(0, end);
-  rest_.remove_prefix(end + 1);
+  const std::string_view inside = rest_.substr(1, end - 1);
+  advance(end + 1);
   return inside;
 }
 
@@ -108,17 +143,33 @@ std::string_view Cursor::expect_quoted(std::string_view what) {
   return *text;
 }
 
+void Cursor::expect_end() const {
+  if (!at_end()) fail_expecting("the end of the line");
+}
+
 std::uint64_t Cursor::expect_number(std::string_view what, std::uint64_t min, std::uint64_t max) {
-  const std::string_view start = rest();
-  const int base = take("0x") ? 16 : 10;
+  return expect_digits(what, 10, min, max);
+}
+
+std::uint64_t Cursor::expect_hex(std::string_view what, std::uint64_t min, std::uint64_t max) {
+  return expect_digits(what, 16, min, max);
+}
+
+std::uint64_t Cursor::expect_digits(std::string_view what, int base, std::uint64_t min,
+                                    std::uint64_t max) {
+  const bool has_prefix = same_in_any_case(rest_.substr(0, 2), "0x");
   std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value, base);
+  const auto [end, error] =
+      std::from_chars(rest_.data() + (has_prefix ? 2 : 0), rest_.data() + rest_.size(), value,
+                      has_prefix ? 16 : base);
   if (error == std::errc::invalid_argument) fail_expecting(what);
   if (error != std::errc{} || value < min || value > max) {
-    throw Error(fmt::format("{} must be from {} to {}, not {}", what, min, max,
-                            excerpt({start.data(), end})));
+    const std::string range =
+        base == 16 ? fmt::format("{:#x} to {:#x}", min, max) : fmt::format("{} to {}", min, max);
+    throw Error(
+        fmt::format("{} must be from {}, not {}", what, range, excerpt({rest_.data(), end})));
   }
-  rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
+  advance(static_cast<std::size_t>(end - rest_.data()));
   return value;
 }
 

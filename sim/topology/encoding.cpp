@@ -1,11 +1,46 @@
 #include "ibtwin/topology/encoding.hpp"
 
+#include <fmt/core.h>
+#include <zlib.h>
+
+#include <array>
 #include <boost/locale/encoding_utf.hpp>
+#include <memory>
 
 #include "ibtwin/topology/topology.hpp"
 
 namespace ibtwin::topology {
 namespace {
+
+constexpr std::string_view gzip_mark = "\x1f\x8b";
+
+std::string gunzip(std::string packed) {
+  constexpr int gzip_only = 16;
+  z_stream stream{};
+  if (inflateInit2(&stream, MAX_WBITS + gzip_only) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> ender(&stream, inflateEnd);
+  stream.next_in = reinterpret_cast<Bytef*>(packed.data());
+  stream.avail_in = static_cast<uInt>(packed.size());
+  std::string text;
+  std::array<char, 65536> block;
+  while (true) {
+    stream.next_out = reinterpret_cast<Bytef*>(block.data());
+    stream.avail_out = block.size();
+    const int status = inflate(&stream, Z_NO_FLUSH);
+    if (status == Z_BUF_ERROR) throw Error("the gzip data is cut short");
+    if (status != Z_OK && status != Z_STREAM_END) throw Error("the gzip data is damaged");
+    text.append(block.data(), block.size() - stream.avail_out);
+    if (text.size() > max_file_size) {
+      throw Error(fmt::format("unpacks to more than the limit of {} MiB", max_file_size >> 20U));
+    }
+    if (status != Z_STREAM_END) continue;
+    // Packed files may be joined, or padded with zeros.
+    if (packed.find_first_not_of('\0', packed.size() - stream.avail_in) == std::string::npos) {
+      return text;
+    }
+    inflateReset(&stream);
+  }
+}
 
 std::string from_utf16(std::string_view bytes, bool is_big_endian) {
   std::u16string units(bytes.size() / 2, u'\0');
@@ -18,23 +53,65 @@ std::string from_utf16(std::string_view bytes, bool is_big_endian) {
   return boost::locale::conv::utf_to_utf<char>(units);
 }
 
-std::string without_mark(std::string_view bytes) {
-  if (bytes.starts_with("\xef\xbb\xbf")) return std::string(bytes.substr(3));
-  if (bytes.starts_with("\xff\xfe")) return from_utf16(bytes.substr(2), false);
-  if (bytes.starts_with("\xfe\xff")) return from_utf16(bytes.substr(2), true);
-  const bool is_unmarked_utf16 = bytes.size() >= 2 && (bytes[0] == '\0') != (bytes[1] == '\0');
-  return is_unmarked_utf16 ? from_utf16(bytes, bytes[0] == '\0') : std::string(bytes);
+bool is_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (const auto* next = text.begin(); next != text.end();) {
+    const utf::code_point point = utf::utf_traits<char>::decode(next, text.end());
+    if (point == utf::illegal || point == utf::incomplete) return false;
+  }
+  return true;
+}
+
+std::string to_utf8(std::string bytes) {
+  const std::string_view view = bytes;
+  if (view.starts_with("\xff\xfe")) return from_utf16(view.substr(2), false);
+  if (view.starts_with("\xfe\xff")) return from_utf16(view.substr(2), true);
+  if (view.size() >= 2 && (view[0] == '\0') != (view[1] == '\0')) {
+    return from_utf16(view, view[0] == '\0');
+  }
+  if (view.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);
+  if (is_utf8(bytes)) return bytes;
+  std::string text;
+  for (const unsigned char latin1 : bytes) {
+    boost::locale::utf::utf_traits<char>::encode(latin1, std::back_inserter(text));
+  }
+  return text;
+}
+
+/// CRLF, CR alone, and the CR CR LF that a second conversion leaves.
+void unify_line_ends(std::string& text) {
+  std::size_t kept = text.find('\r');
+  if (kept == std::string::npos) return;
+  for (std::size_t next = kept; next < text.size(); ++next) {
+    const std::string_view rest = std::string_view(text).substr(next);
+    if (rest.starts_with("\r\n") || rest.starts_with("\r\r\n")) continue;
+    text[kept++] = rest[0] == '\r' ? '\n' : rest[0];
+  }
+  text.resize(kept);
 }
 
 }  // namespace
 
-std::string decode_text(std::string_view bytes) {
-  if (bytes.starts_with("\x1f\x8b")) throw Error("this is a gzip file; unpack it first");
-  std::string text = without_mark(bytes);
-  if (text.find('\0') != std::string::npos) {
-    throw Error("this is not a text file; expected ibnetdiscover's output or an ibsim net file");
+std::string decode_text(std::string bytes) {
+  if (bytes.size() > max_file_size) {
+    throw Error(fmt::format("larger than the limit of {} MiB", max_file_size >> 20U));
   }
+  if (bytes.starts_with(gzip_mark)) bytes = gunzip(std::move(bytes));
+  std::string text = to_utf8(std::move(bytes));
+  if (text.find('\0') != std::string::npos) {
+    throw Error("this is not a text file; of archives, only gzip of a single file is read");
+  }
+  unify_line_ends(text);
   return text;
+}
+
+std::string_view fit_description(std::string_view text) {
+  std::size_t size = std::min(text.size(), max_description);
+  while (size > 0 && size < text.size() &&
+         boost::locale::utf::utf_traits<char>::is_trail(text[size])) {
+    --size;
+  }
+  return text.substr(0, size);
 }
 
 }  // namespace ibtwin::topology

@@ -1,12 +1,20 @@
-// From the bytes of a text file, however it was saved, to UTF-8 or whatever 8-bit text it had.
+// From the bytes of a text file, however it was saved, to UTF-8.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
 namespace ibtwin::topology {
 
-/// Drops a byte order mark and converts UTF-16. Throws Error, without a place, if it is no text.
-std::string decode_text(std::string_view bytes);
+/// Packed or unpacked. The dump of a full subnet has about 40 MB.
+inline constexpr std::size_t max_file_size = std::size_t{256} << 20U;
+
+/// Unpacks gzip, drops a byte order mark, converts UTF-16 and Latin-1, and ends all lines with LF.
+/// Throws Error, without a place, if it is no text.
+std::string decode_text(std::string bytes);
+
+/// As much of the text as NodeDescription holds, in whole characters.
+std::string_view fit_description(std::string_view text);
 
 }  // namespace ibtwin::topology

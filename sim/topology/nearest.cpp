@@ -29,10 +29,12 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 std::string nearest(std::string_view wanted, std::span<const std::string_view> candidates) {
   constexpr std::size_t shown = 3;
-  const std::string target = lower_case(wanted);
+  // The work grows with the product of the lengths.
+  constexpr std::size_t compared = 80;
+  const std::string target = lower_case(wanted.substr(0, compared));
   std::set<std::tuple<bool, std::size_t, std::string_view>> best;
   for (const std::string_view candidate : candidates) {
-    const std::string lower = lower_case(candidate);
+    const std::string lower = lower_case(candidate.substr(0, compared));
     // A part of a long name is many edits away from it, and still what the user meant.
     best.emplace(lower.find(target) == std::string::npos, edit_distance(target, lower), candidate);
     if (best.size() > shown) best.erase(std::prev(best.end()));

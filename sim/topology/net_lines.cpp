@@ -4,10 +4,11 @@
 
 #include <algorithm>
 
+#include "ibtwin/topology/encoding.hpp"
+#include "ibtwin/topology/fields.hpp"
+
 namespace ibtwin::topology {
 namespace {
-
-constexpr auto npos = std::string_view::npos;
 
 /// A comment, split around its description. Descriptions may hold quotes, so the last one closes.
 struct Comment {
@@ -33,25 +34,15 @@ bool starts_with_digit(std::string_view text) {
 Address read_address(std::string_view text) {
   Address address;
   for (Cursor cursor(text); !cursor.at_end();) {
-    const std::string word = lower_case(cursor.take_word());
+    const std::string_view word = cursor.take_word();
     if (!starts_with_digit(cursor.rest())) continue;
-    if (word == "lid" && !address.lid) {
-      address.lid = static_cast<Lid>(cursor.expect_number("a LID", 0, raw(Lid::permissive)));
-      if (is_multicast(*address.lid)) {
-        throw Error(fmt::format("LID {} is a multicast LID; a port's is below {}",
-                                raw(*address.lid), raw(Lid::first_multicast)));
-      }
-    } else if (word == "lmc" && !address.lmc) {
+    if (!address.lid && same_in_any_case(word, "lid")) {
+      address.lid = expect_lid(cursor);
+    } else if (!address.lmc && same_in_any_case(word, "lmc")) {
       address.lmc = static_cast<unsigned>(cursor.expect_number("an LMC", 0, max_lmc));
     }
   }
   return address;
-}
-
-PortNumber read_port_number(Cursor& cursor) {
-  const auto number = cursor.expect_number("a port number", 1, max_ports);
-  cursor.expect("]");
-  return static_cast<PortNumber>(number);
 }
 
 /// Passes the labels that follow a port number. A GUID is the last of them, if there is one.
@@ -60,7 +51,7 @@ std::optional<Guid> read_port_guid(Cursor& cursor) {
   while (true) {
     if (const auto label = cursor.take_enclosed('(', ')')) {
       guid = parse_hex(*label);
-      if (!guid && label->find('/') == npos) {
+      if (!guid && label->find('/') == std::string_view::npos) {
         throw Error(fmt::format("{} is not a GUID", excerpt(*label)));
       }
     } else if (cursor.take("[ext")) {
@@ -72,41 +63,38 @@ std::optional<Guid> read_port_guid(Cursor& cursor) {
   }
 }
 
-/// What the words after the peer say about the rate. A stated rate wins over the options.
-class RateWords {
- public:
-  explicit RateWords(RateOptions defaults) : options_(defaults) {}
-
-  void read(std::string_view text, bool in_comment) {
-    std::string_view previous;
-    std::string_view before_previous;
-    for (Cursor cursor(text); !cursor.at_end();) {
-      const std::string_view word = cursor.take_word();
-      const bool follows_lid = lower_case(before_previous) == "lid" && starts_with_digit(previous);
-      if (const auto rate = parse_rate(word)) {
-        stated_ = rate;
-      } else if (word.size() >= 2 && word[1] == '=') {
-        Cursor value(word.substr(2));
-        options_.read(lower_case(word)[0], value);
-      } else if (follows_lid && starts_with_digit(word) && word.find_first_of("xX") != npos) {
-        throw Error(fmt::format(
-            "unknown rate {}; write a width (1, 2, 4, 8, 12) and a speed (SDR to XDR), as in 4xEDR",
-            excerpt(word)));
-      } else if (!in_comment) {
-        throw Error(
-            fmt::format("expected w=, s=, e=, a rate or a comment, found {}", excerpt(word)));
+/// Reads the words after the peer. A stated rate wins over the options.
+void read_rate_words(std::string_view text, bool in_comment, RateOptions& options, PortLine& line) {
+  std::string_view previous;
+  std::string_view before_previous;
+  for (Cursor cursor(text); !cursor.at_end();) {
+    const std::string_view word = cursor.take_word();
+    const bool is_like_rate =
+        (starts_with_digit(word) || word[0] == '?') && std::ranges::any_of(word, [](char letter) {
+          return letter == 'x' || letter == 'X' || letter == '?';
+        });
+    if (const auto rate = is_like_rate ? parse_rate(word) : std::nullopt) {
+      line.enabled = Rates::up_to(*rate);
+      line.stated = PortLine::Stated::rate;
+    } else if (word.size() >= 2 && word[1] == '=') {
+      Cursor value(word.substr(2));
+      const char option = lower_case(word.substr(0, 1))[0];
+      options.read(option, value);
+      if (option == 'v' && word.size() == 3 && word[2] >= '1' && word[2] <= '5') {
+        line.vl_cap = static_cast<unsigned>(word[2] - '0');
       }
-      before_previous = previous;
-      previous = word;
+    } else if (is_like_rate && same_in_any_case(before_previous, "lid") &&
+               starts_with_digit(previous)) {
+      // ibnetdiscover writes question marks for a rate that is newer than itself.
+      if (word.find('?') == std::string_view::npos) fail_unknown_rate(word);
+      line.stated = PortLine::Stated::unknown_rate;
+    } else if (!in_comment) {
+      throw Error(fmt::format("expected w=, s=, e=, a rate or a comment, found {}", excerpt(word)));
     }
+    before_previous = previous;
+    previous = word;
   }
-
-  [[nodiscard]] Rates rates() const { return stated_ ? Rates::up_to(*stated_) : options_.rates(); }
-
- private:
-  RateOptions options_;
-  std::optional<Rate> stated_;
-};
+}
 
 }  // namespace
 
@@ -126,11 +114,16 @@ Rates RateOptions::rates() const {
           .speeds = wire::decode_speeds({.base = base, .extended = extended_speed})};
 }
 
+PortNumber read_port_number(Cursor& cursor) {
+  const auto number = cursor.expect_number("a port number", 1, max_ports);
+  cursor.expect("]");
+  return static_cast<PortNumber>(number);
+}
+
 NodeLine read_node_line(Cursor cursor) {
   NodeLine line;
   line.port_count = static_cast<unsigned>(cursor.expect_number("the port count", 1, max_ports));
   line.id = cursor.expect_quoted("the node's id");
-  line.description = line.id.substr(0, max_description);
   if (cursor.at_end()) return line;
 
   cursor.expect("#");
@@ -144,10 +137,10 @@ NodeLine read_node_line(Cursor cursor) {
         std::min({padded.find(" enhanced port "), padded.find(" base port "), padded.find(" lid "),
                   padded.find(" lmc "), comment.before.size()});
     const std::string_view text = trim(comment.before.substr(0, end));
-    if (!text.empty()) line.description = text.substr(0, max_description);
+    if (!text.empty()) line.description = fit_description(text);
     details = comment.before.substr(end);
   }
-  line.enhanced_port0 = lower_case(details).find("enhanced") != npos;
+  line.enhanced_port0 = contains_in_any_case(details, "enhanced");
   line.address = read_address(details);
   return line;
 }
@@ -163,14 +156,14 @@ PortLine read_port_line(Cursor cursor, RateOptions defaults) {
 
   const std::string_view rest = cursor.rest();
   const std::size_t hash = rest.find('#');
-  const Comment comment = split_comment(hash == npos ? "" : rest.substr(hash + 1));
+  const Comment comment =
+      split_comment(hash == std::string_view::npos ? "" : rest.substr(hash + 1));
   // After the description stands the peer's LID, not this port's.
   line.address = read_address(comment.before);
-  RateWords words(defaults);
-  words.read(rest.substr(0, hash), false);
-  words.read(comment.before, true);
-  words.read(comment.after, true);
-  line.enabled = words.rates();
+  read_rate_words(rest.substr(0, hash), false, defaults, line);
+  read_rate_words(comment.before, true, defaults, line);
+  read_rate_words(comment.after, true, defaults, line);
+  if (line.stated != PortLine::Stated::rate) line.enabled = defaults.rates();
   return line;
 }
 

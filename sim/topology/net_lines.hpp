@@ -18,7 +18,7 @@ struct Address {
 struct NodeLine {
   unsigned port_count = 0;
   std::string_view id;
-  std::string_view description;
+  std::optional<std::string_view> description;
   bool enhanced_port0 = false;
   Address address;
 };
@@ -43,8 +43,13 @@ struct PortLine {
   std::optional<Guid> peer_guid;
   Address address;
   Rates enabled;
+  enum class Stated : std::uint8_t { no_rate, rate, unknown_rate } stated = Stated::no_rate;
+  /// `v=` of `ibnetdiscover -f`, or 0.
+  unsigned vl_cap = 0;
 };
 
+/// `N]`
+PortNumber read_port_number(Cursor& cursor);
 /// The cursor stands after the keyword.
 NodeLine read_node_line(Cursor cursor);
 PortLine read_port_line(Cursor cursor, RateOptions defaults);

@@ -2,53 +2,24 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <unordered_map>
 #include <utility>
 
-#include "ibtwin/topology/net_lines.hpp"
+#include "ibtwin/topology/draft.hpp"
+#include "ibtwin/topology/encoding.hpp"
+#include "ibtwin/topology/net_settings.hpp"
+#include "ibtwin/topology/presets.hpp"
+#include "ibtwin/topology/transcript.hpp"
 
 namespace ibtwin::topology {
 namespace {
 
-/// Hands out GUIDs to one kind of node, counting on from the last one that the file set.
-struct GuidCounter {
-  std::uint64_t absolute = 0;
-  std::uint64_t next = absolute;
-};
+constexpr std::string_view net_lines_expected =
+    "Switch, Ca, Hca, Rt, a port line, include, do or a setting such as devid=";
 
-/// ibsim counts routers from 0, but no subnet manager accepts that GUID.
-constexpr Guid first_router_guid{0x30'0000};
-
-struct Cable {
-  std::size_t line = 0;
-  PortLine stated;
-};
-
-/// A node with its port lines, which can be resolved only when all nodes are known.
-struct Record {
-  std::size_t line = 0;
-  Node node;
-  std::vector<Cable> cables;
-
-  [[nodiscard]] const Cable* cable_at(PortNumber number) const {
-    for (const Cable& cable : cables) {
-      if (cable.stated.number == number) return &cable;
-    }
-    return nullptr;
-  }
-};
-
-/// The settings that hold for the next node only.
-struct NextNode {
-  std::uint32_t vendor_id = 0;
-  std::optional<Guid> system_image_guid;
-  std::optional<Guid> switch_port_guid;
-  std::vector<PortNumber> ethernet_ports;
-  std::string smi_device;
-};
-
-std::optional<NodeType> node_type(std::string_view keyword) {
+std::optional<NodeType> node_type_of_keyword(std::string_view keyword) {
   if (keyword == "switch") return NodeType::switch_node;
   if (keyword == "ca" || keyword == "hca") return NodeType::adapter;
   if (keyword == "rt") return NodeType::router;
@@ -57,54 +28,95 @@ std::optional<NodeType> node_type(std::string_view keyword) {
 
 /// The headings that `ibnetdiscover -g` puts between nodes.
 bool is_heading(std::string_view keyword, Cursor rest) {
-  return keyword == "chassis" || (keyword == "non" && rest.take("-chassis")) ||
-         (keyword == "hostname" && rest.take(":"));
+  return (keyword == "chassis" && rest.take_digits()) ||
+         (keyword == "non" && rest.take("-chassis")) || (keyword == "hostname" && rest.take(":"));
 }
 
-void apply(const Address& address, Port& port) {
-  port.lid = address.lid.value_or(Lid::none);
-  port.lmc = address.lmc.value_or(0);
+/// A banner's "Do not ..." is no command.
+bool is_like_command(Cursor rest) {
+  const bool has_quote = rest.rest().find('"') != std::string_view::npos;
+  rest.take_word();
+  rest.take_word();
+  return has_quote || rest.at_end() || rest.take_digits();
 }
 
-class Reader {
+/// By its shape alone, so that a mistyped keyword is not taken for part of a banner.
+bool is_like_net_line(std::string_view line) {
+  Cursor cursor(line);
+  if (cursor.take("@[")) return true;
+  if (cursor.take("[") && cursor.take_digits() && cursor.take("]")) {
+    return !cursor.take("+") && !cursor.take("-");  // A shell reports on its jobs so.
+  }
+  if (line.find("\"[") != std::string_view::npos) return true;
+  if (line[0] == '[') return line.find('"') != std::string_view::npos;
+
+  cursor = Cursor(line);
+  const std::string keyword = cursor.take_letters();
+  if (keyword == "do") return is_like_command(cursor);
+  if (keyword == "include" || keyword.ends_with("guid") || keyword == "vendid" ||
+      keyword == "devid" || is_heading(keyword, cursor)) {
+    return true;
+  }
+  if (node_type_of_keyword(keyword) && (cursor.at_end() || Cursor(cursor).take_digits()))
+    return true;
+  if (cursor.take("=") || cursor.take("+")) return cursor.take_digits() || cursor.take("\"");
+  Cursor words(line);
+  words.take_word();
+  cursor.take_digits();
+  return cursor.take("\"") || (words.take_digits() && words.take("\""));
+}
+
+class NetReader {
  public:
-  Topology read(std::string_view text) {
-    while (!text.empty()) {
-      const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-      text.remove_prefix(line.size());
-      text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
-      ++line_;
-      read_line(Cursor(line));
-    }
-    if (records_.empty()) {
-      line_ = std::max<std::size_t>(line_, 1);
-      throw Error("no nodes; expected ibnetdiscover's output or an ibsim net file");
-    }
-    return build();
+  NetReader(std::string_view file_name, const ReadOptions& options)
+      : options_(options), draft_(file_name, options) {}
+
+  void read(std::string_view text, std::string_view file_name) {
+    read_lines(text, file_name, options_,
+               {.expected = net_lines_expected,
+                .claims = is_like_net_line,
+                .read = [this](const Line& line) { read_line(line); },
+                .comment = [this](std::string_view comment) { read_comment(Cursor(comment)); }});
   }
 
-  /// The line to blame when read() throws.
-  [[nodiscard]] std::size_t line() const { return line_; }
+  Topology finish() && {
+    for (const Listed& listed : listed_) resolve(listed);
+    // A port's own line wins over what its peer's says.
+    for (const auto& [end, guid] : port_guids_) draft_[end.node].ports[raw(end.port)].guid = guid;
+    Topology topology = std::move(draft_).finish();
+    if (const auto origin = topology.find(origin_)) topology.set_origin(*origin);
+    topology.presets() = std::move(presets_);
+    return topology;
+  }
 
  private:
-  void read_line(Cursor cursor) {
-    const std::string_view whole = cursor.rest();
-    if (whole.empty()) return;
-    if (cursor.take("#")) return read_comment(cursor);
-    if (whole[0] == '[') return add_cable(read_port_line(cursor, rate_defaults_));
+  /// A port line, which can be resolved only when all nodes are known.
+  struct Listed {
+    Place place;
+    End near;
+    PortNumber peer_port{};
+    std::string_view peer;
+    const std::string* module = nullptr;
+    Guid peer_guid = Guid::none;
+  };
+
+  void read_line(const Line& line) {
+    Cursor cursor(line.text);
+    if (line.text[0] == '[') return add_port(line);
+    if (cursor.take("@[")) return add_alias(line.place, cursor);
 
     const std::string keyword = cursor.take_letters();
-    if (const auto type = node_type(keyword)) return add_node(*type, read_node_line(cursor));
-    if (is_heading(keyword, cursor)) return;
-    if (keyword == "include" || keyword == "module" || keyword == "do" || whole[0] == '@') {
-      throw Error("ibsim's include, module, do and alias lines are not supported");
+    if (const auto type = node_type_of_keyword(keyword)) {
+      add_node(line.place, settings_.make_node(*type, read_node_line(cursor)));
+    } else if (keyword == "include") {
+      include(line.place, cursor);
+    } else if (keyword == "do") {
+      if (cursor.at_end()) throw Error("expected a console command after do");
+      presets_.commands.push_back({line.place.text(), std::string(cursor.rest())});
+    } else if (!is_heading(keyword, cursor) && !settings_.read(keyword, cursor)) {
+      throw Error(fmt::format("expected {}, found {}", net_lines_expected, excerpt(line.text)));
     }
-    if (!read_setting(keyword, cursor)) {
-      throw Error(fmt::format(
-          "expected Switch, Ca, Hca, Rt, a port line or a setting such as devid=, found {}",
-          excerpt(whole)));
-    }
-    if (!cursor.at_end()) cursor.expect("#");
+    if (settings_.module_name() != modules_.back()) modules_.push_back(settings_.module_name());
   }
 
   void read_comment(Cursor cursor) {
@@ -113,187 +125,154 @@ class Reader {
     }
   }
 
-  bool read_setting(const std::string& name, Cursor& cursor) {
-    const auto value = [&](std::uint64_t max) {
-      cursor.expect("=");
-      return cursor.expect_number(name, 0, max);
-    };
-    if (name == "vendid") {
-      next_.vendor_id = static_cast<std::uint32_t>(value(0xff'ffff));
-    } else if (name == "devid") {
-      device_id_ = static_cast<std::uint16_t>(value(UINT16_MAX));
-    } else if (name == "sysimgguid") {
-      next_.system_image_guid = Guid{value(UINT64_MAX)};
-    } else if (name == "switchguid") {
-      read_guid_setting(NodeType::switch_node, cursor);
-    } else if (name == "caguid" || name == "hcaguids") {
-      read_guid_setting(NodeType::adapter, cursor);
-    } else if (name == "rtguid") {
-      read_guid_setting(NodeType::router, cursor);
-    } else if (name == "width" || name == "speed" || name == "extspeed") {
-      cursor.expect("=");
-      rate_defaults_.read(name[0], cursor);
-    } else if (name == "ethernet") {
-      next_.ethernet_ports.push_back(static_cast<PortNumber>(value(max_ports)));
-    } else if (name == "smidevice") {
-      cursor.expect("=");
-      next_.smi_device = cursor.expect_quoted("the SMI device's name");
-    } else if (name == "pdebug") {
-      value(UINT32_MAX);  // ibsim's trace level says nothing about the fabric.
-    } else {
-      return false;
-    }
-    return true;
-  }
-
-  void read_guid_setting(NodeType type, Cursor& cursor) {
-    GuidCounter& guids = counter(type);
-    const bool relative = cursor.take("+");
-    if (!relative) cursor.expect("=");
-    const std::uint64_t value = cursor.expect_number("a GUID", 0, UINT64_MAX);
-    if (!relative) guids.absolute = value;
-    guids.next = relative ? guids.absolute + value : value;
-
-    if (const auto text = cursor.take_enclosed('(', ')')) {
-      const auto port_guid = parse_hex(*text);
-      if (!port_guid) throw Error(fmt::format("{} is not a GUID", excerpt(*text)));
-      if (*port_guid != 0) next_.switch_port_guid = Guid{*port_guid};
-    }
-  }
-
-  GuidCounter& counter(NodeType type) { return counters_[raw(type) - 1U]; }
-
-  Guid take_guid(NodeType type, unsigned port_count) {
-    GuidCounter& guids = counter(type);
-    const Guid guid{guids.next};
-    guids.next += type == NodeType::switch_node ? 1 : port_count + 1;
-    return guid == Guid::none && type == NodeType::router ? first_router_guid : guid;
-  }
-
-  void add_node(NodeType type, const NodeLine& stated) {
-    if (records_.size() == max_nodes) throw Error(fmt::format("more than {} nodes", max_nodes));
-    const auto [earlier, is_new] = by_id_.emplace(stated.id, records_.size());
-    if (!is_new) {
-      throw Error(fmt::format("\"{}\" is already defined on line {}", stated.id,
-                              records_[earlier->second].line));
-    }
-    const NextNode settings = std::exchange(next_, {});
-    const Guid guid = take_guid(type, stated.port_count);
-    Node node{.type = type,
-              .id = std::string(stated.id),
-              .description = std::string(stated.description),
-              .guid = guid,
-              .system_image_guid = settings.system_image_guid.value_or(guid),
-              .vendor_id = settings.vendor_id,
-              .device_id = device_id_,
-              .smi_device = settings.smi_device,
-              .ports = std::vector<Port>(stated.port_count + 1)};
-    if (node.is_switch()) {
-      node.enhanced_port0 = stated.enhanced_port0;
-      node.ports[0].guid = settings.switch_port_guid.value_or(guid);
-      apply(stated.address, node.ports[0]);
-    } else {
-      for (unsigned number = 1; number <= stated.port_count; ++number) {
-        node.ports[number].guid = Guid{raw(guid) + number};
+  void include(Place place, Cursor cursor) {
+    const std::string name(cursor.expect_quoted("the file's name"));
+    if (!cursor.take("#")) cursor.expect_end();
+    // These have places, so that they are not blamed on a missing line end.
+    blaming(place, [&] {
+      if (!options_.include) throw Error("only a file can include others");
+      if (depth_ == max_include_depth) {
+        throw Error(fmt::format("includes nest more than {} deep; does {} include itself?",
+                                max_include_depth, excerpt(name)));
       }
-    }
-    for (const PortNumber number : settings.ethernet_ports) {
-      check_port_exists(node, number);
-      node.ports[raw(number)].is_ethernet = true;
-    }
-    records_.push_back({.line = line_, .node = std::move(node), .cables = {}});
-  }
-
-  void add_cable(const PortLine& stated) {
-    if (records_.empty()) throw Error("a port line must follow a Switch, Ca, Hca or Rt line");
-    Record& record = records_.back();
-    check_port_exists(record.node, stated.number);
-    if (const Cable* earlier = record.cable_at(stated.number)) {
-      throw Error(fmt::format(R"("{}" port {} is already cabled to "{}" (line {}))", record.node.id,
-                              raw(stated.number), earlier->stated.peer, earlier->line));
-    }
-    record.cables.push_back({.line = line_, .stated = stated});
-  }
-
-  static void check_port_exists(const Node& node, PortNumber number) {
-    if (number == PortNumber::management || raw(number) > node.port_count()) {
-      throw Error(fmt::format("\"{}\" has no port {}; its ports are 1 to {}", node.id, raw(number),
-                              node.port_count()));
-    }
-  }
-
-  /// The line on which the peer lists the same cable.
-  const Cable& far_end(const Record& record, const PortLine& near) const {
-    const auto found = by_id_.find(near.peer);
-    if (found == by_id_.end()) {
-      throw Error(fmt::format("the peer \"{}\" is not defined; is the file complete?", near.peer));
-    }
-    const Record& peer = records_[found->second];
-    check_port_exists(peer.node, near.peer_port);
-    const Cable* far = peer.cable_at(near.peer_port);
-    if (far == nullptr) {
-      throw Error(fmt::format("\"{}\" (line {}) lists no cable on port {}; both ends must list it",
-                              near.peer, peer.line, raw(near.peer_port)));
-    }
-    if (far->stated.peer != record.node.id || far->stated.peer_port != near.number) {
-      throw Error(fmt::format(R"("{}" port {} is cabled to "{}" port {} instead (line {}))",
-                              near.peer, raw(near.peer_port), far->stated.peer,
-                              raw(far->stated.peer_port), far->line));
-    }
-    return *far;
-  }
-
-  void fill_ports(Record& record) {
-    for (const Cable& cable : record.cables) {
-      line_ = cable.line;
-      const PortLine& far = far_end(record, cable.stated).stated;
-      Port& port = record.node.ports[raw(cable.stated.number)];
-      port.enabled = cable.stated.enabled;
-      if (record.node.is_switch()) continue;
-      port.guid = cable.stated.guid.value_or(far.peer_guid.value_or(port.guid));
-      apply(cable.stated.address, port);
-    }
-  }
-
-  Topology build() {
-    for (Record& record : records_) fill_ports(record);
-    Topology topology;
-    for (Record& record : records_) {
-      line_ = record.line;
-      topology.add(std::move(record.node));
-    }
-    for (const NodeId node : topology.nodes()) {
-      for (const Cable& cable : records_[raw(node)].cables) {
-        line_ = cable.line;
-        const End near{node, cable.stated.number};
-        const End far{static_cast<NodeId>(by_id_.at(cable.stated.peer)), cable.stated.peer_port};
-        if (!topology.peer(near)) topology.connect(near, far);
+      if (included_.size() == max_includes) {
+        throw Error(fmt::format("more than {} includes", max_includes));
       }
-    }
-    if (const auto origin = topology.find(origin_)) topology.set_origin(*origin);
-    return topology;
+      File& file = included_.emplace_back(options_.include(name, place.file));
+      file.bytes = transcript_of(std::move(file.bytes), file.name);
+      included_size_ += file.bytes.size();
+      if (included_size_ > max_file_size) {
+        throw Error(
+            fmt::format("the included files pass the limit of {} MiB", max_file_size >> 20U));
+      }
+    });
+    ++depth_;
+    current_.reset();
+    read(included_.back().bytes, included_.back().name);
+    current_.reset();
+    --depth_;
   }
 
-  std::size_t line_ = 0;
-  std::vector<Record> records_;
-  std::unordered_map<std::string_view, std::size_t> by_id_;
-  /// For adapters, switches and routers.
-  std::array<GuidCounter, 3> counters_{{{0x10'0000}, {0x20'0000}, {0}}};
-  NextNode next_;
-  std::uint16_t device_id_ = 0;
-  RateOptions rate_defaults_;
+  void add_node(Place place, Node node) {
+    if (const auto earlier = by_id_.find(node.id); earlier != by_id_.end()) {
+      throw PlacedError(place, fmt::format("\"{}\" is already defined ({})", node.id,
+                                           draft_.place_of(earlier->second).seen_from(place)));
+    }
+    current_ = draft_.add(place, std::move(node));
+    by_id_.emplace(draft_[*current_].id, *current_);
+    first_listed_ = listed_.size();
+    is_listed_ = {};
+  }
+
+  [[nodiscard]] End own_port(PortNumber number) const {
+    if (!current_) throw Error("a port line must follow a Switch, Ca, Hca or Rt line");
+    return {*current_, number};
+  }
+
+  void check_unlisted(Place place, End end) {
+    if (!std::exchange(is_listed_[raw(end.port)], true)) return;
+    const auto first = listed_.begin() + static_cast<std::ptrdiff_t>(first_listed_);
+    const auto earlier = std::ranges::find(first, listed_.end(), end, &Listed::near);
+    throw PlacedError(
+        place, fmt::format(R"("{}" port {} is already cabled to "{}" ({}))", draft_[end.node].id,
+                           raw(end.port), earlier->peer, earlier->place.seen_from(place)));
+  }
+
+  void add_port(const Line& line) {
+    const PortLine stated = read_port_line(Cursor(line.text), settings_.rate_defaults());
+    const bool has_rate = stated.stated != PortLine::Stated::no_rate;
+    if (line.is_unfinished && origin_ != Guid::none && all_have_rates_ && !has_rate &&
+        !listed_.empty()) {
+      throw Error("the link's rate is missing");
+    }
+    all_have_rates_ = all_have_rates_ && has_rate;
+
+    const End near = own_port(stated.number);
+    Port& port = draft_.port(line.place, near);
+    check_unlisted(line.place, near);
+    port.enabled = stated.enabled;
+    if (stated.stated == PortLine::Stated::unknown_rate) draft_.set_rate(line.place, near, {});
+    if (!draft_[near.node].is_switch()) {
+      port.lid = stated.address.lid.value_or(Lid::none);
+      port.lmc = stated.address.lmc.value_or(0);
+      if (stated.guid) port_guids_.emplace_back(near, *stated.guid);
+    }
+    if (stated.vl_cap != 0) presets_.ports.push_back({near, {{"VLCap", stated.vl_cap}}});
+    listed_.push_back({line.place, near, stated.peer_port, stated.peer, &modules_.back(),
+                       stated.peer_guid.value_or(Guid::none)});
+  }
+
+  void add_alias(Place place, Cursor cursor) {
+    const End end = own_port(read_port_number(cursor));
+    const std::string name =
+        fmt::format("{}@{}", modules_.back(), cursor.expect_quoted("the alias"));
+    if (!cursor.take("#")) cursor.expect_end();
+    Port& port = draft_.port(place, end);
+    if (!presets_.aliases.emplace(name, end).second) {
+      throw PlacedError(place, fmt::format("the alias \"{}\" is already defined", name));
+    }
+    if (!is_listed_[raw(end.port)]) port.enabled = settings_.rate_defaults().rates();
+  }
+
+  [[nodiscard]] std::optional<NodeId> find_peer(const Listed& listed) const {
+    auto found = by_id_.end();
+    if (!listed.module->empty())
+      found = by_id_.find(fmt::format("{}#{}", *listed.module, listed.peer));
+    if (found == by_id_.end()) found = by_id_.find(listed.peer);
+    return found == by_id_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  void resolve(const Listed& listed) {
+    if (const auto peer = find_peer(listed)) {
+      const End far{*peer, listed.peer_port};
+      if (listed.peer_guid != Guid::none && !draft_[*peer].is_switch()) {
+        draft_.port(listed.place, far).guid = listed.peer_guid;
+      }
+      return draft_.list_cable(listed.place, listed.near, far);
+    }
+    std::string name(listed.peer);
+    if (name.starts_with('@')) name.insert(0, *listed.module);
+    const auto alias = presets_.aliases.find(name);
+    if (alias == presets_.aliases.end()) return draft_.list_cable_to_missing(listed.place, name);
+    draft_.state_cable(listed.place, listed.near, alias->second);
+  }
+
+  const ReadOptions& options_;
+  Draft draft_;
+  NetSettings settings_;
+  Presets presets_;
   Guid origin_ = Guid::none;
+  bool all_have_rates_ = true;
+
+  // Deques, since views and pointers refer to their contents.
+  std::deque<File> included_;
+  std::deque<std::string> modules_{""};
+  std::size_t included_size_ = 0;
+  std::size_t depth_ = 0;
+
+  std::unordered_map<std::string_view, NodeId> by_id_;
+  std::deque<Listed> listed_;
+  std::vector<std::pair<End, Guid>> port_guids_;
+  // The node whose port lines are being read.
+  std::optional<NodeId> current_;
+  std::size_t first_listed_ = 0;
+  std::array<bool, max_ports + 1> is_listed_{};
 };
 
 }  // namespace
 
-Topology read_net_file(std::string_view text, std::string_view file_name) {
-  Reader reader;
-  try {
-    return reader.read(text);
-  } catch (const Error& error) {
-    throw Error(fmt::format("{}:{}: {}", file_name, reader.line(), error.what()));
-  }
+bool is_net_file_line(std::string_view line) {
+  Cursor cursor(line);
+  const std::string keyword = cursor.take_letters();
+  return (keyword == "include" || (node_type_of_keyword(keyword) && cursor.take_digits())) &&
+         cursor.take("\"");
+}
+
+Topology read_net_file(std::string_view text, std::string_view file_name,
+                       const ReadOptions& options) {
+  NetReader reader(file_name, options);
+  reader.read(text, file_name);
+  return std::move(reader).finish();
 }
 
 }  // namespace ibtwin::topology

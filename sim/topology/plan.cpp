@@ -100,6 +100,7 @@ void Plan::lose_cables(std::uint64_t count) {
 
 Topology Plan::build(Rate rate, unsigned switch_ports) const {
   Topology topology;
+  topology.reserve(nodes_.size());
   const auto add_row = [&](NodeRow row, NodeType type, unsigned wanted) {
     const auto first = nodes_.begin() + row.first;
     const auto fullest =

@@ -25,7 +25,8 @@ using NamedValues = std::map<std::string, std::uint64_t, std::less<>>;
 
 struct PortPreset {
   End port;
-  /// Fields of PortInfo, in their encodings.
+  /// Fields of PortInfo, in their encodings. A node's own, of NodeInfo and SwitchInfo, may stand
+  /// with any of its ports.
   NamedValues settings;
   NamedValues counters;
   /// The start of the P_Key table. Empty if the file does not state it.
@@ -45,6 +46,8 @@ struct ForwardingTable {
 struct Presets {
   /// To be run in this order, once all cables are connected.
   std::vector<Command> commands;
+  /// A net file's names for ports, "MODULE@ALIAS", which commands may use.
+  std::map<std::string, End> aliases;
   std::vector<PortPreset> ports;
   std::vector<ForwardingTable> tables;
   /// The JSON text of a snapshot's "state", or empty.

@@ -6,6 +6,20 @@
 #include "ibtwin/topology/subnets.hpp"
 
 namespace ibtwin::topology {
+namespace {
+
+bool is_single_homed(const Topology& topology, const Host& host) {
+  std::set<NodeId> peers;
+  for (const Device& device : host.devices) {
+    for (unsigned number = 1; number <= topology.node(device.node).port_count(); ++number) {
+      if (const auto peer = topology.peer({device.node, port_number(number)}))
+        peers.insert(peer->node);
+    }
+  }
+  return peers.size() == 1;
+}
+
+}  // namespace
 
 Summary summarize(const Topology& topology) {
   Summary summary;
@@ -22,7 +36,12 @@ Summary summarize(const Topology& topology) {
     }
   }
   summary.hosts = machines.size();
-  summary.default_host = hosts[hosts.host_of(hosts.default_node())].name;
+  for (const HostId host : machines) {
+    if (is_single_homed(topology, hosts[host])) ++summary.single_homed_hosts;
+  }
+  if (hosts.size() > 0) summary.default_host = hosts[hosts.host_of(hosts.default_node())].name;
+  summary.diameter = diameter(topology);
+  summary.weak_points = weak_points(topology);
 
   summary.subnets = subnets(topology).size();
   for (const Link& link : topology.links()) {

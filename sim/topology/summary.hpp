@@ -1,10 +1,12 @@
-// Counts that describe a topology.
+// Counts and measures that describe a topology.
 #pragma once
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 
+#include "ibtwin/topology/structure.hpp"
 #include "ibtwin/topology/topology.hpp"
 
 namespace ibtwin::topology {
@@ -20,6 +22,10 @@ struct Summary {
   std::size_t subnets = 0;
   std::map<std::string, std::size_t> links_by_rate;
   std::string default_host;
+  std::optional<std::size_t> diameter;
+  WeakPoints weak_points;
+  /// Hosts whose cables all lead to one node.
+  std::size_t single_homed_hosts = 0;
 };
 
 Summary summarize(const Topology& topology);

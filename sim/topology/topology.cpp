@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ibtwin/topology/encoding.hpp"
 #include "ibtwin/topology/graph.hpp"
 
 namespace ibtwin::topology {
@@ -79,10 +80,17 @@ bool may_name_device(std::string_view name) {
 Node make_node(NodeType type, std::string id, unsigned port_count, Rate rate) {
   check_port_count(id, port_count);
   Node node{.type = type, .id = std::move(id)};
-  node.description = node.id.substr(0, max_description);
+  node.description = fit_description(node.id);
   node.ports.assign(port_count + 1, {.enabled = Rates::up_to(rate)});
   node.ports[0] = {};
   return node;
+}
+
+void number_ports(Node& node) {
+  if (node.is_switch()) node.ports[0].guid = node.guid;
+  for (unsigned number = 1; !node.is_switch() && number <= node.port_count(); ++number) {
+    node.ports[number].guid = Guid{raw(node.guid) + number};
+  }
 }
 
 Topology::Topology() : graph_(std::make_unique<Graph>()) {}
@@ -93,6 +101,13 @@ Topology::~Topology() = default;
 Topology& Topology::operator=(Topology other) noexcept {
   std::swap(graph_, other.graph_);
   return *this;
+}
+
+void Topology::reserve(std::size_t nodes) {
+  graph_->cabling.m_vertices.reserve(nodes);
+  graph_->by_id.reserve(nodes);
+  graph_->by_node_guid.reserve(nodes);
+  graph_->by_port_guid.reserve(nodes);
 }
 
 NodeId Topology::add(Node node) {
@@ -127,9 +142,7 @@ NodeId Topology::add_with_default_guids(Node node) {
     if (find(Guid{guid})) first = guid + 1;
   }
   node.guid = node.system_image_guid = Guid{first};
-  for (unsigned number = node.is_switch() ? 0 : 1; number < count; ++number) {
-    node.ports[number].guid = Guid{first + number};
-  }
+  number_ports(node);
   const NodeId id = add(std::move(node));
   graph_->next_guids[kind] = first + count;
   return id;

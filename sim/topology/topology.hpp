@@ -84,6 +84,8 @@ bool may_name_device(std::string_view name);
 
 /// A node without GUIDs, described as its id, whose ports run at up to `rate`.
 Node make_node(NodeType type, std::string id, unsigned port_count, Rate rate);
+/// Gives a switch's port 0 the node's GUID, and any other node's port N that GUID plus N.
+void number_ports(Node& node);
 
 struct Graph;
 struct Presets;
@@ -97,6 +99,7 @@ class Topology {
   Topology& operator=(Topology other) noexcept;
   ~Topology();
 
+  void reserve(std::size_t nodes);
   /// References to nodes and ports do not survive it.
   NodeId add(Node node);
   /// Gives the node and its ports the next GUIDs, counted as in a net file, that are not in use.

@@ -1,0 +1,59 @@
+#include "ibtwin/topology/readers.hpp"
+
+#include <array>
+
+#include "ibtwin/topology/cursor.hpp"
+#include "ibtwin/topology/db_csv_reader.hpp"
+#include "ibtwin/topology/encoding.hpp"
+#include "ibtwin/topology/json_format.hpp"
+#include "ibtwin/topology/link_info_reader.hpp"
+#include "ibtwin/topology/lst_reader.hpp"
+#include "ibtwin/topology/net_reader.hpp"
+#include "ibtwin/topology/port_report_reader.hpp"
+#include "ibtwin/topology/transcript.hpp"
+
+namespace ibtwin::topology {
+namespace {
+
+struct TextFormat {
+  bool (*is_shown_by)(std::string_view line);
+  Topology (*read)(std::string_view text, std::string_view file_name, const ReadOptions& options);
+};
+
+constexpr std::array<TextFormat, 5> text_formats{{{is_net_file_line, read_net_file},
+                                                  {is_port_report_line, read_port_report},
+                                                  {is_lst_line, read_lst},
+                                                  {is_db_csv_line, read_db_csv},
+                                                  {is_link_info_line, read_link_info}}};
+
+/// By the first line that only one format has.
+const TextFormat& format_of(std::string_view text, std::string_view file_name) {
+  for (Place place{file_name}; !text.empty(); ++place.line) {
+    const std::string_view line = take_line(text);
+    if (line.starts_with('#')) continue;
+    for (const TextFormat& format : text_formats) {
+      if (format.is_shown_by(line)) return format;
+    }
+    if (Cursor(line).take("Unicast lids")) {
+      throw PlacedError(place,
+                        "these are forwarding tables; give them with --tables, beside a topology");
+    }
+  }
+  return text_formats[0];
+}
+
+bool is_json_object(std::string_view text) {
+  Cursor cursor(text);
+  return cursor.take("{") && (cursor.at_end() || cursor.take("\"") || cursor.take("}"));
+}
+
+}  // namespace
+
+Topology read_topology(File file, const ReadOptions& options) {
+  std::string text = blaming({file.name}, [&] { return decode_text(std::move(file.bytes)); });
+  if (is_json_object(text)) return from_json(text, file.name);
+  text = clean_transcript(std::move(text));
+  return format_of(text, file.name).read(text, file.name, options);
+}
+
+}  // namespace ibtwin::topology

@@ -67,9 +67,8 @@ void activate(fabric::Fabric& fabric, const Reach& reach, PortId sm) {
     port.info.set(port_info::subnet_timeout, subnet_timeout);
     join_default_partition(port, fabric.node_of(id), id == sm);
   }
-  if (const PortId peer = fabric[sm].peer;
-      peer != PortId::none && fabric.node_of(peer).is_switch()) {
-    guard_partitions(fabric[peer], fabric[sm]);
+  if (is_up(fabric[sm]) && fabric.node_of(fabric[sm].peer).is_switch()) {
+    guard_partitions(fabric[fabric[sm].peer], fabric[sm]);
   }
   for (const NodeId id : reach.switches) {
     fabric::Node& node = fabric[id];

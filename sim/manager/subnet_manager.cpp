@@ -18,8 +18,7 @@ void SubnetManager::sweep() {
   // Above all the trap that announces another SM, which would else be repeated to that SM.
   if (master_) master_->drain();
   Reach reach = discover(fabric_, port_, Links::up);
-  if (runs_sm(port_) ||
-      std::ranges::any_of(reach.end_ports, [&](auto id) { return runs_sm(id); })) {
+  if (has_rival()) {
     step_down();
     others_reach_ = std::move(reach);
     next_tables_ = Tables::keep_if_sound;
@@ -33,6 +32,12 @@ void SubnetManager::sweep() {
   for (const PortId id : reach.end_ports) show_sm(id, id == port_);
   ports_without_lid_ =
       master_->configure(std::move(reach), std::exchange(next_tables_, Tables::replace));
+}
+
+/// Also one behind an unplugged cable: whoever cuts their SM off means the rest to be without one.
+bool SubnetManager::has_rival() const {
+  return std::ranges::any_of(discover(fabric_, port_, Links::cabled).end_ports,
+                             [&](PortId id) { return runs_sm(id); });
 }
 
 bool SubnetManager::runs_sm(PortId port) const {

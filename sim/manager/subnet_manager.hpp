@@ -22,6 +22,7 @@ class SubnetManager {
   [[nodiscard]] std::size_t ports_without_lid() const { return ports_without_lid_; }
 
  private:
+  [[nodiscard]] bool has_rival() const;
   /// Whether a program holds the port's issm file.
   [[nodiscard]] bool runs_sm(fabric::PortId port) const;
   void show_sm(fabric::PortId port, bool is_sm);

@@ -86,7 +86,7 @@ struct Administrator::Desk {
   Subnet& subnet;
   Mailbox mailbox;
   Subscriptions subscriptions{subnet, [this](const host::Header& address, const wire::Mad& mad) {
-                                mailbox.send(address, mad.bytes);
+                                mailbox.send(address, mad);
                               }};
   Groups groups{subnet, subscriptions};
   AliasGuids aliases{subnet, groups};

@@ -42,10 +42,9 @@ void Mailbox::drain() {
   }
 }
 
-void Mailbox::send(const host::Header& header, host::Bytes mad) {
-  std::vector<std::uint8_t> bytes(sizeof header + mad.size());
+void Mailbox::send(const host::Header& header, std::vector<std::uint8_t> bytes) {
+  bytes.insert(bytes.begin(), sizeof header, 0);
   std::memcpy(bytes.data(), &header, sizeof header);
-  std::ranges::copy(mad, bytes.begin() + sizeof header);
   // It refuses a second answer to a request that was repeated while the first is still on its way,
   // and an answer along a directed route that makes no sense. Neither is missed.
   static_cast<void>(file_.write(bytes));

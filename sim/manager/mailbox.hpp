@@ -25,8 +25,11 @@ class Mailbox final : private host::UmadFile::Reader {
   /// Handles now what has arrived, which otherwise happens from a timer.
   void drain();
 
-  /// `mad` may be a whole RMPP message. A message's own header leads back to its sender.
-  void send(const host::Header& header, host::Bytes mad);
+  /// Takes a MAD or a whole RMPP message. A message's own header leads back to its sender.
+  void send(const host::Header& header, std::vector<std::uint8_t> bytes);
+  void send(const host::Header& header, const wire::Mad& mad) {
+    send(header, std::vector(mad.bytes.begin(), mad.bytes.end()));
+  }
 
  private:
   void on_message() override { alarm_.ring_soon(); }

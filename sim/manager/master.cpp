@@ -76,7 +76,7 @@ void Master::handle_smp(const host::Message& request) {
   } else {
     wire::make_response(mad, wire::Status::unsupported_attribute);
   }
-  mailbox_.send(request.header, mad.bytes);
+  mailbox_.send(request.header, mad);
 }
 
 }  // namespace ibtwin::manager

@@ -39,22 +39,20 @@ void MulticastTrees::write(Lid group, std::span<const PortId> members) {
   if (members.size() < 2 || subnet_.reach.switches.empty()) return;
   if (uplinks_.empty()) span_switches();
 
-  std::unordered_map<PortId, std::size_t> members_below;
+  std::unordered_map<NodeId, std::size_t> members_below;
   for (const PortId member : members) {
     const PortId exit = fabric_.node_of(member).is_switch() ? member : fabric_[member].peer;
     // A cable may have been moved since the sweep.
     if (exit == PortId::none || !uplinks_.contains(fabric_[exit].node)) continue;
     add_exit(index, exit);
-    for (PortId up = uplinks_.at(fabric_[exit].node); up != PortId::none && is_up(fabric_[up]);) {
-      ++members_below[up];
-      const auto next = uplinks_.find(fabric_[fabric_[up].peer].node);
-      up = next == uplinks_.end() ? PortId::none : next->second;
+    for (NodeId at = fabric_[exit].node; uplinks_.at(at); at = fabric_[uplinks_.at(at)->far].node) {
+      ++members_below[at];
     }
   }
-  for (const auto& [up, count] : members_below) {
+  for (const auto& [below, count] : members_below) {
     if (count == members.size()) continue;
-    add_exit(index, up);
-    add_exit(index, fabric_[up].peer);
+    add_exit(index, uplinks_.at(below)->near);
+    add_exit(index, uplinks_.at(below)->far);
   }
 }
 
@@ -70,15 +68,17 @@ void MulticastTrees::span_switches() {
   const std::vector<Tier> tiers = find_tiers(fabric_, subnet_.reach);
   const auto root = std::ranges::max_element(tiers, {}, &Tier::level) - tiers.begin();
   std::vector<NodeId> order{subnet_.reach.switches[root]};
-  uplinks_[order[0]] = PortId::none;
+  uplinks_[order[0]] = std::nullopt;
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
   for (std::size_t done = 0; done < order.size(); ++done) {
     const fabric::Node& node = fabric_[order[done]];
     for (unsigned number = 1; number <= node.port_count; ++number) {
-      const fabric::Port& port = fabric_[node.port(port_number(number))];
+      const PortId id = node.port(port_number(number));
+      const fabric::Port& port = fabric_[id];
       if (!is_up(port) || !fabric_.node_of(port.peer).is_switch()) continue;
       const NodeId child = fabric_[port.peer].node;
-      if (uplinks_.emplace(child, port.peer).second) order.push_back(child);
+      if (uplinks_.emplace(child, Uplink{.near = port.peer, .far = id}).second)
+        order.push_back(child);
     }
   }
 }

@@ -1,6 +1,7 @@
 // The switches' multicast tables.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <unordered_map>
 
@@ -24,13 +25,18 @@ class MulticastTrees {
   [[nodiscard]] unsigned capacity() const;
 
  private:
+  struct Uplink {
+    fabric::PortId near;
+    fabric::PortId far;
+  };
+
   void span_switches();
   void add_exit(unsigned group, fabric::PortId port);
 
   const Subnet& subnet_;
   fabric::Fabric& fabric_;
-  /// Each switch's port toward the root, and none for the root. Made when first needed.
-  std::unordered_map<NodeId, fabric::PortId> uplinks_;
+  /// Each switch's link toward the root, which has none. Made when first needed.
+  std::unordered_map<NodeId, std::optional<Uplink>> uplinks_;
 };
 
 }  // namespace ibtwin::manager

@@ -1,7 +1,10 @@
 #include "ibtwin/manager/routing.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <map>
+#include <numeric>
 
 #include "ibtwin/manager/switch_graph.hpp"
 #include "ibtwin/manager/tiers.hpp"
@@ -21,12 +24,16 @@ class Routing::Run {
         fresh_(fresh),
         tiers_(find_tiers(fabric, reach)),
         graph_(fabric, reach, Links::up),
-        is_kept_(graph_.size()) {}
+        is_kept_(graph_.size()),
+        order_(graph_.size()) {
+    std::iota(order_.begin(), order_.end(), 0);
+    std::ranges::stable_sort(order_, {}, [&](std::uint32_t index) { return tiers_[index].level; });
+  }
 
   void write_tables(Lid top) {
     for (std::uint32_t index = 0; index < graph_.size(); ++index) prepare(index, top);
-    for (first_ = 0; first_ < graph_.size(); first_ += batch_size) {
-      count_ = std::min(batch_size, graph_.size() - first_);
+    for (std::span rest(order_); !rest.empty(); rest = rest.subspan(batch_.size())) {
+      batch_ = rest.first(std::min<std::size_t>(batch_size, rest.size()));
       list_targets();
       search();
       for (std::uint32_t index = 0; index < graph_.size(); ++index) write_batch(index);
@@ -51,8 +58,9 @@ class Routing::Run {
     node.switch_info.set(wire::switch_info::linear_top,
                          is_kept_[index] ? std::max(top, old_top) : top);
     if (is_kept_[index]) return;
-    // Grows it in one step, and to no more than it needs.
-    node.linear_table.reserve(raw(top) + 1);
+    // Grows it in one step, with a little room for ports that come later.
+    constexpr unsigned step = 128;
+    node.linear_table.reserve((raw(top) / step + 1) * step);
     node.linear_table.set(raw(top), PortNumber::management);
     node.linear_table.set(raw(top), PortNumber::none);
   }
@@ -61,7 +69,7 @@ class Routing::Run {
     targets_.clear();
     choices_.clear();
     first_targets_.assign(1, 0);
-    for (std::uint32_t index = first_; index < first_ + count_; ++index) {
+    for (const std::uint32_t index : batch_) {
       const fabric::Node& node = fabric_[reach_.switches[index]];
       // Routes between spines turn upward in a leaf. Using the same leaf closes no credit loop.
       add_targets(node.first_port, PortNumber::management, tiers_[index].level == 0 ? index : 0);
@@ -91,8 +99,8 @@ class Routing::Run {
     std::vector<Destinations> found(graph_.size());
     std::vector<std::pair<std::uint32_t, Destinations>> frontier;
     std::vector<std::uint32_t> touched;
-    for (std::uint32_t bit = 0; bit < count_; ++bit) {
-      frontier.emplace_back(first_ + bit, known[first_ + bit] = Destinations{1} << bit);
+    for (std::uint32_t bit = 0; bit < batch_.size(); ++bit) {
+      frontier.emplace_back(batch_[bit], known[batch_[bit]] = Destinations{1} << bit);
     }
     while (!frontier.empty()) {
       for (const auto& [index, news] : frontier) {
@@ -114,39 +122,51 @@ class Routing::Run {
   }
 
   void write_batch(std::uint32_t index) {
-    // Neighbouring destinations mostly have the same ways, so they are taken together.
-    Destinations differs = 0;
+    // Neighbouring destinations mostly have the same ways, so they are taken in runs.
+    const Destinations* const leads_to = &leads_to_[graph_.slot(index, PortNumber::management)];
+    Destinations starts = 1;
     for (const SwitchGraph::Edge& edge : graph_.edges(index)) {
-      const Destinations served = leads_to_[graph_.slot(index, edge.exit)];
-      differs |= served ^ (served << 1U);
+      starts |= leads_to[raw(edge.exit)] ^ (leads_to[raw(edge.exit)] << 1U);
     }
-    for (std::uint32_t bit = 0, end = 1; bit < count_; bit = end++) {
-      while (end < count_ && (differs >> end & 1U) == 0) ++end;
-      ways_.clear();
-      for (const SwitchGraph::Edge& edge : graph_.edges(index)) {
-        if ((leads_to_[graph_.slot(index, edge.exit)] >> bit & 1U) != 0) ways_.push_back(edge.exit);
+    starts &= ~Destinations{0} >> (batch_size - batch_.size());
+    std::array<unsigned, batch_size> way_counts{};
+    for (const SwitchGraph::Edge& edge : graph_.edges(index)) {
+      for (Destinations rest = leads_to[raw(edge.exit)] & starts; rest != 0; rest &= rest - 1) {
+        const int bit = std::countr_zero(rest);
+        ways_[bit][way_counts[bit]++] = edge.exit;
       }
-      write_entries(index, first_targets_[bit], first_targets_[end]);
+    }
+    while (starts != 0) {
+      const int bit = std::countr_zero(starts);
+      starts &= starts - 1;
+      const std::size_t end = std::min<std::size_t>(std::countr_zero(starts), batch_.size());
+      write_entries(index, std::span(ways_[bit]).first(way_counts[bit]), first_targets_[bit],
+                    first_targets_[end]);
     }
   }
 
-  /// The subnet is connected, so only the destination itself has no way there.
-  void write_entries(std::uint32_t index, std::size_t first, std::size_t end) {
+  void write_entries(std::uint32_t index, std::span<const PortNumber> ways, std::size_t first,
+                     std::size_t end) {
     auto& table = fabric_[reach_.switches[index]].linear_table;
-    const bool is_kept = is_kept_[index];
-    const std::uint8_t* const choice = ways_.empty() ? nullptr : choices(index).data();
-    const PortNumber* const ways = ways_.data();
-    const Target* const targets = targets_.data();
-    for (std::size_t at = first; at < end; ++at) {
-      const Target target = targets[at];
-      if (is_kept && !target.is_fresh) continue;
-      table.set(raw(target.lid), choice != nullptr ? ways[choice[at]] : target.last_exit);
+    const auto write = [&, is_kept = bool{is_kept_[index]}, targets = targets_.data()](auto exit) {
+      for (std::size_t at = first; at < end; ++at) {
+        if (!is_kept || targets[at].is_fresh) table.set(raw(targets[at].lid), exit(at));
+      }
+    };
+    if (ways.empty()) {
+      // The subnet is connected, so only the destination itself has no way there.
+      write([&](std::size_t at) { return targets_[at].last_exit; });
+    } else if (ways.size() == 1) {
+      write([only = ways[0]](std::size_t) { return only; });
+    } else {
+      write([ways, choice = choices(index, ways.size()).data()](std::size_t at) {
+        return ways[choice[at]];
+      });
     }
   }
 
   /// The way for each target. Few switches differ in this, and dividing takes most of the time.
-  const std::vector<std::uint8_t>& choices(std::uint32_t index) {
-    const auto ways = static_cast<std::uint32_t>(ways_.size());
+  const std::vector<std::uint8_t>& choices(std::uint32_t index, std::uint32_t ways) {
     // With a larger share, some ways would get no destination at all.
     const auto adapters = static_cast<std::uint32_t>(reach_.end_ports.size() - graph_.size());
     const std::uint32_t share = std::clamp(adapters / ways, 1U, tiers_[index].share);
@@ -164,20 +184,23 @@ class Routing::Run {
   const std::vector<Tier> tiers_;
   const SwitchGraph graph_;
   std::vector<bool> is_kept_;
+  /// The switches by level, so that those with the same ways to them come together.
+  std::vector<std::uint32_t> order_;
 
-  // The batch: `count_` switches from `first_` on.
-  std::uint32_t first_ = 0;
-  std::uint32_t count_ = 0;
+  // The rest is for one batch of destinations.
+  std::span<const std::uint32_t> batch_;
   std::vector<Target> targets_;
   std::vector<std::size_t> first_targets_;
   /// By slot: the destinations to which that port starts a shortest way.
   std::vector<Destinations> leads_to_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<std::uint8_t>> choices_;
-  std::vector<PortNumber> ways_;
+  std::array<std::array<PortNumber, max_ports>, batch_size> ways_{};
 };
 
 void Routing::route(fabric::Fabric& fabric, const Reach& reach, Lid top) {
-  for (const NodeId id : reach.switches) fabric[id].linear_table = {};
+  // Copying keeps the memory. Given back, it would lie idle in the heap of another thread.
+  const decltype(fabric::Node::linear_table) empty;
+  for (const NodeId id : reach.switches) fabric[id].linear_table = empty;
   complete(fabric, reach, top, {});
 }
 

@@ -10,16 +10,20 @@ using fabric::PortId;
 
 namespace {
 
+struct BlockFields {
+  wire::Field<unsigned> asked;
+  wire::Field<unsigned> answered = asked;
+};
+
 /// Adds the blocks of a table with `size` entries.
 template <class Entry, class Read>
-void add_blocks(Query& query, Record record, wire::Field<unsigned> block_field,
-                wire::Field<Entry> entry, std::size_t size, Read read) {
+void add_blocks(Query& query, Record record, BlockFields fields, wire::Field<Entry> entry,
+                std::size_t size, Read read) {
   if (size == 0) return;
   const unsigned per_block = wire::table::entries_per_block(entry);
-  const auto [first, end] = query.narrow(block_field, 0, (size - 1) / per_block);
+  const auto [first, end] = query.narrow(fields.asked, 0, (size - 1) / per_block);
   for (unsigned block = first; block < end; ++block) {
-    record.set(block_field, block);
-    if (!query.matches(record)) return;
+    record.set(fields.answered, block);
     for (unsigned offset = 0; offset < per_block; ++offset) {
       record.set(sa::within(sa::table_offset, entry[offset]), read(block * per_block + offset));
     }
@@ -47,7 +51,7 @@ Status find_linear_tables(Query& query) {
   query.for_end_ports([&](PortId id, const Record& record) {
     const Node& node = query.fabric.node_of(id);
     if (!node.is_switch()) return;
-    add_blocks(query, record, sa::linear_record::block, wire::table::exit_port,
+    add_blocks(query, record, {sa::linear_record::block}, wire::table::exit_port,
                raw(node.switch_info.get(wire::switch_info::linear_top)) + 1,
                [&](unsigned lid) { return node.linear_table[lid]; });
   });
@@ -60,11 +64,13 @@ Status find_multicast_tables(Query& query) {
     const Node& node = query.fabric.node_of(id);
     const unsigned masks = node.masks_per_group();
     const std::size_t groups = (node.multicast_table.written().size() + masks - 1) / masks;
-    for (unsigned position = 0; position < masks; ++position) {
+    const Numbers positions = query.narrow(field::position, 0, masks - 1);
+    for (unsigned position = positions.first; position < positions.end; ++position) {
       record.set(field::position, position);
-      add_blocks(query, record, field::block, wire::table::port_mask, groups, [&](unsigned group) {
-        return node.multicast_table[node.multicast_index(group, position)];
-      });
+      add_blocks(query, record, {field::block}, wire::table::port_mask, groups,
+                 [&](unsigned group) {
+                   return node.multicast_table[node.multicast_index(group, position)];
+                 });
     }
   });
   return Status::ok;
@@ -76,7 +82,8 @@ Status find_p_key_tables(Query& query) {
     const Node& node = query.fabric[port.node];
     if (port.state() == wire::PortState::down) return;
     const bool is_external = node.is_switch() && port.number != PortNumber::management;
-    add_blocks(query, record, sa::p_key_record::block, wire::table::p_key,
+    add_blocks(query, record, {sa::p_key_record::block, sa::p_key_record::answered_block},
+               wire::table::p_key,
                is_external ? node.model->external_port_p_keys : node.model->p_keys,
                [&](unsigned index) { return port.tables().p_keys[index]; });
   });

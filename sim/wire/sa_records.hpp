@@ -100,6 +100,8 @@ namespace p_key_record {
 inline constexpr auto components = widths(16, 16, 8);
 inline constexpr Layout layout{Attribute{0x33}, 72, components};
 inline constexpr Field<unsigned> block{.bit = 16, .width = 16};
+/// OpenSM answers with the low byte first, and saquery reads it so.
+inline constexpr Field<unsigned> answered_block{.bit = 16, .width = 8};
 inline constexpr Field<PortNumber> port{.bit = 32, .width = 8};
 }  // namespace p_key_record
 
@@ -136,7 +138,7 @@ inline constexpr Field<unsigned> block{.bit = 24, .width = 8};
 
 namespace member_record {
 inline constexpr auto components =
-    widths(128, 128, 32, 16, 2, 6, 8, 16, 2, 6, 2, 6, 4, 20, 8, 4, 4, 1);
+    widths(128, 128, 32, 16, 2, 6, 8, 16, 2, 6, 2, 6, 4, 20, 8, 4, 4, 8);
 inline constexpr Layout layout{Attribute{0x38}, 56, components};
 inline constexpr GidField group_gid{0};
 inline constexpr GidField port_gid{128};
@@ -152,7 +154,8 @@ inline constexpr Field<std::uint32_t> flow_label{.bit = 356, .width = 20};
 inline constexpr Field<unsigned> hop_limit{.bit = 376, .width = 8};
 inline constexpr Field<unsigned> scope{.bit = 384, .width = 4};
 inline constexpr Field<unsigned> join_state{.bit = 388, .width = 4};
-inline constexpr Field<bool> proxy_join{.bit = 392, .width = 1};
+/// The IBA has it in the top bit of this byte, but OpenSM and saquery agree on the lowest.
+inline constexpr Field<bool> proxy_join{.bit = 399, .width = 1};
 
 inline constexpr unsigned full_member = 0x1;
 inline constexpr unsigned send_only_full_member = 0x8;

@@ -42,15 +42,20 @@ static void print_hex(void* umad, int length) {
   puts("");
 }
 
-static void ask(int port, int agent, const char* hex) {
+static int read_sm_lid(void) {
   umad_port_t own;
   if (umad_get_port(NULL, 0, &own) < 0) fail("reading the port");
+  int lid = (int)own.sm_lid;
+  umad_release_port(&own);
+  return lid;
+}
+
+static void ask(int port, int agent, int sm_lid, const char* hex) {
   void* umad = calloc(1, umad_size() + MAX_REQUEST);
   unsigned char* mad = umad_get_mad(umad);
   int length = 0;
   while (length < MAX_REQUEST && sscanf(hex + 2 * length, "%2hhx", &mad[length]) == 1) ++length;
-  umad_set_addr(umad, (int)own.sm_lid, 1, 0, (int)0x80010000);
-  umad_release_port(&own);
+  umad_set_addr(umad, sm_lid, 1, 0, (int)0x80010000);
   if (umad_send(port, agent, umad, length, 2000, 0) < 0) fail("send");
   free(umad);
 
@@ -74,6 +79,7 @@ static void take_report(int port, int agent) {
 
 int main(void) {
   static char line[2 * MAX_REQUEST + 16];
+  int sm_lid = read_sm_lid();
   int asker = 0;
   int listener = 0;
   int server = 0;
@@ -81,7 +87,7 @@ int main(void) {
   int listening_port = open_agent(1L << REPORT, &listener);
   while (fgets(line, sizeof line, stdin)) {
     if (strncmp(line, "ask ", 4) == 0) {
-      ask(asking_port, asker, line + 4);
+      ask(asking_port, asker, sm_lid, line + 4);
     } else if (strcmp(line, "report\n") == 0) {
       take_report(listening_port, listener);
     } else if (strcmp(line, "serve\n") == 0) {

@@ -1,4 +1,5 @@
 // What needs the manual clock or a look inside. The tests with real tools compare with OpenSM.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <random>
@@ -137,17 +138,15 @@ class LargeAdministration : public Administration {
     std::string adapters;
     std::string switches;
     for (unsigned index = 0; index < 7; ++index) {
-      const auto name = [](unsigned which) { return "\"s" + std::to_string(which) + "\""; };
-      switches += "Switch 254 " + name(index) + "\n";
+      switches += fmt::format("Switch 254 \"s{}\"\n", index);
       for (unsigned at = 0; at < 160 && index * 160 + at < 1102; ++at) {
         const unsigned serial = index * 160 + at;
         const std::string id = serial < 2 ? std::string(1, "ab"[serial]) : std::to_string(serial);
-        const std::string number = "[" + std::to_string(at + 1) + "]";
-        adapters += "Hca 1 \"" + id + "\"\n[1] " + name(index) + number + "\n\n";
-        switches += number + " \"" + id + "\"[1]\n";
+        adapters += fmt::format("Hca 1 \"{}\"\n[1] \"s{}\"[{}]\n\n", id, index, at + 1);
+        switches += fmt::format("[{}] \"{}\"[1]\n", at + 1, id);
       }
-      if (index > 0) switches += "[253] " + name(index - 1) + "[254]\n";
-      if (index < 6) switches += "[254] " + name(index + 1) + "[253]\n";
+      if (index > 0) switches += fmt::format("[253] \"s{}\"[254]\n", index - 1);
+      if (index < 6) switches += fmt::format("[254] \"s{}\"[253]\n", index + 1);
       switches += "\n";
     }
     return adapters + switches;

@@ -123,6 +123,12 @@ def test_tools_pass_over_ethernet_ports(mixed, tool):
     assert "Failed to open" in refused.stdout + refused.stderr
 
 
+def test_opensm_finds_the_infiniband_port_among_ethernet_ones(serve):
+    fabric = serve(MIXED_AND_SPLIT, sm="none")
+    fabric.opensm("mixed")
+    assert int(fabric.sysfs("split", "sm_lid"), 16) == fabric.lid("mixed", "mlx5_1", 2) != 0
+
+
 def test_the_current_tools_pair_an_smi_and_a_gsi_device(mixed):
     assert mixed.out("split", "ls", "/sys/class/infiniband").split() == ["mlx5_0", "smi0"]
     assert mixed.sysfs("split", "gids/0") == mixed.sysfs("split", "gids/0", "smi0")

@@ -337,7 +337,7 @@ def test_ibping_is_answered_only_where_a_server_runs(serve):
     lid = lids(fabric)
 
     def answering():
-        script = "for lid; do ibping -f -c 2 -t 20 $lid; done; true"
+        script = "for lid; do ibping -f -c 2 $lid; done; true"
         text = fabric.out("h3", "sh", "-c", script, "sh", *lid.values())
         received = re.findall(r"2 packets transmitted, (\d) received", text)
         return {name for name, count in zip(lid, received, strict=True) if count == "2"}

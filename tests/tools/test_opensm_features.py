@@ -137,7 +137,7 @@ def test_a_new_description_causes_trap_144(fabric):
 
 
 def sm_state(fabric, host):
-    done = fabric.run("h3", "sminfo", "-t", 50, fabric.lid(host), check=False)
+    done = fabric.run("h3", "sminfo", fabric.lid(host), check=False)
     return done.stdout.split()[-1] if done.returncode == 0 else None
 
 

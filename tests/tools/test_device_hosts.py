@@ -123,9 +123,11 @@ def test_tools_pass_over_ethernet_ports(mixed, tool):
     assert "Failed to open" in refused.stdout + refused.stderr
 
 
-def test_opensm_finds_the_infiniband_port_among_ethernet_ones(serve):
+def test_opensm_runs_only_on_the_infiniband_port(serve):
     fabric = serve(MIXED_AND_SPLIT, sm="none")
-    fabric.opensm("mixed")
+    ethernet, _, infiniband = fabric.out("mixed", "ibstat", "-p").split()
+    fabric.opensm("mixed", "-g", ethernet, wait=False).wait_for("Unable to register class 129")
+    fabric.opensm("mixed", "-g", infiniband)
     assert int(fabric.sysfs("split", "sm_lid"), 16) == fabric.lid("mixed", "mlx5_1", 2) != 0
 
 

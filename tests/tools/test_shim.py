@@ -1,0 +1,141 @@
+"""The preload library under real programs."""
+
+import os
+import re
+import sys
+
+import pytest
+from harness import ROOT, SHIM, call, fields, program
+
+DEVICE = "/sys/class/infiniband/mlx5_0"
+TARGET = "/sys/devices/virtual/infiniband/mlx5_0"
+
+
+def symbols(binary, which):
+    lines = call("nm", "-D", which, binary).stdout.splitlines()
+    return {line.split()[-1].split("@")[0] for line in lines}
+
+
+def test_it_depends_on_libc_alone():
+    needed = re.findall(r"NEEDED.*\[(.*)\]", call("readelf", "-d", SHIM).stdout)
+    assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
+
+
+def test_it_exports_nothing_but_libcs_names():
+    libc = re.search(r"libc.so.6 => (\S+)", call("ldd", SHIM).stdout)[1]
+    assert symbols(SHIM, "--defined-only") - symbols(libc, "--defined-only") == {
+        "__asan_default_options"
+    }
+
+
+def test_it_wraps_every_import_that_could_reach_a_device():
+    families = (
+        "f?open|openat|freopen|[lf]?x?stat|fx?statat|statx|e?access|faccessat|readlink|readlinkat|"
+        "realpath|chdir|getcwd|opendir|fdopendir|readdir|scandir|glob|nftw|p?read|readv|writev?|"
+        "ioctl|fcntl|dup[23]?|p?poll|epoll_(ctl|p?wait)|l?getxattr"
+    )
+    relevant = re.compile(rf"(__)?({families})(64)?(_2|_chk)?")
+    libraries = re.findall(
+        r"=> (\S*lib(?:ib|osm)\S*)",
+        call("ldd", "/usr/sbin/opensm", "/usr/sbin/ibnetdiscover").stdout,
+    )
+    clients = ["/usr/sbin/opensm", "/usr/bin/perl", sys.executable, *libraries]
+    clients += [f"/bin/{name}" for name in ("cat", "ls", "find", "grep", "dash", "bash")]
+    imports = {
+        name for client in clients for name in symbols(client, "-u") if relevant.fullmatch(name)
+    }
+    assert len(imports) > 35
+    assert imports - symbols(SHIM, "--defined-only") == set()
+
+
+def test_each_call_works_as_the_first_of_its_process(serve):
+    script = 'for name in $("$0"); do "$0" $name && echo ok || echo $name; done'
+    lines = serve(sm="none").out("h3", "sh", "-c", script, program("first_call")).split()
+    assert lines == ["ok"] * 51
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("cat $D/ports/1/state", "4: ACTIVE"),
+        ("cd $D/ports && cd 1 && pwd && /bin/pwd", f"{DEVICE}/ports/1 {TARGET}/ports/1"),
+        ("cd $D/ports/1 && cat ../1/rate", "100 Gb/sec (4X EDR)"),
+        ("cd /sys/class && cat infiniband_mad/umad0//ibdev", "mlx5_0"),
+        ("cd /dev/infiniband && ls -d ../null *", "../null issm0 umad0"),
+        ("echo /sys/class/infini*", "/sys/class/infiniband /sys/class/infiniband_mad"),
+        ("find /dev/infiniband -type c | sort", "/dev/infiniband/issm0 /dev/infiniband/umad0"),
+        ("find $D/ -name '*_guid' | wc -l", "2"),
+        ("grep -rl LinkUp $D/", f"{DEVICE}/ports/1/phys_state"),
+        ("stat -c '%s %a' $D/node_desc $D/fw_ver", "4096 644 4096 444"),
+        ("read -r line <$D/node_type; echo $line; awk 1 <$D/node_desc", "1: CA h3"),
+        ("cp $D/node_guid copy$$ && cat copy$$", "0000:0000:0010:0005"),
+        ("test -c /dev/infiniband/umad0 -a ! -e /dev/infiniband/umad1 && echo yes", "yes"),
+        ("(echo 1 >$D/ports/1/lid) 2>&1 | grep -o 'Permission denied'", "Permission denied"),
+        ("mkdir -p a$$/infiniband && echo mine >a$$/infiniband/x && cat a$$/*/x", "mine"),
+        (
+            'perl -e "open F, q($D/node_desc); print <F>, glob q($D/ports/*)"',
+            f"h3 {DEVICE}/ports/1",
+        ),
+    ],
+)
+@pytest.mark.parametrize("shell", ["dash", "bash"])
+def test_shells_and_their_tools(two_level, shell, script, expected):
+    done = two_level.run("h3", shell, "-c", f"D={DEVICE}; {script}")
+    assert (" ".join(done.stdout.split()), done.stderr) == (expected, "")
+
+
+def test_python_sees_live_values_through_a_file_that_it_keeps_open(serve):
+    script = f"""
+import os, subprocess
+assert os.listdir("/sys/class/infiniband") == ["mlx5_0"]
+with open("{DEVICE}/ports/1/state") as state:
+    print(state.read(), end="")
+    subprocess.run(["opensm", "--once", "-f", "log"], check=True, capture_output=True)
+    print(os.pread(state.fileno(), 99, 0).decode(), end="")
+    state.seek(0)
+    print(state.read(), end="")
+"""
+    fabric = serve(sm="none")
+    folders = dict.fromkeys(("OSM_CACHE_DIR", "OSM_TMP_DIR"), str(fabric.directory))
+    shown = fabric.out("h3", sys.executable, "-c", script, env={**os.environ, **folders})
+    assert shown.splitlines() == ["2: INIT", "4: ACTIVE", "4: ACTIVE"]
+
+
+@pytest.mark.parametrize("shell", ["dash", "bash"])
+def test_writing_node_desc_renames_the_node(serve, shell):
+    fabric = serve(sm="none")
+    script = f"printf 'new name' >{DEVICE}/node_desc; cat {DEVICE}/node_desc"
+    assert fabric.out("h3", shell, "-c", script) == "new name\n"
+    assert fields(fabric.out("h1", "smpquery", "-D", "nodedesc", "0,1,3")) == {
+        "Node Description": "new name"
+    }
+
+
+OTHER_PRELOAD = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+int open(const char* path, int flags, int mode) {
+  fprintf(stderr, "saw %s\\n", path);
+  return ((int (*)(const char*, int, int))dlsym(RTLD_NEXT, "open"))(path, flags, mode);
+}
+"""
+
+
+def test_beside_another_preload(two_level, tmp_path):
+    call("cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "other.so", input=OTHER_PRELOAD)
+    done = two_level.run(
+        "h3", "sminfo", env={**os.environ, "LD_PRELOAD": str(tmp_path / "other.so")}
+    )
+    assert "SMINFO_MASTER" in done.stdout
+    assert "saw /dev/infiniband/umad0" in done.stderr
+
+
+@pytest.mark.parametrize("preloaded", [False, True])
+def test_under_address_sanitizer(two_level, tmp_path, preloaded):
+    source = ROOT / "tests" / "adopted" / "madrate.c"
+    call("gcc", "-fsanitize=address", source, "-libumad", "-o", tmp_path / "client")
+    runtime = call("gcc", "-print-file-name=libasan.so").stdout.strip() if preloaded else ""
+    environment = {**os.environ, "LD_PRELOAD": runtime, "ASAN_OPTIONS": "detect_leaks=0"}
+    done = two_level.run("h3", tmp_path / "client", 1000, 4, 1, env=environment)
+    assert (float(done.stdout) > 0, done.stderr) == (True, "")

@@ -8,7 +8,7 @@ find_package(ZLIB REQUIRED)
 # Makes this folder a library whose headers are "ibtwin/NAME/...". Each has an include root of
 # its own, so a layer can include only the layers that it links.
 function(ibtwin_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   set(root ${CMAKE_CURRENT_BINARY_DIR}/include)
   file(MAKE_DIRECTORY ${root}/ibtwin)

@@ -51,9 +51,11 @@ long open_attribute(const char* path, int flags) {
   if ((flags & O_ACCMODE) != O_RDONLY) return open_for_writing(path, flags);
   Value value{};
   const long size = fetch(path, value);
-  if (size < 0) return size;
+  if (size == -ENODEV) return size;
   Owned file(create_attribute_file(path, flags));
   if (!file) return *file;
+  // Any other error is the driver's, and shows when the file is read.
+  if (size < 0) return file.release();
   if (const long result = fill(*file, value, size); result < 0) return result;
   just_opened = {.fd = *file, .until = microseconds() + 100};
   return file.release();

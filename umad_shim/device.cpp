@@ -16,6 +16,8 @@ using protocol::Delivery;
 using protocol::Verb;
 
 constexpr std::size_t mad_size = 256;
+/// No message has this size.
+constexpr long nothing_yet = 0;
 
 /// OpenSM retries a failed read at once and for ever, so all but the first few take a while.
 long removed(int error) {
@@ -70,7 +72,7 @@ long take_message(const Link& link, void* buffer, std::size_t room) {
   Delivery delivery;
   const long peeked = sys(SYS_recvfrom, link.fd(), &delivery, sizeof delivery,
                           MSG_PEEK | MSG_DONTWAIT, nullptr, nullptr);
-  if (peeked != sizeof delivery) return peeked == -EAGAIN ? peeked : -EIO;
+  if (peeked != sizeof delivery) return peeked == -EAGAIN ? nothing_yet : -EIO;
 
   const std::size_t first_segment = link->header_size + mad_size;
   const bool fits = room >= delivery.size;
@@ -94,6 +96,9 @@ long read_now(int fd, const Identity& identity, void* buffer, std::size_t room) 
   if (link.error() == -ENOMEM) return -ENOMEM;
   if (link.error() == 0 && room < link->header_size) return -EINVAL;
   if (link.error() != 0 || has_hung_up(fd)) return removed(EIO);
+  if (link->reads_may_fail != 0) {
+    if (const int error = link.call(Verb::check_read).error) return -error;
+  }
   // Fails only in a signal handler that has interrupted this thread's own read.
   if (take(link->reader) != 0) return -EINTR;
   const long result = take_message(link, buffer, room);
@@ -127,7 +132,7 @@ long register_agent(const Link& link, Verb verb, void* argument) {
   const protocol::Reply reply = link.call(verb, request, sizeof *request);
   if constexpr (std::is_same_v<Request, ib_user_mad_reg_req2>) {
     // With this error, the value is what the flags have become.
-    if (reply.error == EINVAL && reply.value != request->flags &&
+    if (reply.error == EINVAL && reply.value != 0 && reply.value != request->flags &&
         !store(&request->flags, reply.value)) {
       return -EFAULT;
     }
@@ -169,7 +174,7 @@ long read_device(int fd, const Identity& identity, void* buffer, std::size_t siz
   if (identity.kind == Kind::issm) return -EINVAL;
   while (true) {
     const long result = read_now(fd, identity, buffer, size);
-    if (result != -EAGAIN) return result;
+    if (result != nothing_yet) return result;
     // Waiting in libc on the program's own descriptor gets O_NONBLOCK, SA_RESTART and
     // cancellation right.
     const KeptErrno kept;

@@ -116,6 +116,8 @@ bool has_hung_up(int socket) {
   return sys(SYS_ppoll, &state, 1, &no_wait, nullptr, 0) > 0;
 }
 
-void report_loss() { complain("the simulator has ended; its devices are gone"); }
+void report_loss() {
+  complain("the simulated device has been removed, or the simulator has ended");
+}
 
 }  // namespace shim

@@ -1,6 +1,5 @@
-ibtwin_layer(cli ibtwin_server PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_compile_definitions(ibtwin_cli PRIVATE IBTWIN_VERSION="${PROJECT_VERSION}"
-                           IBTWIN_SHIM="${IBTWIN_SHIM_DIR}/$<TARGET_FILE_NAME:ibtwin_umad>")
+ibtwin_layer(cli ibtwin_server PRIVATE CLI11::CLI11)
+target_compile_definitions(ibtwin_cli PRIVATE IBTWIN_VERSION="${PROJECT_VERSION}")
 
 add_executable(ibtwin main.cpp)
 target_link_libraries(ibtwin PRIVATE ibtwin_cli)

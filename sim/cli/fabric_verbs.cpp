@@ -1,10 +1,14 @@
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 
 #include "ibtwin/cli/orphans.hpp"
 #include "ibtwin/cli/verbs.hpp"
+#include "ibtwin/server/control.hpp"
 #include "ibtwin/server/load_topology.hpp"
+#include "ibtwin/server/managers.hpp"
+#include "ibtwin/server/remote.hpp"
 #include "ibtwin/server/twin.hpp"
 #include "ibtwin/topology/subnets.hpp"
 
@@ -12,18 +16,19 @@ namespace ibtwin::cli {
 namespace {
 
 using namespace std::chrono_literals;
-using server::OpenSm;
+using server::Managers;
 using server::Twin;
 using Clock = std::chrono::steady_clock;
 
-std::filesystem::path find_shim() {
-  auto shim =
-      std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / IBTWIN_SHIM;
-  if (!exists(shim)) {
-    throw Error(fmt::format("{} is missing; move ibtwin's bin and lib folders only together",
-                            shim.string()));
-  }
-  return shim;
+std::filesystem::path own_shim() { return server::find_shim("/proc/self/exe"); }
+
+/// The signals must be blocked first.
+Twin start(topology::Topology topology, server::TwinOptions options) {
+  server::raise_descriptor_limit();
+  // malloc gives memory back to the system in full only from its first arena.
+  mallopt(M_ARENA_MAX, 1);
+  options.shim = own_shim();
+  return {std::move(topology), options};
 }
 
 /// Unlike fmt::print, it does not throw if nobody reads the stream any more.
@@ -33,9 +38,8 @@ void say(std::FILE* stream, const std::string& line) {
 }
 
 /// Gives the signal, if one ends the wait.
-std::optional<Signal> bring_up(Twin& twin, server::Sm manager, const Signals& signals) {
-  if (manager == server::Sm::opensm) twin.start_opensm();
-  while (!std::ranges::all_of(twin.managers(), &OpenSm::is_up)) {
+std::optional<Signal> bring_up(Twin& twin, const Signals& signals) {
+  while (!twin.is_ready()) {
     if (const auto signal = signals.next(5ms); signal && signal->asks_to_end()) return signal;
   }
   return std::nullopt;
@@ -43,18 +47,23 @@ std::optional<Signal> bring_up(Twin& twin, server::Sm manager, const Signals& si
 
 /// The fabric goes on without it, as a real one would.
 void notice_dead_managers(Twin& twin) {
-  twin.managers().remove_if([](OpenSm& manager) {
-    const auto status = manager.process().status();
-    if (status)
-      say(stderr, fmt::format("ibtwin: OpenSM ended with status {}. It said:{}", *status,
-                              manager.last_words()));
-    return status.has_value();
+  twin.with([](server::Control& control) {
+    for (const std::string& message : control.part<Managers>().take_obituaries())
+      say(stderr, "ibtwin: " + message);
+  });
+}
+
+/// On the fabric's thread, so that no OpenSM can start in between and be taken for an orphan.
+void with_managers_spared(Twin& twin, Orphans& orphans, const std::function<void()>& work) {
+  twin.with([&](server::Control& control) {
+    for (server::OpenSm& manager : control.part<Managers>().all())
+      orphans.spare(manager.process().pid());
+    work();
   });
 }
 
 /// Passes signals on. A command that has been asked to end gets a few seconds for it.
-int supervise(server::Process& command, Twin& twin, const Signals& signals,
-              const Orphans& orphans) {
+int supervise(server::Process& command, Twin& twin, const Signals& signals, Orphans& orphans) {
   constexpr auto never = Clock::time_point::max();
   auto deadline = never;
   while (true) {
@@ -67,7 +76,7 @@ int supervise(server::Process& command, Twin& twin, const Signals& signals,
     if (!signal || signal->number == SIGPIPE) continue;
     if (signal->number == SIGCHLD) {
       notice_dead_managers(twin);
-      orphans.reap();
+      with_managers_spared(twin, orphans, [&] { orphans.reap(); });
     } else if (!signal->is_from_terminal || signal->number == SIGHUP) {
       command.signal(signal->number);
       // To OpenSM and many daemons, SIGHUP means to read their files again.
@@ -82,28 +91,28 @@ int supervise(server::Process& command, Twin& twin, const Signals& signals,
 int perform(const Run& options) {
   topology::Topology topology = server::load_topology(options.fabric.source);
   const Signals signals;
-  server::raise_descriptor_limit();
-  Twin twin(std::move(topology), find_shim(), options.fabric.manager);
+  Twin twin = start(std::move(topology), options.fabric.twin);
   const server::Command command(options.command, twin.seat(options.host));
-  if (const auto signal = bring_up(twin, options.fabric.manager, signals)) return signal->status();
+  if (const auto signal = bring_up(twin, signals)) return signal->status();
 
   Orphans orphans;
   server::Process process(command);
   orphans.spare(process.pid());
   const int status = supervise(process, twin, signals, orphans);
+  with_managers_spared(twin, orphans, [] {});
   orphans.end_all(signals);
   return status;
 }
 
 int perform(const Serve& options) {
   topology::Topology topology = server::load_topology(options.fabric.source);
+  const std::size_t nodes = topology.node_count();
+  const std::size_t subnets = topology::subnets(topology).size();
   const Signals signals;
-  server::raise_descriptor_limit();
-  Twin twin(std::move(topology), find_shim(), options.fabric.manager, options.socket);
-  if (bring_up(twin, options.fabric.manager, signals)) return 0;
-  const std::size_t subnets = topology::subnets(twin.topology()).size();
-  say(stdout, fmt::format("ready: {} nodes in {} subnet{} at {}", twin.topology().node_count(),
-                          subnets, subnets == 1 ? "" : "s", twin.socket_path()));
+  Twin twin = start(std::move(topology), options.fabric.twin);
+  if (bring_up(twin, signals)) return 0;
+  say(stdout, fmt::format("ready: {} nodes in {} subnet{} at {}", nodes, subnets,
+                          subnets == 1 ? "" : "s", twin.socket_path()));
   while (true) {
     if (const auto signal = signals.next(); signal && signal->asks_to_end()) return 0;
     notice_dead_managers(twin);
@@ -111,7 +120,7 @@ int perform(const Serve& options) {
 }
 
 int perform(const Exec& options) {
-  const server::Seat seat{.shim = find_shim(),
+  const server::Seat seat{.shim = own_shim(),
                           .socket = std::filesystem::absolute(options.socket),
                           .host = options.host};
   server::check_host(seat.socket, seat.host);

@@ -12,14 +12,14 @@ namespace {
 void add_fabric_options(CLI::App& app, FabricOptions& fabric) {
   add_source_options(app, fabric.source);
   app.add_option_function<std::string>(
-         "--sm",
-         [&](const std::string& name) {
-           using server::Sm;
-           fabric.manager = name == "none" ? Sm::none : name == "opensm" ? Sm::opensm : Sm::builtin;
-         },
+         "--sm", [&](const std::string& name) { fabric.twin.sm = server::parse_sm(name); },
          "The subnet manager: our own, the installed OpenSM, or none, which leaves ports in Init")
       ->check(CLI::IsMember({"builtin", "opensm", "none"}))
       ->default_str("builtin");
+  app.add_option("--seed", fabric.twin.seed, "For the chances of faults")
+      ->check(CLI::NonNegativeNumber)
+      ->type_name("N")
+      ->capture_default_str();
 }
 
 void add_socket(CLI::App& app, std::string& socket) {
@@ -43,7 +43,7 @@ class CommandLine {
  public:
   CommandLine(int count, char** words) : own_(words + 1, words + count) {
     const auto dashes = std::ranges::find(own_, "--");
-    if (dashes == own_.end() || (own_[0] != "run" && own_[0] != "exec")) return;
+    if (dashes == own_.end() || own_[0] == "topo" || own_[0] == "serve") return;
     command_.assign(dashes + 1, own_.end());
     own_.erase(dashes, own_.end());
   }
@@ -51,13 +51,18 @@ class CommandLine {
   void parse(CLI::App& app) const { app.parse(std::vector(own_.rbegin(), own_.rend())); }
 
   /// Without the dashes, the command starts at the first word that is no option.
-  [[nodiscard]] std::vector<std::string> command(const CLI::App& app) const {
+  [[nodiscard]] std::vector<std::string> words(const CLI::App& app) const {
     std::vector<std::string> words = app.remaining();
     if (!words.empty() && words[0].starts_with('-')) throw CLI::ExtrasError({words[0]});
     if (!words.empty() && !command_.empty()) words.emplace_back("--");
     words.insert(words.end(), command_.begin(), command_.end());
-    if (words.empty()) throw CLI::RequiredError("A command after --");
     return words;
+  }
+
+  [[nodiscard]] std::vector<std::string> command(const CLI::App& app) const {
+    std::vector<std::string> command = words(app);
+    if (command.empty()) throw CLI::RequiredError("A command after --");
+    return command;
   }
 
  private:
@@ -70,6 +75,17 @@ CLI::App& add_verb_with_command(CLI::App& app, const std::string& name, const st
               ->prefix_command()
               ->footer("The command follows the options: ibtwin " + name +
                        " [OPTIONS] -- COMMAND...");
+}
+
+/// --json may also follow the verb.
+Ctl with_words(Ctl ctl, std::vector<std::string> words) {
+  const auto dashes = std::ranges::find(words, "--");
+  if (const auto json = std::find(words.begin(), dashes, "--json"); json != dashes) {
+    words.erase(json);
+    ctl.json = true;
+  }
+  ctl.words = std::move(words);
+  return ctl;
 }
 
 template <class Options>
@@ -99,13 +115,22 @@ Action parse(int count, char** words) {
   CLI::App& serve_verb =
       *app.add_subcommand("serve", "Keep a fabric running until SIGTERM or Ctrl-C");
   add_fabric_options(serve_verb, serve.fabric);
-  add_socket(serve_verb, serve.socket);
+  add_socket(serve_verb, serve.fabric.twin.socket);
 
   Exec exec;
   CLI::App& exec_verb =
       add_verb_with_command(app, "exec", "Become a command on a host of a running fabric");
   add_socket(exec_verb, exec.socket);
   add_host(exec_verb, exec.host);
+
+  Ctl ctl;
+  CLI::App& ctl_verb =
+      *app.add_subcommand("ctl", "Query or change a running fabric")->prefix_command();
+  ctl_verb.footer(
+      "A verb follows the options; `ibtwin ctl help` lists them. Without one, they are read from "
+      "standard input.");
+  add_socket(ctl_verb, ctl.socket);
+  ctl_verb.add_flag("--json", ctl.json, "Print results as JSON");
 
   Action topo_action;
   add_topo_verbs(app, topo_action);
@@ -116,6 +141,7 @@ Action parse(int count, char** words) {
     if (run_verb) return to_perform(Run{run.fabric, run.host, line.command(run_verb)});
     if (exec_verb) return to_perform(Exec{exec.socket, exec.host, line.command(exec_verb)});
     if (serve_verb) return to_perform(serve);
+    if (ctl_verb) return to_perform(with_words(ctl, line.words(ctl_verb)));
     if (topo_action) return topo_action;
     std::cerr << app.help();
     return [] { return usage_status; };

@@ -17,7 +17,7 @@ inline constexpr int usage_status = 2;
 
 struct FabricOptions {
   server::Source source;
-  server::Sm manager = server::Sm::builtin;
+  server::TwinOptions twin;
 };
 
 struct Run {
@@ -28,13 +28,19 @@ struct Run {
 
 struct Serve {
   FabricOptions fabric;
-  std::string socket;
 };
 
 struct Exec {
   std::string socket;
   std::string host;
   std::vector<std::string> command;
+};
+
+struct Ctl {
+  std::string socket;
+  bool json = false;
+  /// None for the prompt.
+  std::vector<std::string> words;
 };
 
 /// Gives the exit status, or throws Error.

@@ -8,5 +8,6 @@ namespace ibtwin::cli {
 int perform(const Run& options);
 int perform(const Serve& options);
 int perform(const Exec& options);
+int perform(const Ctl& options);
 
 }  // namespace ibtwin::cli

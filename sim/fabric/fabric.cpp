@@ -3,6 +3,7 @@
 #include "ibtwin/fabric/forwarding.hpp"
 #include "ibtwin/fabric/links.hpp"
 #include "ibtwin/fabric/power_on.hpp"
+#include "ibtwin/wire/rmpp.hpp"
 
 namespace ibtwin::fabric {
 
@@ -32,6 +33,37 @@ void Fabric::add(const topology::Topology& topology, NodeId id) {
   }
 }
 
+void Fabric::reset(const topology::Topology& topology, NodeId id) {
+  Node fresh = initial_node(topology.node(id));
+  fresh.first_port = (*this)[id].first_port;
+  fresh.omissions = (*this)[id].omissions;
+  fresh.started = clock_.now();
+  const Node& node = (*this)[id] = std::move(fresh);
+  const Rates best = best_rates(topology, id);
+  for (unsigned number = node.first_number(); number <= node.port_count; ++number) {
+    Port& port = (*this)[node.port(port_number(number))];
+    const PortId peer = port.peer;
+    port = initial_port(topology, {id, port.number}, best);
+    port.peer = peer;
+    // A file's LIDs were given by an SM, and a node does not keep them.
+    port.info.set(wire::port_info::lid, Lid::none);
+    port.info.set(wire::port_info::lmc, 0);
+  }
+}
+
+Firmware::Verdict Fabric::process(Arrival& arrival) {
+  const MadFault* fault = faults_.at_agents(arrival);
+  if (fault == nullptr) return firmware_->process(arrival);
+  if (fault->action == MadFault::Action::silence) return Firmware::Verdict::consumed;
+  wire::Mad& mad = arrival.packet.mad;
+  const wire::Method asked = mad.get(wire::mad::method);
+  wire::make_response(mad, fault->status);
+  if (asked != wire::Method::set) mad.set(wire::mad::method, asked);
+  mad.set(wire::mad::response_bit, true);
+  if (wire::rmpp::is_active(mad)) mad.set(wire::rmpp::flags, 0);
+  return Firmware::Verdict::answered;
+}
+
 bool Fabric::run_until(Time moment, std::size_t budget) {
   for (; budget > 0; --budget) {
     if (!deliver_next() && !clock_.fire_next(moment)) return true;
@@ -47,7 +79,7 @@ bool Fabric::deliver_next() {
     delivered_ = 0;
   }
   Arrival& arrival = delivering_[delivered_++];
-  switch (firmware_->process(arrival)) {
+  switch (process(arrival)) {
     case Firmware::Verdict::answered: answer(*this, arrival, arrival.packet.mad); break;
     case Firmware::Verdict::declined: hosts_->receive(arrival); break;
     case Firmware::Verdict::consumed: break;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ibtwin/fabric/clock.hpp"
+#include "ibtwin/fabric/faults.hpp"
 #include "ibtwin/fabric/node.hpp"
 #include "ibtwin/fabric/port.hpp"
 
@@ -62,6 +63,13 @@ class Fabric {
   void attach(HostSide& hosts) { hosts_ = &hosts; }
   [[nodiscard]] Firmware& firmware() const { return *firmware_; }
   Clock& clock() { return clock_; }
+  Faults& faults() { return faults_; }
+  [[nodiscard]] const Faults& faults() const { return faults_; }
+
+  /// Takes in the topology's next node, without cables. No reference to a node or port survives it.
+  void add(const topology::Topology& topology, NodeId id);
+  /// Puts a node whose links are down into the state in which it boots.
+  void reset(const topology::Topology& topology, NodeId id);
 
   [[nodiscard]] std::size_t node_count() const { return nodes_.size(); }
   Node& operator[](NodeId id) { return nodes_[raw(id)]; }
@@ -78,12 +86,16 @@ class Fabric {
   /// The watcher hears when a link goes up or down, a node comes or goes, or a port's IsSM changes.
   /// It is called in the middle of the change, so it should only start a timer.
   void watch(std::function<void()> watcher) { watcher_ = std::move(watcher); }
-  void note_change() const {
+  void note_change() {
+    faults_.limit_rates();
     if (watcher_) watcher_();
   }
 
   /// Queues a packet for its node, so that no agent is ever entered from within another.
   void accept(const Arrival& arrival) { arrivals_.push_back(arrival); }
+
+  /// Offers a MAD to its node's firmware, unless a fault answers or swallows it first.
+  Firmware::Verdict process(Arrival& arrival);
 
   /// Delivers packets and fires timers up to that moment. Gives false if it stopped early because
   /// it had handled `budget` events.
@@ -91,10 +103,10 @@ class Fabric {
   void run_for(Time span) { run_until(clock_.now() + span); }
 
  private:
-  void add(const topology::Topology& topology, NodeId id);
   bool deliver_next();
 
   Clock clock_;
+  Faults faults_{*this};
   std::vector<Node> nodes_;
   std::vector<Port> ports_;
   Firmware* firmware_ = nullptr;

@@ -106,12 +106,21 @@ class Journey {
 }  // namespace
 
 void transmit(Fabric& fabric, PortId from, Packet packet) {
+  if (fabric.faults().lets_pass(Leg::start, from, packet)) travel(fabric, Leg::start, from, packet);
+}
+
+void travel(Fabric& fabric, Leg leg, PortId at, Packet& packet) {
   Journey journey(fabric, packet);
-  PortId at = journey.start(from);
-  for (unsigned hops = 0; at != PortId::none && hops < hop_limit; ++hops) at = journey.arrive(at);
-  if (at == PortId::none) return;
-  fabric[at].counters.add(Counter::xmit_discards);
-  fabric[at].counters.add(Counter::lifetime_discards);
+  at = leg == Leg::start ? journey.start(at) : journey.arrive(at);
+  for (unsigned hops = 0; at != PortId::none; ++hops) {
+    if (hops == hop_limit) {
+      fabric[at].counters.add(Counter::xmit_discards);
+      fabric[at].counters.add(Counter::lifetime_discards);
+      return;
+    }
+    if (!fabric.faults().lets_pass(Leg::link, at, packet)) return;
+    at = journey.arrive(at);
+  }
 }
 
 Envelope return_envelope(const Fabric& fabric, const Arrival& arrival) {

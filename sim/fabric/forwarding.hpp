@@ -9,6 +9,9 @@ namespace ibtwin::fabric {
 /// for delivery. A directed SMP must have been through start_directed_route.
 void transmit(Fabric& fabric, PortId from, Packet packet);
 
+/// The rest of that way, for a packet that the faults have let pass at `at`.
+void travel(Fabric& fabric, Leg leg, PortId at, Packet& packet);
+
 /// The envelope that leads back to the sender of what has arrived.
 Envelope return_envelope(const Fabric& fabric, const Arrival& arrival);
 

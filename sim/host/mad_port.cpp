@@ -128,7 +128,7 @@ void MadPort::handle_locally(Agent& sender, const wire::Mad& smp, std::uint16_t 
       .p_key_index = p_key_index,
       .packet = {.envelope = {.source = Lid::permissive, .destination = Lid::permissive},
                  .mad = smp}};
-  const Verdict verdict = fabric_.firmware().process(arrival);
+  const Verdict verdict = fabric_.process(arrival);
   if (verdict == Verdict::consumed) return;
   Agent* receiver = verdict == Verdict::answered ? &sender : find_agent(smp);
   if (receiver != nullptr) receiver->hand_over(arrival, {.mad = arrival.packet.mad});

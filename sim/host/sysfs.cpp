@@ -152,14 +152,15 @@ Sysfs::Sysfs(Kernel& kernel, HostId host) {
   fabric::Fabric& fabric = kernel.fabric();
   Directory(entries_, "/sys/class/infiniband_mad")
       .fixed("abi_version", std::to_string(IB_USER_MAD_ABI_VERSION));
-  unsigned index = 0;
-  for (const DevicePort& port : kernel.ports(host)) {
+  const std::vector<DevicePort> ports = kernel.ports(host);
+  for (unsigned index = 0; index < ports.size(); ++index) {
+    const DevicePort& port = ports[index];
+    if (fabric.faults().is_off(port.device->node)) continue;
     const Directory device = Directory::of_device(entries_, "infiniband", port.device->name);
     add_device(device, fabric, fabric[port.device->node]);
     add_port(device / "ports" / std::to_string(raw(port.number)), fabric, port);
     add_device_file(entries_, port, index, false);
     add_device_file(entries_, port, index, true);
-    ++index;
   }
 }
 

@@ -42,7 +42,7 @@ Command::Command(std::vector<std::string> arguments, const Seat& seat)
   environment_.try_emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
   for (const char* folder : {"/usr/local/sbin", "/usr/sbin", "/sbin"}) append("PATH", folder);
   // So that a script under `run` finds this `ibtwin` for `exec`.
-  append("PATH", std::filesystem::read_symlink("/proc/self/exe").parent_path());
+  append("PATH", seat.shim.parent_path().parent_path().parent_path() / "bin");
   program_ = find_program();
 }
 

@@ -1,8 +1,18 @@
 #include "ibtwin/server/frames.hpp"
 
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
 #include <cstring>
 
 namespace ibtwin::server {
+
+Descriptor new_socket(int flags) {
+  Descriptor made(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0));
+  if (!made) fail_with_errno("cannot make a socket");
+  return made;
+}
 
 Frame::Outcome Frame::receive(int socket) {
   iovec room{buffer_.data(), buffer_.size()};
@@ -26,6 +36,25 @@ protocol::Request Frame::request() const {
   return request;
 }
 
+std::vector<std::uint8_t> contents_of(int memfd) {
+  struct stat status {};
+  if (fcntl(memfd, F_GET_SEALS) < 0 || fstat(memfd, &status) < 0 ||
+      static_cast<std::size_t>(status.st_size) > protocol::max_write) {
+    return {};
+  }
+  std::vector<std::uint8_t> bytes(static_cast<std::size_t>(status.st_size));
+  if (pread(memfd, bytes.data(), bytes.size(), 0) != status.st_size) return {};
+  return bytes;
+}
+
+Descriptor memfd_with(Bytes first, Bytes second) {
+  Descriptor memfd(memfd_create("ibtwin-message", MFD_CLOEXEC));
+  const std::array<iovec, 2> parts{{{const_cast<std::uint8_t*>(first.data()), first.size()},
+                                    {const_cast<std::uint8_t*>(second.data()), second.size()}}};
+  const auto size = static_cast<ssize_t>(first.size() + second.size());
+  return writev(*memfd, parts.data(), parts.size()) == size ? std::move(memfd) : Descriptor();
+}
+
 int send_frame(int socket, std::initializer_list<Bytes> parts, int attached) {
   std::array<iovec, 3> pieces{};
   msghdr message{.msg_iov = pieces.data()};
@@ -38,8 +67,7 @@ int send_frame(int socket, std::initializer_list<Bytes> parts, int attached) {
 }
 
 int send_reply(int socket, protocol::Reply reply, std::string_view text, int attached) {
-  const Bytes letters(reinterpret_cast<const std::uint8_t*>(text.data()), text.size());
-  return send_frame(socket, {bytes_of(reply), letters}, attached);
+  return send_frame(socket, {bytes_of(reply), bytes_in(text)}, attached);
 }
 
 }  // namespace ibtwin::server

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "ibtwin/protocol.hpp"
 #include "ibtwin/server/descriptor.hpp"
@@ -18,9 +19,15 @@ Bytes bytes_of(const T& value) {
   return {reinterpret_cast<const std::uint8_t*>(&value), sizeof value};
 }
 
+inline Bytes bytes_in(std::string_view text) {
+  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
+}
+
 inline std::string_view text_of(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
+
+Descriptor new_socket(int flags = 0);
 
 class Frame {
  public:
@@ -42,6 +49,10 @@ class Frame {
   std::size_t size_ = 0;
   Descriptor attached_;
 };
+
+/// Empty unless it is a memfd of a size we accept. Reading anything else might wait for ever.
+std::vector<std::uint8_t> contents_of(int memfd);
+Descriptor memfd_with(Bytes first, Bytes second = {});
 
 /// Gives 0 or an errno. At most three parts.
 int send_frame(int socket, std::initializer_list<Bytes> parts, int attached = -1);

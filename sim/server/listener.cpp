@@ -1,19 +1,12 @@
 #include "ibtwin/server/listener.hpp"
 
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/stat.h>
 
 #include "ibtwin/server/frames.hpp"
 
 namespace ibtwin::server {
 namespace {
-
-Descriptor new_socket(int flags = 0) {
-  Descriptor made(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0));
-  if (!made) fail_with_errno("cannot make a socket");
-  return made;
-}
 
 bool is_own_user(int socket) {
   ucred peer{};
@@ -59,27 +52,6 @@ Descriptor Listener::accept() const {
     Descriptor client(accept4(*socket_, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (!client || is_own_user(*client)) return client;
   }
-}
-
-void check_host(const std::string& socket_path, const std::string& host) {
-  const Descriptor socket = new_socket();
-  if (protocol::at_path(SYS_connect, *socket, socket_path.c_str()) < 0) {
-    throw Error(
-        fmt::format("no simulator at {} ({}); start one with `ibtwin serve`, or use `ibtwin run`",
-                    socket_path, std::generic_category().message(errno)));
-  }
-  const Bytes name(reinterpret_cast<const std::uint8_t*>(host.data()), host.size());
-  send_frame(*socket, {bytes_of(protocol::Request{.verb = protocol::Verb::hello}), name});
-  constexpr int patience_ms = 60'000;
-  pollfd answer{.fd = *socket, .events = POLLIN};
-  protocol::Reply reply;
-  Frame frame;
-  if (poll(&answer, 1, patience_ms) != 1 || frame.receive(*socket) != Frame::Outcome::received ||
-      frame.bytes().size() < sizeof reply) {
-    throw Error(fmt::format("the simulator at {} does not answer", socket_path));
-  }
-  std::memcpy(&reply, frame.bytes().data(), sizeof reply);
-  if (reply.error != 0) throw Error(std::string(text_of(frame.bytes().subspan(sizeof reply))));
 }
 
 }  // namespace ibtwin::server

@@ -1,4 +1,4 @@
-// The server's socket in the file system, and a client's first question to it.
+// The server's socket in the file system.
 #pragma once
 
 #include <sys/types.h>
@@ -30,8 +30,5 @@ class Listener {
   Descriptor socket_;
   ino_t inode_ = 0;
 };
-
-/// Throws Error unless a simulator at that path has such a host.
-void check_host(const std::string& socket_path, const std::string& host);
 
 }  // namespace ibtwin::server

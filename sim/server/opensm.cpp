@@ -13,16 +13,20 @@ namespace {
 
 constexpr const char* log_file = "opensm.log";
 
-Command prepare(const Seat& seat, Guid port, const std::filesystem::path& directory) {
-  Command command({"opensm", "--config", "opensm.conf", "--guid", fmt::format("{:#x}", raw(port))},
-                  seat);
+Command prepare(const Seat& seat, Guid port, const std::filesystem::path& directory,
+                const OpenSm::Settings& settings) {
+  std::vector<std::string> words{"opensm", "--config", "opensm.conf", "--guid",
+                                 fmt::format("{:#x}", raw(port))};
+  words.insert(words.end(), settings.options.begin(), settings.options.end());
+  Command command(words, seat);
   command.set("OSM_CACHE_DIR", directory);
   command.set("OSM_TMP_DIR", directory);
   create_directories(directory);
   // The files that are named here and do not exist stand in for those of /etc/opensm.
   std::ofstream(directory / "opensm.conf")
       << "log_file " << log_file << "\nforce_log_flush TRUE\nlog_max_size 64\n"
-      << "partition_config_file none\nqos_policy_file none\nprefix_routes_file none\n";
+      << "partition_config_file none\nqos_policy_file none\nprefix_routes_file none\n"
+      << settings.config << "\n";
   return command;
 }
 
@@ -41,26 +45,34 @@ std::string tail(const std::filesystem::path& path) {
 
 }  // namespace
 
-OpenSm::OpenSm(const Seat& seat, Guid port, const std::filesystem::path& directory)
-    : directory_(directory), process_(prepare(seat, port, directory), directory) {}
+OpenSm::OpenSm(const Seat& seat, Guid port, const std::filesystem::path& directory,
+               const Settings& settings)
+    : host_(seat.host),
+      directory_(directory),
+      process_(prepare(seat, port, directory, settings), directory) {}
 
-bool OpenSm::is_up() {
-  constexpr unsigned max_failed_sweeps = 3;
-  std::ifstream log(directory_ / log_file);
+std::filesystem::path OpenSm::log_path() const { return directory_ / log_file; }
+
+OpenSm::Role OpenSm::role() {
+  std::ifstream log(log_path());
   log.seekg(log_read_);
-  for (std::string line; !is_up_ && std::getline(log, line) && !log.eof();
-       log_read_ = log.tellg()) {
-    is_up_ = line.ends_with("SUBNET UP");
+  for (std::string line; std::getline(log, line) && !log.eof(); log_read_ = log.tellg()) {
+    if (line.ends_with("SUBNET UP")) role_ = Role::master;
+    if (line.ends_with("Entering STANDBY state")) role_ = Role::standby;
     if (line.find("Errors during initialization") != std::string::npos) ++failed_sweeps_;
   }
-  if (!is_up_ && (process_.status() || failed_sweeps_ >= max_failed_sweeps)) {
-    throw Error("OpenSM could not bring the subnet up. It said:" + last_words());
-  }
-  return is_up_;
+  return role_;
+}
+
+bool OpenSm::has_failed() {
+  constexpr unsigned max_failed_sweeps = 3;
+  // Asked first, since it may write its last line and end between the two questions.
+  const bool has_ended = process_.status().has_value();
+  return role() == Role::starting && (has_ended || failed_sweeps_ >= max_failed_sweeps);
 }
 
 std::string OpenSm::last_words() const {
-  const std::string logged = tail(directory_ / log_file);
+  const std::string logged = tail(log_path());
   return logged.empty() ? tail(directory_ / Process::output_file) : logged;
 }
 

@@ -4,7 +4,10 @@
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <csignal>
+#include <future>
 #include <list>
 #include <thread>
 
@@ -20,13 +23,32 @@ using boost::system::error_code;
 
 class Server::Loop {
  public:
-  Loop(Simulation& simulation, const Listener& listener, const std::filesystem::path& directory)
-      : fabric_(simulation.fabric),
+  Loop(fabric::Fabric& fabric, Sessions& sessions, const Listener& listener, Pace pace)
+      : fabric_(fabric),
+        sessions_(sessions),
         listener_(listener),
-        sessions_(simulation.kernel, directory),
+        pace_(pace),
         doorbell_(context_, fcntl(listener.fd(), F_DUPFD_CLOEXEC, 0)) {
     await_clients();
+    // The thread inherits the mask, and leaves every signal to the program's own threads.
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
     thread_ = std::thread([this] { context_.run(); });
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  }
+
+  void call(const std::function<void()>& work) {
+    std::packaged_task<void()> task([&] {
+      advance();
+      sessions_.catch_up();
+      work();
+      advance();
+    });
+    std::future<void> done = task.get_future();
+    asio::post(context_, [task = std::move(task)]() mutable { task(); });
+    done.get();
   }
 
   Loop(const Loop&) = delete;
@@ -77,6 +99,7 @@ class Server::Loop {
   }
 
   void advance() {
+    if (pace_ == Pace::manual) return fabric_.run_for(0ns);
     constexpr std::size_t events_a_turn = 16'384;
     const RealClock::time_point now = RealClock::now();
     if (!fabric_.run_until(now - origin_, events_a_turn)) return wake_at(now);
@@ -105,9 +128,10 @@ class Server::Loop {
   }
 
   fabric::Fabric& fabric_;
+  Sessions& sessions_;
   const Listener& listener_;
+  Pace pace_;
   const RealClock::time_point origin_ = RealClock::now() - fabric_.clock().now();
-  Sessions sessions_;
   asio::io_context context_{1};
   Socket doorbell_;
   asio::steady_timer accept_pause_{context_};
@@ -119,9 +143,10 @@ class Server::Loop {
   std::thread thread_;
 };
 
-Server::Server(Simulation& simulation, const Listener& listener,
-               const std::filesystem::path& directory)
-    : loop_(std::make_unique<Loop>(simulation, listener, directory)) {}
+Server::Server(fabric::Fabric& fabric, Sessions& sessions, const Listener& listener, Pace pace)
+    : loop_(std::make_unique<Loop>(fabric, sessions, listener, pace)) {}
+
+void Server::call(const std::function<void()>& work) { loop_->call(work); }
 
 Server::~Server() = default;
 

@@ -1,23 +1,34 @@
-// Runs a simulation by the real clock on a thread of its own, for the programs that connect.
+// Runs a fabric on a thread of its own, for the programs that connect.
 #pragma once
 
-#include <filesystem>
+#include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "ibtwin/server/listener.hpp"
-#include "ibtwin/server/simulation.hpp"
+
+namespace ibtwin::fabric {
+class Fabric;
+}
 
 namespace ibtwin::server {
 
-/// While it exists, the simulation's live state belongs to that thread.
+class Sessions;
+
+/// Whether simulated time follows the real clock, or moves only when a verb says so.
+enum class Pace : std::uint8_t { real, manual };
+
+/// While it exists, the fabric and the sessions belong to that thread.
 class Server {
  public:
-  /// The hosts' trees go into `directory`.
-  Server(Simulation& simulation, const Listener& listener, const std::filesystem::path& directory);
+  Server(fabric::Fabric& fabric, Sessions& sessions, const Listener& listener, Pace pace);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   /// To the programs that are still connected, their devices have been removed.
   ~Server();
+
+  /// Does the work on that thread, and waits for it. Exceptions come through.
+  void call(const std::function<void()>& work);
 
  private:
   class Loop;

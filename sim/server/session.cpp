@@ -22,6 +22,18 @@ void Sessions::catch_up() {
   } while (count == events.size());
 }
 
+void Sessions::refresh(HostId host) {
+  trees_.refresh(host);
+  for (Session* session : std::vector(open_.begin(), open_.end())) {
+    if (session->node_ && kernel_.fabric().faults().is_off(*session->node_)) {
+      shutdown(session->socket_, SHUT_RDWR);
+      session->end();
+    } else if (const auto* umad = std::get_if<std::unique_ptr<UmadSession>>(&session->role_)) {
+      (*umad)->show_faults();
+    }
+  }
+}
+
 void Sessions::grant_issm() {
   waiting_for_issm_.remove_if([](Session* waiter) { return waiter->take_issm(); });
 }
@@ -48,12 +60,14 @@ bool Session::begin(const Frame& frame) {
   }
   const protocol::Request request = frame.request();
   if (request.verb == Verb::hello) return greet(text_of(frame.payload()));
+  if (request.verb == Verb::control) return answer_control(frame);
   if (request.host >= all_.kernel_.hosts().size()) return refuse(ENODEV);
+  host_ = HostId{request.host};
   switch (request.verb) {
     case Verb::read_attribute:
-    case Verb::write_attribute: return open_attribute(HostId{request.host}, frame);
+    case Verb::write_attribute: return open_attribute(frame);
     case Verb::open_umad:
-    case Verb::open_issm: return open_device(HostId{request.host}, request);
+    case Verb::open_issm: return open_device(request);
     default: return refuse(EPROTO);
   }
 }
@@ -64,26 +78,40 @@ bool Session::greet(std::string_view name) {
   return false;
 }
 
-bool Session::open_attribute(HostId host, const Frame& frame) {
-  const host::Sysfs::Entry* attribute = all_.trees_.sysfs(host).attribute(text_of(frame.payload()));
+bool Session::answer_control(const Frame& frame) const {
+  if (!all_.control) return refuse(EPROTO);
+  const Descriptor response =
+      memfd_with(bytes_in(all_.control(text_of(contents_of(*frame.attached())))));
+  if (!response) return refuse(ENOMEM, "the simulator has no room for its response");
+  send_reply(socket_, {}, {}, *response);
+  return false;
+}
+
+bool Session::open_attribute(const Frame& frame) {
+  const std::string_view path = text_of(frame.payload());
+  const host::Sysfs::Entry* attribute = all_.trees_.sysfs(host_).attribute(path);
   if (attribute == nullptr) return refuse(ENODEV);
   if (frame.request().verb == Verb::read_attribute) {
+    if (const int error = all_.faults_.error_for(host_, Call::sysfs, path)) return refuse(error);
     send_reply(socket_, {}, attribute->text() + '\n');
     return false;
   }
   if (!attribute->store) return refuse(EACCES);
   watch(EPOLLIN);
-  role_ = Writer{attribute->store};
+  role_ = Writer{std::string(path)};
   return send_reply(socket_, {}) == 0;
 }
 
-bool Session::open_device(HostId host, const protocol::Request& request) {
-  const std::vector<host::DevicePort> ports = all_.kernel_.ports(host);
+bool Session::open_device(const protocol::Request& request) {
+  const std::vector<host::DevicePort> ports = all_.kernel_.ports(host_);
   if (request.index >= ports.size()) return refuse(ENOENT);
   const host::DevicePort& port = ports[request.index];
+  if (all_.kernel_.fabric().faults().is_off(port.device->node)) return refuse(ENOENT);
+  if (const int error = all_.faults_.error_for(host_, Call::open)) return refuse(error);
+  node_ = port.device->node;
   watch(0);
   if (request.verb == Verb::open_umad) {
-    role_ = std::make_unique<UmadSession>(all_.kernel_, port, socket_);
+    role_ = std::make_unique<UmadSession>(all_.kernel_, port, socket_, all_.faults_);
     return true;
   }
   role_ = Issm{.port = port};
@@ -99,7 +127,8 @@ bool Session::take_values(const Writer& writer) {
   for (unsigned count = 0; count < fair_share; ++count) {
     const Frame::Outcome outcome = frame.receive(socket_);
     if (outcome != Frame::Outcome::received) return outcome == Frame::Outcome::nothing_yet;
-    writer.store(text_of(frame.bytes()));
+    if (const auto* attribute = all_.trees_.sysfs(host_).attribute(writer.path))
+      attribute->store(text_of(frame.bytes()));
   }
   return true;
 }
@@ -121,7 +150,7 @@ void Session::watch(std::uint32_t events) {
   // A hang-up is reported without being asked for.
   epoll_event event{.events = events, .data = {.ptr = this}};
   if (epoll_ctl(*all_.urgent_, EPOLL_CTL_ADD, socket_, &event) < 0) fail_with_errno("epoll_ctl");
-  is_watched_ = true;
+  all_.open_.insert(this);
 }
 
 void Session::on_urgent() {
@@ -130,7 +159,7 @@ void Session::on_urgent() {
 }
 
 void Session::end() {
-  if (std::exchange(is_watched_, false)) epoll_ctl(*all_.urgent_, EPOLL_CTL_DEL, socket_, nullptr);
+  if (all_.open_.erase(this) > 0) epoll_ctl(*all_.urgent_, EPOLL_CTL_DEL, socket_, nullptr);
   const bool was_issm = std::holds_alternative<Issm>(role_);
   role_ = Ended{};
   if (!was_issm) return;

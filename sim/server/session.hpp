@@ -3,6 +3,7 @@
 
 #include <list>
 #include <memory>
+#include <unordered_set>
 #include <variant>
 
 #include "ibtwin/host/issm_file.hpp"
@@ -18,17 +19,30 @@ class Sessions {
  public:
   Sessions(host::Kernel& kernel, const std::filesystem::path& directory);
 
- private:
-  friend class Session;
+  /// Turns a control request into its response. Both are JSON.
+  std::function<std::string(std::string_view)> control;
+
+  Trees& trees() { return trees_; }
+  /// refresh() must follow a change.
+  CallFaults& faults() { return faults_; }
+  /// Takes the files of devices that are off from their programs, and updates the host's tree.
+  void refresh(HostId host);
 
   /// On Linux a close, a death or a write to sysfs has had its effect when it returns. Here it only
   /// makes a socket ready, so all such sockets are served before any later request.
   void catch_up();
+
+ private:
+  friend class Session;
+
   void grant_issm();
 
   host::Kernel& kernel_;
   Trees trees_;
+  CallFaults faults_;
   Descriptor urgent_;
+  /// Those that have a device or an attribute open.
+  std::unordered_set<Session*> open_;
   std::list<Session*> waiting_for_issm_;
 };
 
@@ -54,14 +68,15 @@ class Session {
     std::unique_ptr<host::IssmFile> file;
   };
   struct Writer {
-    std::function<void(std::string_view)> store;
+    std::string path;
   };
 
   /// Each gives false if the session is over.
   bool begin(const Frame& frame);
   bool greet(std::string_view name);
-  bool open_attribute(HostId host, const Frame& frame);
-  bool open_device(HostId host, const protocol::Request& request);
+  bool answer_control(const Frame& frame) const;
+  bool open_attribute(const Frame& frame);
+  bool open_device(const protocol::Request& request);
   bool take_values(const Writer& writer);
   bool refuse(int error, std::string_view text = {}) const;
 
@@ -72,7 +87,9 @@ class Session {
 
   Sessions& all_;
   int socket_;
-  bool is_watched_ = false;
+  HostId host_{};
+  /// Only with a device open.
+  std::optional<NodeId> node_;
   std::variant<New, Ended, std::unique_ptr<UmadSession>, Issm, Writer> role_;
 };
 

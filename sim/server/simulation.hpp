@@ -15,8 +15,8 @@ struct Simulation {
   /// Brings the fabric up, from the ports that OpenSM would run on unless the options name others.
   void start_manager(manager::Options options = {});
 
-  const topology::Topology topology;
-  const topology::Hosts hosts{topology};
+  topology::Topology topology;
+  topology::Hosts hosts{topology};
   fabric::Fabric fabric{topology};
   firmware::Agents agents{fabric};
   host::Kernel kernel{topology, hosts, fabric};

@@ -23,7 +23,9 @@ void write_file(const std::string& path, const std::string& text, mode_t mode) {
 
 void write_tree(const std::string& root, const host::Sysfs& sysfs) {
   std::filesystem::remove_all(root);  // An earlier attempt may have met a full disk.
-  std::filesystem::path made;
+  // Linux keeps this one when the last device has gone.
+  std::filesystem::path made = root + "/sys/class/infiniband";
+  create_directories(made);
   for (const auto& [path, entry] : sysfs.entries()) {
     const std::filesystem::path real = root + path;
     if (real.parent_path() != made) create_directories(made = real.parent_path());
@@ -43,17 +45,34 @@ const host::Sysfs& Trees::sysfs(HostId host) {
   return sysfs_.try_emplace(host, kernel_, host).first->second;
 }
 
-const std::string& Trees::root(HostId host) {
+std::filesystem::path Trees::link_of(HostId host) const {
+  return directory_ / fmt::format("host{}", raw(host));
+}
+
+std::string Trees::root(HostId host) {
+  if (!is_symlink(link_of(host))) point_link(host);
+  return link_of(host).string() + protocol::tree_root;
+}
+
+void Trees::refresh(HostId host) {
+  sysfs_.clear();
+  if (is_symlink(link_of(host))) point_link(host);
+}
+
+void Trees::point_link(HostId host) {
   const host::Sysfs& wanted = sysfs(host);
   std::string shape;
   for (const auto& entry : wanted.entries()) shape += entry.first;
-  if (const auto found = roots_by_shape_.find(shape); found != roots_by_shape_.end()) {
-    return found->second;
+  auto found = names_by_shape_.find(shape);
+  if (found == names_by_shape_.end()) {
+    const std::string name = fmt::format("shape{}", names_by_shape_.size());
+    write_tree((directory_ / name).string() + protocol::tree_root, wanted);
+    found = names_by_shape_.emplace(std::move(shape), name).first;
   }
-  std::string root =
-      fmt::format("{}/{}{}", directory_.string(), roots_by_shape_.size(), protocol::tree_root);
-  write_tree(root, wanted);
-  return roots_by_shape_.emplace(std::move(shape), std::move(root)).first->second;
+  const std::filesystem::path fresh = directory_ / "fresh";
+  remove(fresh);
+  create_symlink(std::filesystem::path(found->second), fresh);
+  rename(fresh, link_of(host));
 }
 
 }  // namespace ibtwin::server

@@ -2,42 +2,85 @@
 
 #include <fmt/core.h>
 
+#include "ibtwin/server/control.hpp"
+#include "ibtwin/server/managers.hpp"
+#include "ibtwin/server/private_directory.hpp"
+#include "ibtwin/server/session.hpp"
+
 namespace ibtwin::server {
-namespace {
 
-Simulation& managed(Simulation& simulation, Sm sm) {
-  if (sm == Sm::builtin) simulation.start_manager();
-  return simulation;
+Sm parse_sm(std::string_view name) {
+  if (name == "builtin") return Sm::builtin;
+  if (name == "opensm") return Sm::opensm;
+  if (name == "none") return Sm::none;
+  throw Error(fmt::format(R"(no subnet manager "{}"; choose builtin, opensm or none)", name));
 }
 
-}  // namespace
-
-Twin::Twin(topology::Topology topology, std::filesystem::path shim, Sm sm,
-           const std::string& socket_path)
-    : shim_(std::move(shim)),
-      simulation_(std::move(topology)),
-      listener_(socket_path.empty() ? directory_.path() / "socket"
-                                    : std::filesystem::absolute(socket_path)),
-      server_(managed(simulation_, sm), listener_, directory_.path() / "trees") {}
-
-Seat Twin::seat(const std::string& host) const {
-  static_cast<void>(simulation_.hosts.find(host));
-  return {.shim = shim_, .socket = socket_path(), .host = host};
+std::filesystem::path find_shim(const std::filesystem::path& installed_file) {
+  auto shim = canonical(installed_file).parent_path().parent_path() / IBTWIN_SHIM;
+  if (!exists(shim)) {
+    throw Error(fmt::format("{} is missing; move ibtwin's bin and lib folders only together",
+                            shim.string()));
+  }
+  return shim;
 }
 
-void Twin::start_opensm() {
-  constexpr std::size_t max_managers = 64;
-  const std::vector<topology::End> ports = manager_ports(topology(), simulation_.hosts);
-  if (ports.empty()) throw Error("the topology has no link for OpenSM to manage; use --sm none");
-  if (ports.size() > max_managers) {
-    throw Error(fmt::format(
-        "the topology has {} subnets, and at most {} OpenSMs are started; use --sm none",
-        ports.size(), max_managers));
+struct Twin::Parts {
+  Parts(topology::Topology topology, const TwinOptions& options)
+      : simulation(std::move(topology)),
+        listener(options.socket.empty() ? directory.path() / "socket"
+                                        : std::filesystem::absolute(options.socket)),
+        control(simulation, sessions,
+                {.shim = options.shim,
+                 .socket = listener.path(),
+                 .directory = directory.path(),
+                 .seed = options.seed,
+                 .pace = options.pace}) {
+    sessions.control = [this](std::string_view request) { return control.respond(request); };
+    server.emplace(simulation.fabric, sessions, listener, options.pace);
   }
-  for (const topology::End port : ports) {
-    managers_.emplace_back(seat(topology().node(port.node).id), topology().port(port).guid,
-                           directory_.path() / fmt::format("opensm{}", managers_.size()));
-  }
+
+  Simulation simulation;
+  PrivateDirectory directory;
+  Listener listener;
+  Sessions sessions{simulation.kernel, directory.path() / "trees"};
+  Control control;
+  std::optional<Server> server;
+};
+
+Twin::Twin(topology::Topology topology, const TwinOptions& options)
+    : parts_(std::make_unique<Parts>(std::move(topology), options)) {
+  // OpenSM dies with the thread that starts it, so that must be the fabric's.
+  with([&](Control& control) {
+    for (const std::string& request : options.first_requests) control.insist(request);
+    if (options.sm == Sm::builtin) control.simulation.start_manager();
+    if (options.sm == Sm::opensm) control.part<Managers>().start_in_every_subnet({});
+  });
+}
+
+Twin::~Twin() = default;
+
+const std::string& Twin::socket_path() const { return parts_->listener.path(); }
+
+void Twin::with(const std::function<void(Control&)>& work) {
+  parts_->server->call([&] { work(parts_->control); });
+}
+
+Seat Twin::seat(const std::string& host) {
+  with([&](Control& control) { static_cast<void>(control.simulation.hosts.find(host)); });
+  return {.shim = parts_->control.setting.shim, .socket = socket_path(), .host = host};
+}
+
+bool Twin::is_ready() {
+  bool ready = false;
+  with([&](Control& control) { ready = control.part<Managers>().are_ready(); });
+  return ready;
+}
+
+std::string Twin::respond(std::string_view request) {
+  std::string response;
+  with([&](Control& control) { response = control.respond(request); });
+  return response;
 }
 
 }  // namespace ibtwin::server

@@ -1,39 +1,60 @@
-// A running fabric with all that belongs to it: its socket, its files and its subnet managers.
+// A running fabric with all that belongs to it: its thread, socket, files and subnet managers.
 #pragma once
 
-#include <list>
+#include <sys/types.h>
 
-#include "ibtwin/server/opensm.hpp"
-#include "ibtwin/server/private_directory.hpp"
+#include <functional>
+#include <memory>
+
+#include "ibtwin/server/command.hpp"
 #include "ibtwin/server/server.hpp"
 
 namespace ibtwin::server {
 
 enum class Sm : std::uint8_t { builtin, opensm, none };
 
+/// Throws Error, naming the choices.
+Sm parse_sm(std::string_view name);
+
+struct TwinOptions {
+  std::filesystem::path shim;
+  Sm sm = Sm::builtin;
+  std::uint64_t seed = 0;
+  Pace pace = Pace::real;
+  /// Empty for a private one.
+  std::string socket;
+  /// Control requests to carry out before the SM starts, such as for a capture.
+  std::vector<std::string> first_requests;
+};
+
+class Control;
+
+/// Any thread may use it.
 class Twin {
  public:
-  /// Programs can attach when it returns. Without a socket path it chooses a private one.
-  /// The built-in manager has the fabric active by then, while OpenSM waits for start_opensm().
-  Twin(topology::Topology topology, std::filesystem::path shim, Sm sm,
-       const std::string& socket_path = {});
+  /// Programs can attach when it returns. OpenSM may not be ready yet.
+  Twin(topology::Topology topology, const TwinOptions& options);
+  Twin(const Twin&) = delete;
+  Twin& operator=(const Twin&) = delete;
+  ~Twin();
 
-  [[nodiscard]] const topology::Topology& topology() const { return simulation_.topology; }
-  [[nodiscard]] const std::string& socket_path() const { return listener_.path(); }
+  [[nodiscard]] const std::string& socket_path() const;
   /// Throws Error, with the nearest names, if there is no such host.
-  [[nodiscard]] Seat seat(const std::string& host) const;
+  Seat seat(const std::string& host);
+  /// Whether every OpenSM has its role. Throws Error, with its last words, if one never will.
+  bool is_ready();
 
-  /// One for each subnet.
-  void start_opensm();
-  std::list<OpenSm>& managers() { return managers_; }
+  /// See Control::respond.
+  std::string respond(std::string_view request);
+  /// Does the work on the fabric's thread.
+  void with(const std::function<void(Control&)>& work);
 
  private:
-  std::filesystem::path shim_;
-  Simulation simulation_;
-  PrivateDirectory directory_;
-  Listener listener_;
-  Server server_;
-  std::list<OpenSm> managers_;
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
 };
+
+/// The preload library of the installation that has a file at PREFIX/FOLDER/NAME.
+std::filesystem::path find_shim(const std::filesystem::path& installed_file);
 
 }  // namespace ibtwin::server

@@ -1,9 +1,5 @@
 #include "ibtwin/server/umad_session.hpp"
 
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/uio.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -26,33 +22,17 @@ std::optional<T> argument_of(Bytes payload) {
   return argument;
 }
 
-/// Empty unless it is a memfd of a size we accept. Reading anything else might wait for ever.
-std::vector<std::uint8_t> contents_of(int memfd) {
-  struct stat status {};
-  if (fcntl(memfd, F_GET_SEALS) < 0 || fstat(memfd, &status) < 0 ||
-      static_cast<std::size_t>(status.st_size) > protocol::max_write) {
-    return {};
-  }
-  std::vector<std::uint8_t> bytes(static_cast<std::size_t>(status.st_size));
-  if (pread(memfd, bytes.data(), bytes.size(), 0) != status.st_size) return {};
-  return bytes;
-}
-
-Descriptor memfd_with(Bytes header, Bytes mad) {
-  Descriptor memfd(memfd_create("ibtwin-message", MFD_CLOEXEC));
-  const std::array<iovec, 2> parts{{{const_cast<std::uint8_t*>(header.data()), header.size()},
-                                    {const_cast<std::uint8_t*>(mad.data()), mad.size()}}};
-  const auto size = static_cast<ssize_t>(header.size() + mad.size());
-  return writev(*memfd, parts.data(), parts.size()) == size ? std::move(memfd) : Descriptor();
-}
-
 }  // namespace
 
-UmadSession::UmadSession(host::Kernel& kernel, const host::DevicePort& port, int socket)
+UmadSession::UmadSession(host::Kernel& kernel, const host::DevicePort& port, int socket,
+                         CallFaults& faults)
     : Timer(kernel.fabric().clock()),
       fabric_(kernel.fabric()),
+      host_(kernel.hosts().host_of(port.device->node)),
+      faults_(faults),
       socket_(socket),
       file_(kernel, port, this) {
+  show_faults();
   channel_->header_size = static_cast<std::uint32_t>(file_.header_size());
   if (const int error = send_reply(socket_, {}, {}, channel_.memfd())) {
     throw std::system_error(error, std::generic_category());
@@ -73,8 +53,19 @@ bool UmadSession::handle(const Frame& frame) {
   return reply && channel_.answer(frame.request(), *reply);
 }
 
+void UmadSession::show_faults() const {
+  channel_->reads_may_fail = faults_.has(host_, Call::read) ? 1 : 0;
+}
+
 std::optional<Reply> UmadSession::call(const Frame& frame) {
-  switch (frame.request().verb) {
+  const Verb verb = frame.request().verb;
+  const Call kind = verb == Verb::write        ? Call::write
+                    : verb == Verb::check_read ? Call::read
+                                               : Call::ioctl;
+  if (const int error = verb == Verb::refill ? 0 : faults_.error_for(host_, kind))
+    return Reply{.error = error};
+  switch (verb) {
+    case Verb::check_read: return Reply{};
     case Verb::enable_pkey: return reply_of(file_.enable_pkey());
     case Verb::register_agent: return register_agent<ib_user_mad_reg_req>(frame.payload());
     case Verb::register_agent2: return register_agent<ib_user_mad_reg_req2>(frame.payload());

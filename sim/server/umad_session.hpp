@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "ibtwin/host/umad_file.hpp"
+#include "ibtwin/server/call_faults.hpp"
 #include "ibtwin/server/frames.hpp"
 #include "ibtwin/server/shared_channel.hpp"
 
@@ -12,10 +13,12 @@ namespace ibtwin::server {
 class UmadSession final : private host::UmadFile::Reader, private fabric::Timer {
  public:
   /// Replies to the request that opened it.
-  UmadSession(host::Kernel& kernel, const host::DevicePort& port, int socket);
+  UmadSession(host::Kernel& kernel, const host::DevicePort& port, int socket, CallFaults& faults);
 
   /// False if the frame makes no sense.
   bool handle(const Frame& frame);
+  /// Call it when the faults have changed.
+  void show_faults() const;
 
  private:
   std::optional<protocol::Reply> call(const Frame& frame);
@@ -30,6 +33,8 @@ class UmadSession final : private host::UmadFile::Reader, private fabric::Timer 
   [[nodiscard]] int deliver(const host::Message& message) const;
 
   fabric::Fabric& fabric_;
+  HostId host_;
+  CallFaults& faults_;
   int socket_;
   SharedChannel channel_;
   host::UmadFile file_;

@@ -75,9 +75,9 @@ def test_perfquery_counts_the_packets_that_cross(serve):
     for _ in range(5):
         fabric.run("h3", "smpquery", "nodedesc", lid)
     counters = fields(fabric.out("h3", "perfquery", lid, 1))
-    # perfquery asks for ClassPortInfo first. The reset's own response leaves after the reset.
-    assert (counters["PortRcvPkts"], counters["PortXmitPkts"]) == ("7", "7")
-    assert counters["PortRcvData"] == str(7 * 288 // 4)
+    # Each tool sends two MADs. The reset's own response leaves after the reset.
+    assert (counters["PortRcvPkts"], counters["PortXmitPkts"]) == ("12", "12")
+    assert counters["PortRcvData"] == str(12 * 288 // 4)
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_validation_notices_a_wrong_inventory(inventoried):
     ("options", "name"),
     [
         ("-f a", "All Validations"),
-        ("-f s", "Service Registration"),
+        ("-f s", "Services Registration"),
         ("-f m", "Multicast"),
         ("-f m -M2", "Multicast"),
     ],
@@ -47,13 +47,13 @@ def test_flow(inventoried, options, name):
 def test_the_qos_flow_reads_every_table(inventoried):
     osmtest(inventoried, "-f", "q")
     text = (inventoried.directory / "qos.txt").read_text()
-    assert (text.count("VL_ARBITRATION_TABLE"), text.count("SLtoVL_MAPPING_TABLE")) == (0, 0), text[
-        :1500
-    ]
+    # Four blocks for each port; a map for each pair of a switch's ports, and one for each end port.
+    assert text.count("VL_ARBITRATION_TABLE") == 68 * 4
+    assert text.count("SLtoVL_MAP_TABLE") == 6 * 8 * 8 + 20
 
 
 @pytest.mark.parametrize(
-    ("stress", "expected"), [("-s2", "4000 queries"), ("-s3", "20000 queries")]
+    ("stress", "expected"), [("-s2", "Querying 4002 large mixed queries"), ("-s3", "Querying 20016 Path Record queries")]
 )
 def test_stress(inventoried, stress, expected):
     assert expected in osmtest(inventoried, "-f", "f", stress)

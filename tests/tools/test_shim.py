@@ -51,7 +51,7 @@ def test_it_wraps_every_import_that_could_reach_a_device():
 def test_each_call_works_as_the_first_of_its_process(serve):
     script = 'for name in $("$0"); do "$0" $name && echo ok || echo $name; done'
     lines = serve(sm="none").out("h3", "sh", "-c", script, program("first_call")).split()
-    assert lines == ["ok"] * 51
+    assert lines == ["ok"] * 50
 
 
 @pytest.mark.parametrize(

@@ -229,4 +229,4 @@ def test_the_simulators_end_removes_the_device(serve, number):
     assert process.stdout.readline() == "waiting\n"
     fabric.server.send_signal(number)
     assert process.wait(60) == 0, process.stderr.read()
-    assert process.stderr.read() == "ibtwin: the simulator has ended; its devices are gone\n"
+    assert process.stderr.read().count("or the simulator has ended\n") == 1

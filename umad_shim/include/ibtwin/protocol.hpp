@@ -47,6 +47,8 @@ enum class Verb : std::uint32_t {
   open_umad,
   /// The Reply comes when the file is free, unless `no_wait` is set.
   open_issm,
+  /// With a control request, as JSON. Gives the response, attached.
+  control,
 
   // Calls on an open umad file. The payload is the system call's argument.
   enable_pkey,
@@ -56,6 +58,8 @@ enum class Verb : std::uint32_t {
   write,
   /// Asks for the messages that the socket had no room for.
   refill,
+  /// Asks whether a read is to fail, while the Channel says that one might.
+  check_read,
   /// Gives the Channel again, after exec or dup. The Reply goes to the attached socket.
   rejoin,
 };
@@ -97,6 +101,7 @@ struct alignas(64) Answer {
 /// anything here, so the server trusts none of it.
 struct Channel {
   std::atomic<std::uint32_t> header_size;
+  std::atomic<std::uint32_t> reads_may_fail;
   /// Messages so far: those that arrived, those put into the socket, and those read.
   std::atomic<std::uint32_t> arrived;
   std::atomic<std::uint32_t> delivered;

@@ -1,0 +1,1 @@
+ibtwin_layer(inspect ibtwin_host PRIVATE Boost::headers nlohmann_json::nlohmann_json)

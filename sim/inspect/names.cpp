@@ -1,0 +1,86 @@
+#include "ibtwin/inspect/names.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "ibtwin/topology/cursor.hpp"
+
+namespace ibtwin::inspect {
+
+NodeId Names::node(const std::string& name) const {
+  if (topology::trim(name).empty()) throw Error("a node's name is empty");
+  if (const auto by_id = topology_.find(name)) return *by_id;
+  const std::size_t slash = name.rfind('/');
+  const std::string device_name = slash == std::string::npos ? "" : name.substr(slash + 1);
+  std::optional<HostId> host;
+  try {
+    host = hosts_.find(name);
+  } catch (const Error&) {
+    if (device_name.empty() || !topology::may_name_device(device_name)) throw;
+    const topology::Host& named = hosts_[hosts_.find(name.substr(0, slash))];
+    const auto device = std::ranges::find(named.devices, device_name, &topology::Device::name);
+    if (device != named.devices.end()) return device->node;
+    throw Error(fmt::format(R"(host "{}" has no device "{}")", named.name, device_name));
+  }
+
+  const auto& devices = hosts_[*host].devices;
+  if (name == hosts_[*host].name) return devices.front().node;
+  for (const topology::Device& device : devices) {
+    if (topology::trim(topology_.node(device.node).description) == topology::trim(name))
+      return device.node;
+  }
+  std::string digits = name;
+  std::erase(digits, ':');
+  return topology_.find(Guid{topology::parse_hex(digits).value_or(0)})
+      .value_or(devices.front().node);
+}
+
+fabric::PortId Names::port(const std::string& name) const {
+  const std::size_t colon = name.rfind(':');
+  const std::string_view digits =
+      colon == std::string::npos ? "" : std::string_view(name).substr(colon + 1);
+  unsigned number = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  // The last group of a GUID as sysfs writes it has four digits.
+  const bool has_number = error == std::errc{} && end == digits.data() + digits.size() &&
+                          (digits.size() < 4 || std::ranges::count(name, ':') != 3) &&
+                          !topology_.find(name);
+  const NodeId id = node(has_number ? name.substr(0, colon) : name);
+  const fabric::Node& live = fabric_[id];
+  if (has_number) {
+    if (number <= live.port_count && live.has_port(port_number(number)))
+      return live.port(port_number(number));
+    throw Error(fmt::format("{} has no port {}; its ports are {} to {}", of(id), number,
+                            live.first_number(), live.port_count));
+  }
+  for (number = 1; !live.is_switch() && number <= live.port_count; ++number) {
+    const fabric::PortId candidate = live.port(port_number(number));
+    if (fabric_[candidate].peer != fabric::PortId::none) return candidate;
+  }
+  return live.first_port;
+}
+
+fabric::PortId Names::cabled_port(const std::string& name) const {
+  const fabric::PortId id = port(name);
+  if (fabric_[id].peer != fabric::PortId::none) return id;
+  const bool is_port0 = fabric_[id].number == PortNumber::management;
+  throw Error(fmt::format("{} has no cable{}", of(id),
+                          is_port0 ? "; name one of its other ports as NODE:PORT" : ""));
+}
+
+std::string Names::of(NodeId node) const {
+  const topology::Host& host = hosts_[hosts_.host_of(node)];
+  // Another node may have this host's name as its id, and would be found first.
+  if (topology_.find(host.name).value_or(host.devices.front().node) != host.devices.front().node) {
+    return topology_.node(node).id;
+  }
+  if (host.devices.front().node == node) return host.name;
+  return host.name + "/" + std::ranges::find(host.devices, node, &topology::Device::node)->name;
+}
+
+std::string Names::of(fabric::PortId port) const {
+  return fmt::format("{}:{}", of(fabric_[port].node), raw(fabric_[port].number));
+}
+
+}  // namespace ibtwin::inspect

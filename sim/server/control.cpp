@@ -1,0 +1,59 @@
+#include "ibtwin/server/control.hpp"
+
+#include "ibtwin/server/verbs/verb.hpp"
+#include "ibtwin/server/verbs/words.hpp"
+
+namespace ibtwin::server {
+namespace {
+
+Json carry_out(Control& control, std::string_view text) {
+  const Json request = Json::parse(text);
+  const bool has_words = request.contains("words");
+  const auto words = request.value("words", std::vector<std::string>());
+  const Verb& verb = find_verb(has_words ? words.at(0) : request.at("verb").get<std::string>());
+  const Arguments arguments(
+      verb, has_words ? parse_words(verb, words) : request.value("arguments", Json::object()),
+      request.value("directory", ""));
+  const double patience = verb.takes("timeout") ? arguments.real("timeout", 0, 1e9) : 0;
+  Json response{{"result", run_verb(control, arguments)}};
+  response["ok"] = !verb.is_success || verb.is_success(response["result"]);
+  if (has_words) {
+    response["text"] = verb.show ? verb.show(response["result"]) : show_plainly(response["result"]);
+    response["patience"] = patience;
+  }
+  return response;
+}
+
+}  // namespace
+
+Control::Control(Simulation& target, Sessions& clients, Setting given)
+    : simulation(target),
+      fabric(target.fabric),
+      sessions(clients),
+      names(target.topology, target.hosts, target.fabric),
+      setting(std::move(given)) {
+  fabric.faults().seed(setting.seed);
+}
+
+Control::~Control() {
+  // A part may use those that were made before it.
+  while (!parts_.empty()) parts_.pop_back();
+}
+
+std::string Control::respond(std::string_view request) {
+  try {
+    return to_text(carry_out(*this, request));
+  } catch (const std::exception& error) {
+    return to_text({{"error", error.what()}});
+  }
+}
+
+void Control::insist(std::string_view request) { carry_out(*this, request); }
+
+void Control::note(std::string text) {
+  constexpr std::size_t remembered = 200;
+  if (events_.size() == remembered) events_.pop_front();
+  events_.push_back({.time = fabric.clock().now(), .text = std::move(text)});
+}
+
+}  // namespace ibtwin::server

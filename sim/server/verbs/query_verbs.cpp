@@ -1,0 +1,229 @@
+#include "ibtwin/server/managers.hpp"
+#include "ibtwin/server/verbs/fault_list.hpp"
+#include "ibtwin/server/verbs/plant.hpp"
+
+namespace ibtwin::server {
+namespace {
+
+using fabric::PortId;
+using wire::PortState;
+
+const char* state_name(PortState state) {
+  return std::array{"", "Down", "Init", "Armed", "Active"}.at(raw(state));
+}
+
+std::vector<PortId> ports_of(const fabric::Node& node) {
+  std::vector<PortId> ports;
+  for (unsigned number = node.first_number(); number <= node.port_count; ++number)
+    ports.push_back(node.port(port_number(number)));
+  return ports;
+}
+
+bool has_sm(const fabric::Port& port) {
+  return (port.info.get(wire::port_info::capability_mask) & wire::capability::is_sm) != 0;
+}
+
+Json describe_port(Control& control, PortId id) {
+  const fabric::Port& port = control.fabric[id];
+  const fabric::Port& end_port = control.fabric[control.fabric.end_port(id)];
+  constexpr std::array physical_states{"", "Sleep", "Polling", "Disabled", "Training", "LinkUp"};
+  Json p_keys = Json::array();
+  for (const PKey key : port.tables().p_keys.written()) {
+    if (partition_of(key) != 0) p_keys.push_back(raw(key));
+  }
+  return {
+      {"port", control.names.of(id)},
+      {"state", state_name(port.state())},
+      {"physical_state", physical_states.at(raw(port.info.get(wire::port_info::physical_state)))},
+      {"rate", port.state() == PortState::down ? Json() : Json(name(port.rate()))},
+      {"peer", port.peer == PortId::none ? Json() : Json(control.names.of(port.peer))},
+      {"lid", raw(end_port.lid())},
+      {"lmc", end_port.info.get(wire::port_info::lmc)},
+      {"sm_lid", raw(end_port.info.get(wire::port_info::sm_lid))},
+      {"is_sm", has_sm(port)},
+      {"guid", guid_text(end_port.guid)},
+      {"p_keys", p_keys}};
+}
+
+Json describe_node(Control& control, NodeId id) {
+  const fabric::Node& node = control.fabric[id];
+  return {{"node", control.names.of(id)},
+          {"type", std::array{"", "adapter", "switch", "router"}.at(raw(node.type))},
+          {"host", control.simulation.hosts[control.simulation.hosts.host_of(id)].name},
+          {"guid", guid_text(node.info.get(wire::node_info::node_guid))},
+          {"port_count", node.port_count},
+          {"powered", !control.fabric.faults().is_off(id)},
+          {"model", node.model->name},
+          {"id", control.simulation.topology.node(id).id},
+          {"description", node.description}};
+}
+
+Json list_nodes(Control& control, const Arguments& arguments) {
+  const topology::Hosts& hosts = control.simulation.hosts;
+  const auto wanted =
+      arguments.has("host") ? std::optional(hosts.find(arguments.text("host"))) : std::nullopt;
+  Json list = Json::array();
+  for (const NodeId id : control.simulation.topology.nodes()) {
+    if (!control.part<Plant>().removed.contains(id) && (!wanted || *wanted == hosts.host_of(id)))
+      list.push_back(describe_node(control, id));
+  }
+  return list;
+}
+
+Json show_node(Control& control, const Arguments& arguments) {
+  const NodeId id = control.names.node(arguments.text("node"));
+  Json node = describe_node(control, id);
+  for (const PortId port : ports_of(control.fabric[id]))
+    node["ports"].push_back(describe_port(control, port));
+  return node;
+}
+
+Json list_links(Control& control, const Arguments& /*arguments*/) {
+  Json list = Json::array();
+  for (const topology::Link& link : control.simulation.topology.links()) {
+    const PortId one = control.fabric[link.one.node].port(link.one.port);
+    const fabric::Port& port = control.fabric[one];
+    list.push_back(
+        {{"from", control.names.of(one)},
+         {"to", control.names.of(port.peer)},
+         {"state", state_name(std::min(port.state(), control.fabric[port.peer].state()))},
+         {"rate", port.state() == PortState::down ? Json() : Json(name(port.rate()))}});
+  }
+  return list;
+}
+
+Json forwarding_table(Control& control, const Arguments& arguments) {
+  const fabric::Node& node = control.fabric[control.names.node(arguments.text("switch"))];
+  if (!node.is_switch()) arguments.refuse("switch", "a switch");
+  Json entries = Json::array();
+  for (unsigned lid = 1; lid <= raw(node.switch_info.get(wire::switch_info::linear_top)); ++lid) {
+    if (node.linear_table[lid] != PortNumber::none)
+      entries.push_back({{"lid", lid}, {"port", raw(node.linear_table[lid])}});
+  }
+  return entries;
+}
+
+Json status(Control& control, const Arguments& /*arguments*/) {
+  std::array<std::size_t, raw(PortState::active) + 1> by_state{};
+  Json sm_ports = Json::array();
+  for (const NodeId id : control.simulation.topology.nodes()) {
+    for (const PortId port : ports_of(control.fabric[id])) {
+      const fabric::Port& one = control.fabric[port];
+      if (has_sm(one)) sm_ports.push_back(control.names.of(port));
+      if (one.peer != PortId::none && port < one.peer)
+        ++by_state.at(raw(std::min(one.state(), control.fabric[one.peer].state())));
+    }
+  }
+  const auto& built_in = control.simulation.manager;
+  return {{"nodes", control.fabric.node_count() - control.part<Plant>().removed.size()},
+          {"links_active", by_state[raw(PortState::active)]},
+          {"links_init", by_state[raw(PortState::init)] + by_state[raw(PortState::armed)]},
+          {"links_down", by_state[raw(PortState::down)]},
+          {"builtin_sm", !built_in               ? "off"
+                         : built_in->is_master() ? "master"
+                                                 : "yielded"},
+          {"sm_ports", sm_ports},
+          {"faults", control.part<FaultList>().all().size()},
+          {"seed", control.setting.seed},
+          {"time", seconds_of(control.fabric.clock().now())}};
+}
+
+/// A port that an SM can reach but has not activated. Without any SM, every port counts.
+std::optional<PortId> first_inactive(const fabric::Fabric& fabric) {
+  std::vector<PortId> all;
+  for (unsigned node = 0; node < fabric.node_count(); ++node)
+    std::ranges::copy(ports_of(fabric[NodeId{node}]), std::back_inserter(all));
+  std::vector<PortId> pending;
+  std::ranges::copy_if(all, std::back_inserter(pending),
+                       [&](PortId port) { return has_sm(fabric[port]); });
+  if (pending.empty()) pending = all;
+  for (std::vector<bool> seen(all.size()); !pending.empty();) {
+    const PortId id = pending.back();
+    pending.pop_back();
+    if (seen[raw(id)] || fabric[id].state() == PortState::down) continue;
+    seen[raw(id)] = true;
+    if (fabric[id].state() != PortState::active) return id;
+    if (fabric[id].peer != PortId::none) pending.push_back(fabric[id].peer);
+    pending.push_back(fabric.end_port(id));
+    if (fabric[id].number == PortNumber::management)
+      std::ranges::copy(ports_of(fabric.node_of(id)), std::back_inserter(pending));
+  }
+  return std::nullopt;
+}
+
+Json wait_for_sweep(Control& control, const Arguments& /*arguments*/) {
+  std::string reason;
+  if (const auto port = first_inactive(control.fabric))
+    reason = control.names.of(*port) + " is not active";
+  if (control.simulation.manager && !control.simulation.manager->is_settled())
+    reason = "a sweep is pending";
+  if (!control.part<Managers>().are_ready()) reason = "OpenSM is starting";
+  return {{"settled", reason.empty()}, {"reason", reason.empty() ? Json() : Json(reason)}};
+}
+
+Json list_events(Control& control, const Arguments& /*arguments*/) {
+  Json list = Json::array();
+  for (const auto& [time, text] : control.events())
+    list.push_back({{"time", seconds_of(time)}, {"event", text}});
+  return list;
+}
+
+Json advance_clock(Control& control, const Arguments& arguments) {
+  if (control.setting.pace != Pace::manual)
+    throw Error("advance needs the manual clock; this fabric follows the real one");
+  control.fabric.run_for(arguments.duration("seconds"));
+  return {{"time", seconds_of(control.fabric.clock().now())}};
+}
+
+}  // namespace
+
+void add_query_verbs(Verbs& verbs) {
+  verbs.push_back({"status",
+                   Effect::query,
+                   "Count nodes, links and faults, and say who manages them",
+                   {},
+                   status});
+  verbs.push_back({"nodes",
+                   Effect::query,
+                   "List the nodes",
+                   {{"host", Use::option, "Only this host's"}},
+                   list_nodes});
+  verbs.push_back({"node",
+                   Effect::query,
+                   "Show a node and its ports",
+                   {{"node", Use::required, "Its name, id, description or GUID"}},
+                   show_node});
+  verbs.push_back({"port",
+                   Effect::query,
+                   "Show a port",
+                   {{"port", Use::required, "NODE:NUMBER"}},
+                   [](Control& control, const Arguments& arguments) {
+                     return describe_port(control, control.names.port(arguments.text("port")));
+                   }});
+  verbs.push_back({"links", Effect::query, "List the cables", {}, list_links});
+  verbs.push_back({"table",
+                   Effect::query,
+                   "A switch's unicast forwarding table",
+                   {{"switch", Use::required, "Its name"}},
+                   forwarding_table});
+  verbs.push_back(
+      {"events", Effect::query, "The latest changes that verbs have made", {}, list_events});
+  verbs.push_back({"wait",
+                   Effect::query,
+                   "Wait until every port that an SM can reach is active",
+                   {{"timeout", Use::option, "In seconds", "60"}},
+                   wait_for_sweep,
+                   [](const Json& result) {
+                     return result["settled"]
+                                ? ""
+                                : "not settled: " + result["reason"].get<std::string>() + '\n';
+                   },
+                   [](const Json& result) { return result["settled"].get<bool>(); }});
+  verbs.push_back({"advance",
+                   Effect::query,
+                   "Move the manual clock",
+                   {{"seconds", Use::required, "How far"}},
+                   advance_clock});
+}
+
+}  // namespace ibtwin::server

@@ -76,6 +76,11 @@ long take_message(const Link& link, void* buffer, std::size_t room) {
 
   const std::size_t first_segment = link->header_size + mad_size;
   const bool fits = room >= delivery.size;
+  if (!fits) {
+    const protocol::ShortRead attempt{.message = delivery,
+                                      .room = static_cast<std::uint32_t>(room)};
+    link.call(Verb::short_read, &attempt, sizeof attempt);
+  }
   if (!fits && room < first_segment) return -EINVAL;
   const long copied =
       copy_message(link.fd(), delivery, buffer, fits ? delivery.size : first_segment);

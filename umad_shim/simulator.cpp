@@ -37,6 +37,8 @@ long receive(int socket, protocol::Reply& reply, std::span<char> text, Owned* at
 bool greet(Home& home, Quiet quiet) {
   const char* path = std::getenv(protocol::socket_variable);
   const char* name = std::getenv(protocol::host_variable);
+  if (name == nullptr || *name == '\0')
+    name = std::getenv("SIM_HOST");  // As ibsim's scripts set it.
   if (name == nullptr) name = "";
   if (path == nullptr || *path == '\0') {
     if (quiet == Quiet::no)

@@ -8,7 +8,6 @@
 #include "ibtwin/server/control.hpp"
 #include "ibtwin/server/load_topology.hpp"
 #include "ibtwin/server/managers.hpp"
-#include "ibtwin/server/remote.hpp"
 #include "ibtwin/server/twin.hpp"
 #include "ibtwin/topology/subnets.hpp"
 
@@ -19,8 +18,6 @@ using namespace std::chrono_literals;
 using server::Managers;
 using server::Twin;
 using Clock = std::chrono::steady_clock;
-
-std::filesystem::path own_shim() { return server::find_shim("/proc/self/exe"); }
 
 /// The signals must be blocked first.
 Twin start(topology::Topology topology, server::TwinOptions options) {
@@ -92,7 +89,8 @@ int perform(const Run& options) {
   topology::Topology topology = server::load_topology(options.fabric.source);
   const Signals signals;
   Twin twin = start(std::move(topology), options.fabric.twin);
-  const server::Command command(options.command, twin.seat(options.host));
+  const server::Command command =
+      command_for(options.command, twin.seat(options.host), options.mount);
   if (const auto signal = bring_up(twin, signals)) return signal->status();
 
   Orphans orphans;
@@ -117,15 +115,6 @@ int perform(const Serve& options) {
     if (const auto signal = signals.next(); signal && signal->asks_to_end()) return 0;
     notice_dead_managers(twin);
   }
-}
-
-int perform(const Exec& options) {
-  const server::Seat seat{.shim = own_shim(),
-                          .socket = std::filesystem::absolute(options.socket),
-                          .host = options.host};
-  server::check_host(seat.socket, seat.host);
-  const server::Command command(options.command, seat);
-  throw server::CannotStart(command.name(), server::Command::Prepared(command).execute());
 }
 
 }  // namespace ibtwin::cli

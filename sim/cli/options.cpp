@@ -30,7 +30,8 @@ void add_socket(CLI::App& app, std::string& socket) {
       ->required();
 }
 
-void add_host(CLI::App& app, std::string& host) {
+void add_host(CLI::App& app, std::string& host, bool& mount) {
+  app.add_flag("--mount", mount, "Mount the host's sysfs too, for Go and static programs");
   app.add_option("--host", host,
                  "A host name, node id, description or GUID (default: where the dump was taken, or "
                  "the first adapter)")
@@ -109,7 +110,7 @@ Action parse(int count, char** words) {
   CLI::App& run_verb =
       add_verb_with_command(app, "run", "Start a fabric, run a command in it, and end both");
   add_fabric_options(run_verb, run.fabric);
-  add_host(run_verb, run.host);
+  add_host(run_verb, run.host, run.mount);
 
   Serve serve;
   CLI::App& serve_verb =
@@ -121,7 +122,7 @@ Action parse(int count, char** words) {
   CLI::App& exec_verb =
       add_verb_with_command(app, "exec", "Become a command on a host of a running fabric");
   add_socket(exec_verb, exec.socket);
-  add_host(exec_verb, exec.host);
+  add_host(exec_verb, exec.host, exec.mount);
 
   Ctl ctl;
   CLI::App& ctl_verb =
@@ -138,8 +139,9 @@ Action parse(int count, char** words) {
   try {
     const CommandLine line(count, words);
     line.parse(app);
-    if (run_verb) return to_perform(Run{run.fabric, run.host, line.command(run_verb)});
-    if (exec_verb) return to_perform(Exec{exec.socket, exec.host, line.command(exec_verb)});
+    if (run_verb) return to_perform(Run{run.fabric, run.host, run.mount, line.command(run_verb)});
+    if (exec_verb)
+      return to_perform(Exec{exec.socket, exec.host, exec.mount, line.command(exec_verb)});
     if (serve_verb) return to_perform(serve);
     if (ctl_verb) return to_perform(with_words(ctl, line.words(ctl_verb)));
     if (topo_action) return topo_action;

@@ -23,6 +23,7 @@ struct FabricOptions {
 struct Run {
   FabricOptions fabric;
   std::string host;
+  bool mount = false;
   std::vector<std::string> command;
 };
 
@@ -33,6 +34,7 @@ struct Serve {
 struct Exec {
   std::string socket;
   std::string host;
+  bool mount = false;
   std::vector<std::string> command;
 };
 

@@ -31,6 +31,15 @@ class UmadFile {
   UmadFile& operator=(const UmadFile&) = delete;
   ~UmadFile();
 
+  /// The process that opened it.
+  struct Owner {
+    int pid = 0;
+    std::string name;
+  };
+  void set_owner(Owner owner) { owner_ = std::move(owner); }
+  /// The program has offered `room` for its message number `sequence`, which needs `size`.
+  void note_short_read(std::uint32_t /*sequence*/, std::size_t /*size*/, std::size_t /*room*/) {}
+
   // The four ioctls. They change their arguments as Linux does.
   std::errc enable_pkey();
   std::errc register_agent(ib_user_mad_reg_req& request);
@@ -62,6 +71,7 @@ class UmadFile {
   DevicePort device_port_;
   MadPort& port_;
   Reader* reader_;
+  Owner owner_;
   std::size_t header_size_ = short_header_size;
   bool has_registered_ = false;
   /// Recycles the memory of sends and messages, and gives it all back with the file.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <fstream>
 
 namespace ibtwin::server {
 namespace {
@@ -33,6 +34,12 @@ UmadSession::UmadSession(host::Kernel& kernel, const host::DevicePort& port, int
       socket_(socket),
       file_(kernel, port, this) {
   show_faults();
+  ucred opener{};
+  socklen_t size = sizeof opener;
+  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &opener, &size);
+  std::string name;
+  std::getline(std::ifstream("/proc/" + std::to_string(opener.pid) + "/comm"), name);
+  file_.set_owner({.pid = opener.pid, .name = std::move(name)});
   channel_->header_size = static_cast<std::uint32_t>(file_.header_size());
   if (const int error = send_reply(socket_, {}, {}, channel_.memfd())) {
     throw std::system_error(error, std::generic_category());
@@ -59,6 +66,11 @@ void UmadSession::show_faults() const {
 
 std::optional<Reply> UmadSession::call(const Frame& frame) {
   const Verb verb = frame.request().verb;
+  if (const auto attempt = argument_of<protocol::ShortRead>(frame.payload());
+      attempt && verb == Verb::short_read) {
+    file_.note_short_read(attempt->message.sequence, attempt->message.size, attempt->room);
+    return Reply{};
+  }
   const Call kind = verb == Verb::write        ? Call::write
                     : verb == Verb::check_read ? Call::read
                                                : Call::ioctl;

@@ -60,11 +60,11 @@ Json describe_node(Control& control, NodeId id) {
 
 Json list_nodes(Control& control, const Arguments& arguments) {
   const topology::Hosts& hosts = control.simulation.hosts;
-  const auto wanted =
-      arguments.has("host") ? std::optional(hosts.find(arguments.text("host"))) : std::nullopt;
+  const HostId wanted = hosts.find(arguments.text("host"));
   Json list = Json::array();
   for (const NodeId id : control.simulation.topology.nodes()) {
-    if (!control.part<Plant>().removed.contains(id) && (!wanted || *wanted == hosts.host_of(id)))
+    if (!control.part<Plant>().removed.contains(id) &&
+        (!arguments.has("host") || wanted == hosts.host_of(id)))
       list.push_back(describe_node(control, id));
   }
   return list;

@@ -60,6 +60,8 @@ enum class Verb : std::uint32_t {
   refill,
   /// Asks whether a read is to fail, while the Channel says that one might.
   check_read,
+  /// Tells of a read that had too little room, with a ShortRead.
+  short_read,
   /// Gives the Channel again, after exec or dup. The Reply goes to the attached socket.
   rejoin,
 };
@@ -86,6 +88,11 @@ struct Reply {
 struct Delivery {
   std::uint32_t sequence = 0;
   std::uint32_t size = 0;
+};
+
+struct ShortRead {
+  Delivery message;
+  std::uint32_t room = 0;
 };
 
 struct alignas(64) Answer {

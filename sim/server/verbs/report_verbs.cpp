@@ -1,0 +1,7 @@
+#include "ibtwin/server/verbs/verb.hpp"
+
+namespace ibtwin::server {
+
+void add_report_verbs(Verbs& /*verbs*/) {}
+
+}  // namespace ibtwin::server

@@ -1,8 +1,13 @@
 #include "ibtwin/server/simulation.hpp"
 
+#include "ibtwin/fabric/presets.hpp"
 #include "ibtwin/server/opensm.hpp"
 
 namespace ibtwin::server {
+
+Simulation::Simulation(topology::Topology described) : topology(std::move(described)) {
+  fabric::apply_presets(fabric, topology);
+}
 
 void Simulation::start_manager(manager::Options options) {
   if (options.ports.empty()) {
@@ -10,6 +15,7 @@ void Simulation::start_manager(manager::Options options) {
       options.ports.push_back(fabric[end.node].port(end.port));
     }
   }
+  options.keep_tables = options.keep_tables || fabric::has_preset_tables(topology);
   manager.emplace(kernel, options);
 }
 

@@ -10,9 +10,11 @@
 namespace ibtwin::server {
 
 struct Simulation {
-  explicit Simulation(topology::Topology described) : topology(std::move(described)) {}
+  /// Applies the settings, counters and tables that the topology carries. Throws Error.
+  explicit Simulation(topology::Topology described);
 
   /// Brings the fabric up, from the ports that OpenSM would run on unless the options name others.
+  /// Tables that came with the topology stay until the fabric changes.
   void start_manager(manager::Options options = {});
 
   topology::Topology topology;

@@ -9,6 +9,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 
 option(BUILD_TESTING "Build the tests and examples" ON)
+option(IBTWIN_PYTHON "Build the Python module" ${BUILD_TESTING})
 option(IBTWIN_WERROR "Treat warnings as errors" OFF)
 set(IBTWIN_SANITIZE "" CACHE STRING "Sanitizers for all but the shim, such as address,undefined")
 
@@ -38,6 +39,9 @@ set(IBTWIN_SHIM_DIR lib/ibtwin)
 
 add_subdirectory(umad_shim)
 add_subdirectory(sim)
+if(IBTWIN_PYTHON)
+  add_subdirectory(python)
+endif()
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

@@ -1,7 +1,14 @@
+"""Run with IBTWIN_BUILD naming a build folder, which also provides the `ibtwin` package."""
+
 import contextlib
+import os
+import sys
 
 import pytest
-from harness import Served
+from harness import BUILD, Served
+
+sys.path.insert(0, str(BUILD / "python"))
+os.environ["PYTHONPATH"] = str(BUILD / "python")
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 #include "ibtwin/server/managers.hpp"
 #include "ibtwin/server/verbs/fault_list.hpp"
 #include "ibtwin/server/verbs/plant.hpp"
+#include "ibtwin/server/verbs/words.hpp"
 
 namespace ibtwin::server {
 namespace {
@@ -168,6 +169,22 @@ Json list_events(Control& control, const Arguments& /*arguments*/) {
   return list;
 }
 
+Json recap(Control& control, const Arguments& /*arguments*/) {
+  constexpr std::size_t events_to_show = 20;
+  std::string text = fmt::format("seed: {}\nlatest events:\n", control.setting.seed);
+  const auto& events = control.events();
+  for (auto event = events.end() - std::min(events.size(), events_to_show); event != events.end();
+       ++event) {
+    text += fmt::format("  {:.3f} s  {}\n", seconds_of(event->time), event->text);
+  }
+  text += show_plainly(run_verb(control, "status", Json::object()));
+  unsigned number = 0;
+  for (const OpenSm& manager : control.part<Managers>().all()) {
+    text += fmt::format("the log of OpenSM {} ends:{}\n", number++, manager.last_words());
+  }
+  return text;
+}
+
 Json advance_clock(Control& control, const Arguments& arguments) {
   if (control.setting.pace != Pace::manual)
     throw Error("advance needs the manual clock; this fabric follows the real one");
@@ -224,6 +241,12 @@ void add_query_verbs(Verbs& verbs) {
                    "Move the manual clock",
                    {{"seconds", Use::required, "How far"}},
                    advance_clock});
+  verbs.push_back({"recap",
+                   Effect::query,
+                   "The seed, the latest events and the end of each SM's log",
+                   {},
+                   recap,
+                   [](const Json& text) { return text.get<std::string>(); }});
 }
 
 }  // namespace ibtwin::server

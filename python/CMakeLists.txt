@@ -1,0 +1,20 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+
+pybind11_add_module(_core NO_EXTRAS core.cpp)
+target_link_libraries(_core PRIVATE ibtwin_cli)
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+add_dependencies(_core ibtwin)
+if(SKBUILD)
+  install(TARGETS _core DESTINATION .)
+endif()
+
+# The package as a wheel has it, made of links, so that the tests run without installing.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/ibtwin)
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS ibtwin/*.py)
+foreach(path ${sources} ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib)
+  cmake_path(GET path FILENAME name)
+  file(CREATE_LINK ${path} ${package}/${name} SYMBOLIC)
+endforeach()

@@ -1,0 +1,191 @@
+// ibtwin._core: the little that the Python package cannot do through verbs. It is private.
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+#include <unistd.h>
+
+#include <mutex>
+
+#include "ibtwin/cli/topo_info.hpp"
+#include "ibtwin/server/load_topology.hpp"
+#include "ibtwin/server/remote.hpp"
+#include "ibtwin/server/twin.hpp"
+#include "ibtwin/server/whole_file.hpp"
+#include "ibtwin/topology/generators.hpp"
+#include "ibtwin/topology/writers.hpp"
+
+namespace ibtwin {
+namespace {
+
+namespace py = pybind11;
+using topology::Topology;
+
+const Topology& filled(const Topology& topology) {
+  if (topology.node_count() == 0) throw Error("the topology has no nodes");
+  return topology;
+}
+
+/// Any Python thread may use or close it, with the GIL released.
+class Running {
+ public:
+  Running(const Topology& topology, const server::TwinOptions& options) {
+    Topology copy = filled(topology);
+    const py::gil_scoped_release released;
+    twin_ = std::make_unique<server::Twin>(std::move(copy), options);
+  }
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running() { close(); }
+
+  template <class Work>
+  auto use(Work work) {
+    if (getpid() != owner_)
+      throw Error("the fabric belongs to the parent process; use Fabric.attach");
+    const std::scoped_lock lock(mutex_);
+    if (!twin_) throw Error("the fabric is closed");
+    return work(*twin_);
+  }
+
+  void close() {
+    // A forked child has neither the thread nor the right to remove the files.
+    if (getpid() != owner_) {
+      [[maybe_unused]] const server::Twin* abandoned = twin_.release();
+      return;
+    }
+    const std::scoped_lock lock(mutex_);
+    twin_.reset();
+  }
+
+ private:
+  pid_t owner_ = getpid();
+  std::mutex mutex_;
+  std::unique_ptr<server::Twin> twin_;
+};
+
+void add_node(Topology& topology, unsigned type, std::string name, long ports,
+              const std::string& rate, long device_id) {
+  const auto parsed = parse_rate(rate);
+  if (!parsed) throw Error("the rate must be a width and a speed, as in 4xEDR, not " + rate);
+  if (ports < 1 || ports > max_ports)
+    throw Error("a node has 1 to 254 ports, not " + std::to_string(ports));
+  if (device_id < 0 || device_id > UINT16_MAX) throw Error("a device id has 16 bits");
+  topology::Node node =
+      topology::make_node(static_cast<NodeType>(type), std::move(name), ports, *parsed);
+  node.device_id = static_cast<std::uint16_t>(device_id);
+  topology.add_with_default_guids(std::move(node));
+}
+
+/// Port 0 asks for the first free one.
+topology::End end_of(const Topology& topology, const std::string& name, long port,
+                     std::optional<topology::End> taken = {}) {
+  const auto node = topology.find(name);
+  if (!node) throw Error("no node \"" + name + "\"");
+  if (port < 0 || port > max_ports)
+    throw Error("\"" + name + "\" has no port " + std::to_string(port));
+  if (port > 0) return {*node, port_number(port)};
+  for (unsigned number = 1; number <= topology.node(*node).port_count(); ++number) {
+    const topology::End end{*node, port_number(number)};
+    if (!topology.peer(end) && end != taken) return end;
+  }
+  throw Error("\"" + name + "\" has no free port");
+}
+
+std::string write_as(const Topology& topology, const std::string& format) {
+  for (const topology::Writer& writer : topology::writers()) {
+    if (writer.name == format) return writer.write(filled(topology));
+  }
+  throw Error("no format \"" + format + "\"; choose ibnetdiscover, net, json or dot");
+}
+
+void bind_topology(py::module_& module) {
+  py::class_<Topology>(module, "Topology")
+      .def(py::init())
+      .def("add", add_node)
+      .def("connect",
+           [](Topology& topology, const std::string& one, long port, const std::string& other,
+              long other_port) {
+             const topology::End near = end_of(topology, one, port);
+             topology.connect(near, end_of(topology, other, other_port, near));
+           })
+      .def("info", [](const Topology& topology) { return cli::info_as_json(filled(topology)); })
+      .def("write", [](const Topology& topology,
+                       const std::string& format) { return py::bytes(write_as(topology, format)); })
+      .def("save",
+           [](const Topology& topology, const std::string& path, const std::string& format) {
+             server::write_whole_file(path, write_as(topology, format));
+           });
+  const py::call_guard<py::gil_scoped_release> released;
+  module.def(
+      "load",
+      [](const std::string& name, const std::string& names, const std::string& tables,
+         bool partial) {
+        return server::load_topology(
+            {.name = name, .node_name_map = names, .tables = tables, .partial = partial});
+      },
+      released);
+  module.def(
+      "generate",
+      [](const std::string& name, const topology::Parameters& parameters) {
+        return topology::generate(name, parameters);
+      },
+      released);
+  module.attr("DEFAULT_TOPOLOGY") = topology::default_built_in;
+}
+
+void bind_twin(py::module_& module) {
+  const py::call_guard<py::gil_scoped_release> released;
+  py::class_<Running>(module, "Twin")
+      .def(py::init([](const Topology& topology, const std::string& command, const std::string& sm,
+                       std::uint64_t seed, bool is_manual, const std::string& socket) {
+        return std::make_unique<Running>(
+            topology,
+            server::TwinOptions{.shim = server::find_shim(command),
+                                .sm = server::parse_sm(sm),
+                                .seed = seed,
+                                .pace = is_manual ? server::Pace::manual : server::Pace::real,
+                                .socket = socket});
+      }))
+      .def(
+          "socket",
+          [](Running& running) {
+            return running.use([](auto& twin) { return twin.socket_path(); });
+          },
+          released)
+      .def(
+          "is_ready",
+          [](Running& running) { return running.use([](auto& twin) { return twin.is_ready(); }); },
+          released)
+      .def(
+          "respond",
+          [](Running& running, const std::string& request) {
+            return running.use([&](auto& twin) { return twin.respond(request); });
+          },
+          released)
+      .def("close", &Running::close, released);
+  module.def(
+      "ask",
+      [](const std::string& socket, const std::string& request) {
+        return server::ask_control(socket, request);
+      },
+      released);
+}
+
+}  // namespace
+}  // namespace ibtwin
+
+PYBIND11_MODULE(_core, module) {
+  // A message may quote a file in any encoding, which pybind11's own translation would choke on.
+  static const pybind11::handle error =
+      pybind11::exception<ibtwin::Error>(module, "Error").release();
+  pybind11::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(std::move(thrown));
+    } catch (const ibtwin::Error& cause) {
+      const pybind11::object text =
+          pybind11::bytes(cause.what()).attr("decode")("utf-8", "replace");
+      PyErr_SetObject(error.ptr(), text.ptr());
+    }
+  });
+  error.attr("__module__") = "ibtwin";
+  ibtwin::bind_topology(module);
+  ibtwin::bind_twin(module);
+}

@@ -1,0 +1,50 @@
+"""A simulated InfiniBand fabric, for testing without hardware. The names here are public."""
+
+from ibtwin._core import Error
+from ibtwin.connection import WaitTimeout
+from ibtwin.fabric import Fabric
+from ibtwin.faults import Fault
+from ibtwin.generators import (
+    back_to_back,
+    dragonfly,
+    dragonfly_plus,
+    fat_tree,
+    fat_tree3,
+    generate,
+    hypercube,
+    mesh,
+    random,
+    ring,
+    torus,
+)
+from ibtwin.mads import Agent, Mad
+from ibtwin.opensm import OpenSm
+from ibtwin.parts import Link, Node, Port, Route
+from ibtwin.topology import Topology, load
+
+__all__ = [
+    "Agent",
+    "Error",
+    "Fabric",
+    "Fault",
+    "Link",
+    "Mad",
+    "Node",
+    "OpenSm",
+    "Port",
+    "Route",
+    "Topology",
+    "WaitTimeout",
+    "back_to_back",
+    "dragonfly",
+    "dragonfly_plus",
+    "fat_tree",
+    "fat_tree3",
+    "generate",
+    "hypercube",
+    "load",
+    "mesh",
+    "random",
+    "ring",
+    "torus",
+]

@@ -1,0 +1,184 @@
+"""What all of a fabric's handles share: its verbs, waiting, and starting programs."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ibtwin._core import Error
+
+COMMAND = str(Path(__file__).parent / "bin" / "ibtwin")
+
+T = TypeVar("T")
+Word = str | int | os.PathLike[str]
+
+
+class WaitTimeout(Error, TimeoutError):
+    """Its text has the seed, the latest events and the SM's log."""
+
+
+class Named:
+    """A handle that verbs take by its name."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def encode(value: object) -> str:
+    if isinstance(value, Named):
+        return value.name
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    raise TypeError(f"a fabric takes no {type(value).__name__}: {value!r}")
+
+
+class Connection:
+    def __init__(
+        self,
+        respond: Callable[[str], str],
+        socket: str,
+        is_manual: bool = False,
+        end_fabric: Callable[[], None] | None = None,
+    ) -> None:
+        self._respond = respond
+        self._children: list[subprocess.Popen[Any]] = []
+        # Also runs when the last handle goes, and when Python exits.
+        self.close = weakref.finalize(self, shut_down, os.getpid(), self._children, end_fabric)
+        self.socket = socket
+        self.is_manual = is_manual
+
+    def call(self, verb: str, /, **arguments: object) -> Any:
+        if not self.close.alive:
+            raise Error("the fabric is closed")
+        # Python reserves `class` and `from`.
+        named = {name.rstrip("_"): value for name, value in arguments.items()}
+        request = json.dumps({"verb": verb, "arguments": named}, default=encode, allow_nan=False)
+        response = json.loads(self._respond(request))
+        if "error" in response:
+            raise Error(response["error"])
+        return response["result"]
+
+    def wait_until(self, condition: Callable[[], T | None], timeout: float, what: str) -> T:
+        if not timeout >= 0:
+            raise ValueError(f"the timeout must be 0 or more seconds, not {timeout}")
+        start, simulated, pause = time.monotonic(), 0.0, 0.001
+        while not (value := condition()):
+            left = timeout - (simulated if self.is_manual else time.monotonic() - start)
+            if left <= 0:
+                raise WaitTimeout(f"waited {timeout} s for {what}\n{self.recap()}")
+            if self.is_manual:
+                self.call("advance", seconds=min(pause, left))
+                simulated += pause
+            else:
+                time.sleep(min(pause, left))
+            pause = min(2 * pause, 0.05)
+        return value
+
+    def recap(self) -> str:
+        return str(self.call("recap"))
+
+    def host_of(self, node: str) -> str:
+        # The id is the one name that no other host can have.
+        return str(self.call("node", node=node)["id"])
+
+    def command(self, host: str, words: Sequence[str]) -> list[str]:
+        if not self.close.alive:
+            raise Error("the fabric is closed")
+        if self.is_manual:
+            raise Error("programs keep real time, and this fabric has the manual clock")
+        return [COMMAND, "exec", "--socket", self.socket, "--host", host, "--", *words]
+
+    def run(
+        self, host: str, words: Sequence[Word], check: bool, options: dict[str, Any]
+    ) -> subprocess.CompletedProcess[str]:
+        typed = as_texts(words)
+        streams: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        if options.pop("capture_output", True) is False:
+            streams = {}
+        if "input" not in options:
+            streams["stdin"] = subprocess.DEVNULL
+        done = subprocess.run(
+            self.command(host, typed), check=False, **text_mode(streams | options)
+        )
+        done.args = typed
+        if check and done.returncode != 0:
+            raise FailedProgram(done.returncode, typed, done.stdout, done.stderr)
+        return done
+
+    def spawn(
+        self, host: str, words: Sequence[Word], options: dict[str, Any]
+    ) -> subprocess.Popen[str]:
+        usual = {"stdin": subprocess.DEVNULL, "start_new_session": True}
+        child = subprocess.Popen(self.command(host, as_texts(words)), **text_mode(usual | options))
+        self._children.append(child)
+        return child
+
+
+def shut_down(
+    owner: int, children: list[subprocess.Popen[Any]], end_fabric: Callable[[], None] | None
+) -> None:
+    while children and owner == os.getpid():
+        end(children.pop())
+    if end_fabric is not None:
+        end_fabric()
+
+
+class FailedProgram(subprocess.CalledProcessError):
+    def __str__(self) -> str:
+        return f"{super().__str__()}\n{(self.stderr or '')[-2000:]}".rstrip()
+
+
+def as_texts(words: Sequence[Word]) -> list[str]:
+    if not words:
+        raise TypeError("the command is missing")
+    return [str(word) if isinstance(word, int) else os.fsdecode(word) for word in words]
+
+
+def text_mode(options: dict[str, Any]) -> dict[str, Any]:
+    return (
+        options if options.get("text") is False else {"text": True, "errors": "replace"} | options
+    )
+
+
+def end(child: subprocess.Popen[Any]) -> None:
+    # Only until it is collected is its number surely its own group's.
+    if child.returncode is None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGKILL)
+    child.kill()
+    child.wait()
+    for stream in (child.stdin, child.stdout, child.stderr):
+        if stream is not None:
+            with contextlib.suppress(OSError):
+                stream.close()
+
+
+class Base:
+    """What the parts of `Fabric` build on."""
+
+    _connection: Connection
+
+    def call(self, verb: str, /, **arguments: object) -> Any:
+        """Any verb of `ibtwin ctl`, with its result as `--json` gives it."""
+        return self._connection.call(verb, **arguments)
+
+    def wait_until(
+        self, condition: Callable[[], T | None], timeout: float = 10, what: str | None = None
+    ) -> T:
+        """Gives the condition's first true value, or raises WaitTimeout.
+
+        Under the manual clock it moves that clock, and the timeout is simulated time.
+        """
+        code = getattr(condition, "__code__", None)
+        place = f" at {code.co_filename}:{code.co_firstlineno}" if code else ""
+        return self._connection.wait_until(condition, timeout, what or f"the condition{place}")

@@ -1,0 +1,7 @@
+"""Pictures, the report and exported trees."""
+
+from ibtwin.connection import Base
+
+
+class Pictures(Base):
+    """Part of `Fabric`."""

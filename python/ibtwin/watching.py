@@ -1,0 +1,7 @@
+"""Capture, trace and findings."""
+
+from ibtwin.connection import Base
+
+
+class Watching(Base):
+    """Part of `Fabric`."""

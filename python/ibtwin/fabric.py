@@ -37,7 +37,7 @@ class Fabric(Checks, Watching, Pictures, AgentFaults):
         clock: Literal["real", "manual"] = "real",
         socket: PathName | None = None,
     ) -> None:
-        """Under the manual clock, time moves only in `advance` and in waits, and no program runs."""
+        """The manual clock moves only in `advance` and in waits, and allows no programs."""
         if clock not in ("real", "manual"):
             raise Error(f'no clock "{clock}"; choose real or manual')
         if not isinstance(seed, int) or not 0 <= seed < 2**64:

@@ -24,7 +24,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--ibtwin-hardware",
         action="store_true",
-        help="run the tests' programs on this machine's REAL InfiniBand devices, and skip the tests that need the simulator",
+        help="run the tests' programs on this machine's REAL InfiniBand devices, "
+        "and skip the tests that need the simulator",
     )
 
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/locale/encoding_utf.hpp>
 #include <memory>
@@ -98,8 +99,10 @@ std::string decode_text(std::string bytes) {
   }
   if (bytes.starts_with(gzip_mark)) bytes = gunzip(std::move(bytes));
   std::string text = to_utf8(std::move(bytes));
-  if (text.find('\0') != std::string::npos) {
-    throw Error("this is not a text file; of archives, only gzip of a single file is read");
+  if (const std::size_t nul = text.find('\0'); nul != std::string::npos) {
+    throw Error(
+        fmt::format("this is not a text file (line {} holds a NUL); of archives, only gzip is read",
+                    std::count(text.data(), text.data() + nul, '\n') + 1));
   }
   unify_line_ends(text);
   return text;

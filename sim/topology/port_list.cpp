@@ -27,11 +27,31 @@ class Assembler {
     if (may_lack_adapters) add_unlisted_adapters();
     add_nodes();
     for (std::size_t row = 0; row < rows_.size(); ++row) add_port(row);
-    return std::move(draft_).finish();
+    const std::optional<std::size_t> gap = first_gap();
+    Topology topology = std::move(draft_).finish();
+    if (gap) {
+      warn(options_, rows_[*gap].place,
+           fmt::format("the switch has no line for port {}; the file may be cut short or filtered",
+                       raw(rows_[*gap].own.number) - 1));
+    }
+    return topology;
   }
 
  private:
   static constexpr std::size_t several = SIZE_MAX;
+
+  /// The tools list all ports of a switch, cabled or not. Gives the row after a missing one.
+  [[nodiscard]] std::optional<std::size_t> first_gap() const {
+    for (std::size_t number = 0; number < rows_.size(); ++number) {
+      const PortRow& row = rows_[number];
+      const PortNumber before = port_number(raw(row.own.number) - 1U);
+      if (row.type == NodeType::switch_node && before != PortNumber::management &&
+          !by_guid_.contains({row.own.guid, before})) {
+        return number;
+      }
+    }
+    return std::nullopt;
+  }
 
   void settle_types() {
     std::map<Guid, std::size_t> rows_by_guid;

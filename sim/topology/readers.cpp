@@ -1,5 +1,6 @@
 #include "ibtwin/topology/readers.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "ibtwin/topology/cursor.hpp"
@@ -42,16 +43,26 @@ const TextFormat& format_of(std::string_view text, std::string_view file_name) {
   return text_formats[0];
 }
 
-bool is_json_object(std::string_view text) {
-  Cursor cursor(text);
-  return cursor.take("{") && (cursor.at_end() || cursor.take("\"") || cursor.take("}"));
+/// The JSON object among whatever a terminal or a message put around it, on the same lines.
+std::optional<std::string> json_within(std::string_view text) {
+  for (std::size_t lines = 0; !text.empty(); ++lines) {
+    const std::string_view rest = text;
+    const std::string_view line = take_line(text);
+    Cursor cursor(line.starts_with('{') ? rest : "");
+    if (cursor.take("{") && (cursor.at_end() || cursor.take("\"") || cursor.take("}"))) {
+      return std::string(lines, '\n').append(rest.substr(0, rest.find('\n', rest.rfind('}'))));
+    }
+    const auto shows = [&](const TextFormat& format) { return format.is_shown_by(line); };
+    if (std::ranges::any_of(text_formats, shows)) break;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
 Topology read_topology(File file, const ReadOptions& options) {
   std::string text = blaming({file.name}, [&] { return decode_text(std::move(file.bytes)); });
-  if (is_json_object(text)) return from_json(text, file.name);
+  if (const auto json = json_within(text)) return from_json(*json, file.name);
   text = clean_transcript(std::move(text));
   return format_of(text, file.name).read(text, file.name, options);
 }

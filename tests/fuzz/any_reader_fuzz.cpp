@@ -1,0 +1,11 @@
+// Unpacking, encodings, terminal noise and the choice of a format.
+#include "ibtwin/topology/readers.hpp"
+#include "reader_checks.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace ibtwin::topology;
+  return ibtwin::test::check_reader(data, size,
+                                    [](const std::string& text, const ReadOptions& options) {
+                                      return read_topology({"input", text}, options);
+                                    });
+}

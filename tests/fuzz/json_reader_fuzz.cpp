@@ -1,0 +1,11 @@
+// Our own JSON.
+#include "ibtwin/topology/json_format.hpp"
+#include "reader_checks.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace ibtwin::topology;
+  return ibtwin::test::check_reader(data, size,
+                                    [](const std::string& text, const ReadOptions& /*options*/) {
+                                      return from_json(text, "input");
+                                    });
+}

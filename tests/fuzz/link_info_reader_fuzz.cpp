@@ -1,0 +1,11 @@
+// The output of iblinkinfo.
+#include "ibtwin/topology/link_info_reader.hpp"
+#include "reader_checks.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace ibtwin::topology;
+  return ibtwin::test::check_reader(data, size,
+                                    [](const std::string& text, const ReadOptions& options) {
+                                      return read_link_info(text, "input", options);
+                                    });
+}

@@ -1,0 +1,13 @@
+// Forwarding tables, on the fabric of tests/fixtures/lab.net.
+#include "ibtwin/topology/readers.hpp"
+#include "reader_checks.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace ibtwin::topology;
+  return ibtwin::test::check_reader(data, size,
+                                    [](const std::string& text, const ReadOptions& options) {
+                                      Topology topology = ibtwin::test::lab_fabric();
+                                      read_tables(topology, {"input", text}, options);
+                                      return topology;
+                                    });
+}

@@ -39,7 +39,7 @@ std::string_view trim(std::string_view text) {
 }
 
 bool same_in_any_case(std::string_view one, std::string_view other) {
-  return std::ranges::equal(one, other, {}, to_lower, to_lower);
+  return one.size() == other.size() && std::ranges::equal(one, other, {}, to_lower, to_lower);
 }
 
 std::size_t find_in_any_case(std::string_view text, std::string_view wanted) {
@@ -84,7 +84,10 @@ void Cursor::advance(std::size_t count) {
 }
 
 bool Cursor::take(std::string_view text) {
-  if (!same_in_any_case(rest_.substr(0, text.size()), text)) return false;
+  if (rest_.size() < text.size()) return false;
+  for (std::size_t index = 0; index < text.size(); ++index) {
+    if (to_lower(rest_[index]) != to_lower(text[index])) return false;
+  }
   advance(text.size());
   return true;
 }
@@ -92,7 +95,7 @@ bool Cursor::take(std::string_view text) {
 std::string Cursor::take_letters() {
   const std::string_view letters = take_while(rest_, is_letter);
   advance(0);
-  return lower_case(letters);
+  return letters.empty() ? std::string() : lower_case(letters);
 }
 
 std::string_view Cursor::take_word() {

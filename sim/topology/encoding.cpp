@@ -56,6 +56,10 @@ std::string from_utf16(std::string_view bytes, bool is_big_endian) {
 
 bool is_utf8(std::string_view text) {
   namespace utf = boost::locale::utf;
+  // Nearly all files are ASCII, and this loop takes many bytes at once.
+  unsigned char all_bits = 0;
+  for (const unsigned char byte : text) all_bits |= byte;
+  if (all_bits < 0x80) return true;
   for (const auto* next = text.begin(); next != text.end();) {
     const utf::code_point point = utf::utf_traits<char>::decode(next, text.end());
     if (point == utf::illegal || point == utf::incomplete) return false;
@@ -110,7 +114,8 @@ std::string decode_text(std::string bytes) {
 
 std::string_view fit_description(std::string_view text) {
   std::size_t size = std::min(text.size(), max_description);
-  while (size > 0 && size < text.size() &&
+  // A character has up to three bytes after its first.
+  while (size > max_description - 3 && size < text.size() &&
          boost::locale::utf::utf_traits<char>::is_trail(text[size])) {
     --size;
   }

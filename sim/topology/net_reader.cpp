@@ -72,6 +72,9 @@ class NetReader {
       : options_(options), draft_(file_name, options) {}
 
   void read(std::string_view text, std::string_view file_name) {
+    // A node takes a few hundred bytes of a file, and growing the index costs more than filling it.
+    constexpr std::size_t bytes_per_node = 128;
+    if (by_id_.empty()) by_id_.reserve(text.size() / bytes_per_node);
     read_lines(text, file_name, options_,
                {.expected = net_lines_expected,
                 .claims = is_like_net_line,

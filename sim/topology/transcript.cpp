@@ -46,6 +46,8 @@ void remove_escapes(std::string& text) {
 /// Where a warning of libibmad or libibnetdisc begins.
 std::size_t find_warning(std::string_view text) {
   std::size_t first = std::string_view::npos;
+  // Each holds one of these, whose first letters are rare and so quick to look for.
+  if (text.find(": [") == text.npos && text.find(".c:") == text.npos) return first;
   for (const std::string_view start : {"ibwarn: [", "src/query_smp.c:", "src/ibnetdisc.c:",
                                        "../libibnetdisc/", "./libibnetdisc/"}) {
     first = std::min(first, text.find(start));
@@ -85,11 +87,16 @@ bool is_progress(std::string_view line) {
 
 /// "$ command", "user@host:~$ command", "[root@host ~]# command"
 bool is_prompt(std::string_view line) {
-  const std::size_t sign = line.find_first_of("$#%>");
+  constexpr std::string_view signs = "$#%>";
+  if (line.find('@') == line.npos && signs.find(line[0]) == line.npos) return false;
+  const std::size_t sign = line.find_first_of(signs);
   if (sign == line.npos || (sign + 1 < line.size() && line[sign + 1] != ' ')) return false;
   const std::string_view before = line.substr(0, sign);
   const std::size_t at = before.find('@');
-  return sign == 0 || (at != line.npos && at > 0 && before.find_first_of("\"'{,") == line.npos);
+  if (at == line.npos || at == 0) return sign == 0;
+  // A description may look like that too, but comes after a quote, a colon or a GUID.
+  const std::string_view user = before.substr(0, at);
+  return user.find_first_of("\"'{,:") == line.npos && !contains_in_any_case(user, "0x");
 }
 
 void read_line(const Line& line, const ReadOptions& options, const LineFormat& format) {

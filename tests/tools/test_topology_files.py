@@ -232,3 +232,15 @@ def test_files_beyond_the_size_limit_are_refused(tmp_path):
     (tmp_path / "bomb").write_bytes(gzip.compress(b"\n" * (1 << 20)) * 257)
     refused = ibtwin("topo", "info", tmp_path / "bomb", check=False)
     assert refused.stderr.endswith("bomb:1: unpacks to more than the limit of 256 MiB\n")
+
+
+def test_the_tools_show_a_files_tables_settings_and_counters(serve):
+    options = ("--tables", FIXTURES / "lab.fts")
+    fabric = serve(FIXTURES / "lab.db_csv", sm="none", options=options)
+    assert fabric.out("alpha", "dump_fts") == (FIXTURES / "lab.fts").read_text()
+    port = fields(fabric.out("alpha", "smpquery", "-D", "portinfo", "0", "1"))
+    assert (port["MtuCap"], port["VLCap"]) == ("1024", "VL0-1")
+
+    managed = serve(FIXTURES / "lab.db_csv", sm="builtin")
+    counters = fields(managed.out("alpha", "perfquery", "3", "2"))
+    assert (counters["SymbolErrorCounter"], counters["PortRcvErrors"]) == ("12", "3")

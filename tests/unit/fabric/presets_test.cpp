@@ -45,10 +45,10 @@ class PresetFabric : public testing::Test {
 
 TEST_F(PresetFabric, SettingsWinOverTheDeviceModel) {
   using namespace wire::port_info;
-  ASSERT_NE(port(alpha, 1).info.get(mtu_cap), wire::Mtu::bytes_1024);
+  ASSERT_NE(raw(port(alpha, 1).info.get(mtu_cap)), 3);
   apply_presets(fabric, described);
   const wire::SmpData& info = port(alpha, 1).info;
-  EXPECT_EQ(info.get(mtu_cap), wire::Mtu::bytes_1024);
+  EXPECT_EQ(raw(info.get(mtu_cap)), 3);
   EXPECT_EQ(raw(info.get(vl_cap)), 2);
   EXPECT_EQ(info.get(gid_prefix), 0xfe80'0000'0000'0005);
   EXPECT_EQ(info.get(sm_lid), Lid{1});

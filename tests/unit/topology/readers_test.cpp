@@ -80,6 +80,11 @@ TEST_P(LabFile, ReadsLatin1AsTheSameLetters) {
             to_json(load(replaced(text, "beta", "b\xc3\xa9ta"))));
 }
 
+TEST_P(LabFile, TakesNoDescriptionForAPrompt) {
+  EXPECT_THAT(wiring(load(replaced(text, "beta", "me@x $ beta"))),
+              testing::Contains(StartsWith("me@x $ beta HCA-1[2] 100004")));
+}
+
 TEST_P(LabText, LoadsInAnotherLetterCase) {
   for (const auto change : {::toupper, ::tolower}) {
     const auto changed = [&](std::string line) {

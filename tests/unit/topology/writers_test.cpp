@@ -148,6 +148,12 @@ TEST(NetWriter, MakesIdsThatIbsimAllowsAndSaysWhatThatCosts) {
   EXPECT_EQ(writers()[1].left_out(topology), "do commands");
 }
 
+TEST(NetWriter, ShortensAnIdThatIsNoUtf8WithoutEmptyingIt) {
+  Topology topology;
+  topology.add_with_default_guids(make_node(NodeType::adapter, std::string(99, '\x91'), 1, {}));
+  EXPECT_EQ(load(write_net_file(topology)).node_count(), 1U);
+}
+
 TEST(DotWriter, QuotesNamesAndLabelsPorts) {
   EXPECT_EQ(
       write_dot(load("Hca 1 \"a\" # \"say \"x\\\"\n[1] \"s\"[2]\nSwitch 2 \"s\"\n[2] \"a\"\n")),

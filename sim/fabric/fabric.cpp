@@ -2,6 +2,7 @@
 
 #include "ibtwin/fabric/forwarding.hpp"
 #include "ibtwin/fabric/links.hpp"
+#include "ibtwin/fabric/observer.hpp"
 #include "ibtwin/fabric/power_on.hpp"
 #include "ibtwin/wire/rmpp.hpp"
 
@@ -51,10 +52,25 @@ void Fabric::reset(const topology::Topology& topology, NodeId id) {
   }
 }
 
+PortId Fabric::lose(PortId at, Loss reason, const Packet& packet) {
+  if (observer_ != nullptr) observer_->on_loss(at, reason, packet);
+  if (hosts_ != nullptr) hosts_->note_loss(at, reason, packet);
+  return PortId::none;
+}
+
+void Fabric::refuse(const Arrival& arrival, Loss reason) {
+  if (observer_ != nullptr) observer_->on_refusal(arrival, reason);
+  if (hosts_ != nullptr) hosts_->note_loss(arrival.port, reason, arrival.packet);
+}
+
 Firmware::Verdict Fabric::process(Arrival& arrival) {
+  if (observer_ != nullptr) observer_->on_arrival(arrival);
   const MadFault* fault = faults_.at_agents(arrival);
   if (fault == nullptr) return firmware_->process(arrival);
-  if (fault->action == MadFault::Action::silence) return Firmware::Verdict::consumed;
+  if (fault->action == MadFault::Action::silence) {
+    refuse(arrival, Loss::fault);
+    return Firmware::Verdict::consumed;
+  }
   wire::Mad& mad = arrival.packet.mad;
   const wire::Method asked = mad.get(wire::mad::method);
   wire::make_response(mad, fault->status);

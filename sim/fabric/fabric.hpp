@@ -12,6 +12,9 @@
 
 namespace ibtwin::fabric {
 
+class Observer;
+enum class Loss : std::uint8_t;
+
 /// Something that a node's firmware tells the subnet manager about.
 struct Incident {
   enum class Kind : std::uint8_t {
@@ -49,6 +52,8 @@ class HostSide {
  public:
   virtual ~HostSide() = default;
   virtual void receive(const Arrival& arrival) = 0;
+  /// No real host learns of this, so it must not change what programs see.
+  virtual void note_loss(PortId /*at*/, Loss /*reason*/, const Packet& /*packet*/) {}
 };
 
 /// Does no I/O and reads no clock. Its owner attaches the firmware and the hosts, and then
@@ -91,6 +96,14 @@ class Fabric {
     if (watcher_) watcher_();
   }
 
+  /// Null while nobody captures or traces.
+  [[nodiscard]] Observer* observer() const { return observer_; }
+  void observe(Observer* observer) { observer_ = observer; }
+  /// Every packet that goes no further is named to one of these two. The first is for its way, and
+  /// gives none as the next port; the second is for after its arrival.
+  [[gnu::cold]] PortId lose(PortId at, Loss reason, const Packet& packet);
+  [[gnu::cold]] void refuse(const Arrival& arrival, Loss reason);
+
   /// Queues a packet for its node, so that no agent is ever entered from within another.
   void accept(const Arrival& arrival) { arrivals_.push_back(arrival); }
 
@@ -111,6 +124,7 @@ class Fabric {
   std::vector<Port> ports_;
   Firmware* firmware_ = nullptr;
   HostSide* hosts_ = nullptr;
+  Observer* observer_ = nullptr;
   std::function<void()> watcher_;
   // Two vectors that take turns keep their memory, which a deque does not.
   std::vector<Arrival> arrivals_;

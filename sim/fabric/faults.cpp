@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "ibtwin/fabric/forwarding.hpp"
+#include "ibtwin/fabric/observer.hpp"
 #include "ibtwin/wire/rmpp.hpp"
 
 namespace ibtwin::fabric {
@@ -60,6 +61,7 @@ bool Faults::meet(Leg leg, PortId at, const Packet& packet) {
     if (fault.action == Action::drop) {
       // To the receiver it is a packet with a bad CRC.
       if (leg == Leg::link) fabric_[at].counters.add(Counter::rcv_errors);
+      fabric_.lose(at, Loss::fault, packet);
       return false;
     }
     Held* held = hold(leg, at, packet, fault.delay);
@@ -88,7 +90,11 @@ const MadFault* Faults::at_agents(const Arrival& arrival) {
 }
 
 Faults::Held* Faults::hold(Leg leg, PortId at, const Packet& packet, Time delay) {
-  if (held_.size() >= max_held) return nullptr;
+  if (held_.size() >= max_held) {
+    fabric_.lose(at, Loss::fault, packet);
+    return nullptr;
+  }
+  held_tids_.insert(packet.mad.get(wire::mad::tid));
   const auto place = held_.emplace(held_.end(), *this, leg, at, packet);
   place->place = place;
   place->start(delay);
@@ -102,6 +108,7 @@ void Faults::Held::on_expiry() {
   for (auto& [id, active] : faults.mad_faults_) {
     if (active.waiting == this) active.waiting = nullptr;
   }
+  faults.held_tids_.erase(faults.held_tids_.find(packet.mad.get(wire::mad::tid)));
   travel(faults.fabric_, leg, at, packet);
   faults.held_.erase(place);
 }

@@ -57,6 +57,9 @@ class Faults {
   /// The fault that takes the MAD in place of the node's agents, or null.
   const MadFault* at_agents(const Arrival& arrival);
 
+  /// Whether a MAD with this transaction id is being held back, and will go on later.
+  [[nodiscard]] bool holds(std::uint64_t tid) const { return held_tids_.contains(tid); }
+
   /// Nodes without power. Their hosts do not see them.
   std::set<NodeId>& off() { return off_; }
   [[nodiscard]] bool is_off(NodeId node) const { return off_.contains(node); }
@@ -93,6 +96,7 @@ class Faults {
   std::mt19937_64 dice_{0};
   std::map<unsigned, Active> mad_faults_;
   std::list<Held> held_;
+  std::multiset<std::uint64_t> held_tids_;
   std::set<NodeId> off_;
   std::map<PortId, Rate> rate_limits_;
 };

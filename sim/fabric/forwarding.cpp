@@ -3,6 +3,7 @@
 #include "ibtwin/fabric/directed_route.hpp"
 #include "ibtwin/fabric/hop.hpp"
 #include "ibtwin/fabric/multicast.hpp"
+#include "ibtwin/fabric/observer.hpp"
 
 namespace ibtwin::fabric {
 namespace {
@@ -24,10 +25,10 @@ class Journey {
     const Port& port = fabric_[from];
     if (port.owns(envelope_.destination)) {
       const auto needed = envelope_.on_vl15() ? wire::PortState::init : wire::PortState::active;
-      return port.state() >= needed ? reach_node(from) : PortId::none;
+      return port.state() >= needed ? reach_node(from) : lose(from, why_not_ready(port));
     }
     if (!fabric_.node_of(from).is_switch()) {
-      return cross_link(fabric_, PortNumber::management, from, envelope_);
+      return cross_link(fabric_, PortNumber::management, from, packet_);
     }
     if (envelope_.destination != Lid::permissive) return follow_table(from);
     return directed_ ? follow_path(from) : reach_node(from);
@@ -46,7 +47,7 @@ class Journey {
     const PortNumber entry = fabric_[at].number;
     if (envelope_.destination != Lid::permissive &&
         !fabric_[end_port].owns(envelope_.destination)) {
-      return PortId::none;
+      return lose(at, is_multicast(envelope_.destination) ? Loss::multicast : Loss::wrong_lid);
     }
     const DirectedStep step =
         directed_ ? continue_directed_route(packet_.mad, fabric_.node_of(at).is_switch(), entry)
@@ -61,22 +62,30 @@ class Journey {
         // The switch's SMI sends it anew, so it may leave by the port it came in on.
         return end_port;
       case DirectedStep::deliver: enter_end_port(fabric_, end_port, entry, packet_); break;
-      case DirectedStep::drop: break;
+      case DirectedStep::drop: return lose(at, why_route_ends(at));
     }
     return PortId::none;
+  }
+
+  [[nodiscard]] Loss why_route_ends(PortId at) const {
+    const unsigned hops = packet_.mad.get(wire::smp::hop_count);
+    const bool is_sound =
+        hops <= wire::smp::max_hops && packet_.mad.get(wire::smp::hop_pointer) <= hops + 1;
+    return is_sound && !fabric_.node_of(at).is_switch() ? Loss::not_a_switch
+                                                        : Loss::bad_hop_pointer;
   }
 
   PortId follow_path(PortId at) {
     const Node& node = fabric_.node_of(at);
     const PortNumber exit = directed_exit(packet_.mad);
-    if (exit == PortNumber::management || !node.has_port(exit)) return PortId::none;
-    return cross_link(fabric_, fabric_[at].number, node.port(exit), envelope_);
+    if (exit == PortNumber::management || !node.has_port(exit)) return lose(at, Loss::no_such_port);
+    return cross_link(fabric_, fabric_[at].number, node.port(exit), packet_);
   }
 
   PortId follow_table(PortId at) {
     if (is_multicast(envelope_.destination)) {
-      replicate(fabric_, at, envelope_);
-      return PortId::none;
+      replicate(fabric_, at, packet_);
+      return lose(at, Loss::multicast);
     }
     const Node& node = fabric_.node_of(at);
     const PortNumber entry = fabric_[at].number;
@@ -88,14 +97,16 @@ class Journey {
     if (exit == PortNumber::management) return reach_node(at);
     if (!node.has_port(exit)) return fail_relay(at, Counter::dlid_mapping_errors);
     if (exit == entry) return fail_relay(at, Counter::looping_errors);
-    return cross_link(fabric_, entry, node.port(exit), envelope_);
+    return cross_link(fabric_, entry, node.port(exit), packet_);
   }
 
   PortId fail_relay(PortId at, Counter cause) {
     fabric_[at].counters.add(Counter::rcv_switch_relay_errors);
     fabric_[at].counters.add(cause);
-    return PortId::none;
+    return lose(at, cause == Counter::looping_errors ? Loss::routed_back : Loss::no_route);
   }
+
+  PortId lose(PortId at, Loss reason) { return fabric_.lose(at, reason, packet_); }
 
   Fabric& fabric_;
   Packet& packet_;
@@ -106,6 +117,8 @@ class Journey {
 }  // namespace
 
 void transmit(Fabric& fabric, PortId from, Packet packet) {
+  packet.envelope.origin = from;
+  if (Observer* observer = fabric.observer()) observer->on_send(packet);
   if (fabric.faults().lets_pass(Leg::start, from, packet)) travel(fabric, Leg::start, from, packet);
 }
 
@@ -116,6 +129,7 @@ void travel(Fabric& fabric, Leg leg, PortId at, Packet& packet) {
     if (hops == hop_limit) {
       fabric[at].counters.add(Counter::xmit_discards);
       fabric[at].counters.add(Counter::lifetime_discards);
+      fabric.lose(at, Loss::forwarding_loop, packet);
       return;
     }
     if (!fabric.faults().lets_pass(Leg::link, at, packet)) return;
@@ -126,6 +140,7 @@ void travel(Fabric& fabric, Leg leg, PortId at, Packet& packet) {
 Envelope return_envelope(const Fabric& fabric, const Arrival& arrival) {
   const Port& port = fabric[arrival.port];
   Envelope envelope = arrival.packet.envelope;
+  envelope.origin = arrival.port;
   std::swap(envelope.source, envelope.destination);
   std::swap(envelope.source_qp, envelope.destination_qp);
   if (envelope.source == Lid::permissive && envelope.destination != Lid::permissive) {

@@ -1,6 +1,7 @@
 #include "ibtwin/fabric/hop.hpp"
 
 #include "ibtwin/fabric/keys.hpp"
+#include "ibtwin/fabric/observer.hpp"
 
 namespace ibtwin::fabric {
 namespace {
@@ -32,10 +33,13 @@ void count_crossing(Counters& sender, Counters& receiver, const Envelope& envelo
   receiver.add(Counter::vl_rcv_data + lane, words);
 }
 
-PortId cross_data_lane(Fabric& fabric, PortNumber entry, PortId exit, const Envelope& envelope) {
+PortId cross_data_lane(Fabric& fabric, PortNumber entry, PortId exit, const Packet& packet) {
+  const Envelope& envelope = packet.envelope;
   Port& sender = fabric[exit];
   const Node& node = fabric.node_of(exit);
-  if (node.is_switch() && !may_leave_switch(fabric, exit, envelope)) return PortId::none;
+  if (node.is_switch() && !may_leave_switch(fabric, exit, envelope)) {
+    return fabric.lose(exit, Loss::p_key, packet);
+  }
   const unsigned lane = virtual_lane(sender, entry, envelope);
   if (lane == vl15) {  // Mapping an SL there is how an SM shuts it off.
     if (!node.is_switch()) {
@@ -44,45 +48,61 @@ PortId cross_data_lane(Fabric& fabric, PortNumber entry, PortId exit, const Enve
       fabric[node.port(entry)].counters.add(Counter::rcv_switch_relay_errors);
       fabric[node.port(entry)].counters.add(Counter::vl_mapping_errors);
     }
-    return PortId::none;
+    return fabric.lose(exit, Loss::sl_unmapped, packet);
   }
 
   Port& receiver = fabric[sender.peer];
   count_crossing(sender.counters, receiver.counters, envelope, lane);
+  if (Observer* observer = fabric.observer()) observer->on_crossing(exit, lane, packet);
   // An armed port takes the first data packet as the sign that its peer is active.
   if (receiver.state() == PortState::armed) {
     receiver.info.set(wire::port_info::state, PortState::active);
   }
-  if (receiver.state() != PortState::active) return PortId::none;
+  if (receiver.state() != PortState::active) {
+    return fabric.lose(sender.peer, Loss::port_not_active, packet);
+  }
   const bool admitted =
       !fabric.node_of(sender.peer).is_switch() || may_enter_switch(fabric, sender.peer, envelope);
-  return admitted ? sender.peer : PortId::none;
+  return admitted ? sender.peer : fabric.lose(sender.peer, Loss::p_key, packet);
 }
 
 }  // namespace
 
-PortId cross_link(Fabric& fabric, PortNumber entry, PortId exit, const Envelope& envelope) {
+Loss why_not_ready(const Port& port) {
+  return port.state() == PortState::down ? Loss::link_down : Loss::port_not_active;
+}
+
+unsigned lane_of(const Port& exit, PortNumber entry, const Envelope& envelope) {
+  return envelope.on_vl15() ? vl15 : virtual_lane(exit, entry, envelope);
+}
+
+PortId cross_link(Fabric& fabric, PortNumber entry, PortId exit, const Packet& packet) {
+  const Envelope& envelope = packet.envelope;
   Port& sender = fabric[exit];
   if (sender.state() < (envelope.on_vl15() ? PortState::init : PortState::active)) {
     sender.counters.add(Counter::xmit_discards);
     sender.counters.add(Counter::inactive_discards);
-    return PortId::none;
+    return fabric.lose(exit, why_not_ready(sender), packet);
   }
-  if (!envelope.on_vl15()) return cross_data_lane(fabric, entry, exit, envelope);
+  if (!envelope.on_vl15()) return cross_data_lane(fabric, entry, exit, packet);
   count_crossing(sender.counters, fabric[sender.peer].counters, envelope, vl15);
+  if (Observer* observer = fabric.observer()) observer->on_crossing(exit, vl15, packet);
   return sender.peer;
 }
 
 void enter_end_port(Fabric& fabric, PortId port, PortNumber entry, const Packet& packet) {
   const Envelope& envelope = packet.envelope;
+  const auto lose = [&](Loss reason) { fabric.lose(port, reason, packet); };
   // QP0 and QP1 talk only to their own kind, and only QP0 answers to the permissive LID.
-  if (envelope.destination_qp != envelope.source_qp) return;
+  if (envelope.destination_qp != envelope.source_qp) return lose(Loss::wrong_qp);
   const bool permissive = envelope.on_vl15() && envelope.destination == Lid::permissive;
-  if (!permissive && !fabric[port].owns(envelope.destination)) return;
-  if (envelope.global && !fabric[port].gid_index(envelope.global->destination)) return;
+  if (!permissive && !fabric[port].owns(envelope.destination)) return lose(Loss::wrong_lid);
+  if (envelope.global && !fabric[port].gid_index(envelope.global->destination)) {
+    return lose(Loss::wrong_gid);
+  }
 
   const auto index =
-      envelope.on_vl15() ? std::optional<std::uint16_t>(0) : admit_to_qp1(fabric, port, envelope);
+      envelope.on_vl15() ? std::optional<std::uint16_t>(0) : admit_to_qp1(fabric, port, packet);
   if (index) fabric.accept({.port = port, .entry = entry, .p_key_index = *index, .packet = packet});
 }
 

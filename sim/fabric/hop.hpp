@@ -7,7 +7,13 @@ namespace ibtwin::fabric {
 
 /// Sends the packet out of `exit` and gives the port that receives it, or none if it is lost.
 /// `entry` is the port by which it came into the switch, and 0 where it starts.
-PortId cross_link(Fabric& fabric, PortNumber entry, PortId exit, const Envelope& envelope);
+PortId cross_link(Fabric& fabric, PortNumber entry, PortId exit, const Packet& packet);
+
+/// Why a port whose state is too low for a packet loses it.
+Loss why_not_ready(const Port& port);
+
+/// The lane on which the packet leaves by `exit`.
+unsigned lane_of(const Port& exit, PortNumber entry, const Envelope& envelope);
 
 /// Hands the packet to an end port's QP0 or QP1, if it is addressed there and has the right keys.
 void enter_end_port(Fabric& fabric, PortId port, PortNumber entry, const Packet& packet);

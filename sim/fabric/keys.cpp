@@ -1,5 +1,7 @@
 #include "ibtwin/fabric/keys.hpp"
 
+#include "ibtwin/fabric/observer.hpp"
+
 namespace ibtwin::fabric {
 namespace {
 
@@ -41,13 +43,15 @@ void count_violation(Port& port, wire::Field<unsigned> counter) {
   if (count < wire::Bits(counter).max()) port.info.set(counter, count + 1);
 }
 
-std::optional<std::uint16_t> admit_to_qp1(Fabric& fabric, PortId port, const Envelope& envelope) {
+std::optional<std::uint16_t> admit_to_qp1(Fabric& fabric, PortId port, const Packet& packet) {
+  const Envelope& envelope = packet.envelope;
   const auto index = match(fabric[port], envelope.p_key);
   if (index && envelope.q_key == gsi_q_key) return index;
   count_violation(fabric[port], index ? port_info::q_key_violations : port_info::p_key_violations);
   fabric.firmware().report({.kind = index ? Incident::Kind::bad_q_key : Incident::Kind::bad_p_key,
                             .port = port,
                             .offender = &envelope});
+  fabric.lose(port, index ? Loss::q_key : Loss::p_key, packet);
   return std::nullopt;
 }
 

@@ -36,7 +36,8 @@ PortNumber default_port(const Node& node, PortNumber entry) {
 
 }  // namespace
 
-void replicate(Fabric& fabric, PortId entry, const Envelope& envelope) {
+void replicate(Fabric& fabric, PortId entry, const Packet& packet) {
+  const Envelope& envelope = packet.envelope;
   if (envelope.on_vl15()) return;
   std::vector<PortId> pending{entry};
   // Tables with a loop would make copies for ever; here each port takes one.
@@ -50,7 +51,7 @@ void replicate(Fabric& fabric, PortId entry, const Envelope& envelope) {
     if (exits.empty()) exits.push_back(default_port(node, came_by));
     for (const PortNumber exit : exits) {
       if (exit == came_by || exit == PortNumber::management || !node.has_port(exit)) continue;
-      const PortId next = cross_link(fabric, came_by, node.port(exit), envelope);
+      const PortId next = cross_link(fabric, came_by, node.port(exit), packet);
       if (next != PortId::none && fabric.node_of(next).is_switch() && reached.insert(next).second) {
         pending.push_back(next);
       }

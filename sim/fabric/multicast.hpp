@@ -7,6 +7,6 @@ namespace ibtwin::fabric {
 
 /// Copies a packet that has come into a switch by `entry` along the multicast tables. QP0 and QP1
 /// join no groups, so the copies show only in the counters of the ports they reach.
-void replicate(Fabric& fabric, PortId entry, const Envelope& envelope);
+void replicate(Fabric& fabric, PortId entry, const Packet& packet);
 
 }  // namespace ibtwin::fabric

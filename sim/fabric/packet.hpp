@@ -29,6 +29,8 @@ struct Envelope {
   QpNumber destination_qp = QpNumber::smi;
   std::uint32_t q_key = 0;
   std::optional<GlobalRoute> global{};
+  /// The end port that sent it. No header holds this: it is for explaining what happened.
+  PortId origin = PortId::none;
 
   /// What QP0 sends travels on VL15, whatever its class.
   [[nodiscard]] bool on_vl15() const { return source_qp == QpNumber::smi; }

@@ -1,5 +1,6 @@
 #include "ibtwin/firmware/congestion.hpp"
 
+#include "ibtwin/fabric/observer.hpp"
 #include "ibtwin/firmware/request.hpp"
 #include "ibtwin/wire/congestion.hpp"
 
@@ -226,7 +227,10 @@ fabric::Firmware::Verdict process_congestion(fabric::Fabric& fabric, fabric::Arr
     wire::make_response(mad, Status::bad_version);
   } else {
     CongestionAgent agent(fabric, arrival);
-    if (!agent.admit()) return fabric::Firmware::Verdict::consumed;
+    if (!agent.admit()) {
+      fabric.refuse(arrival, fabric::Loss::cc_key);
+      return fabric::Firmware::Verdict::consumed;
+    }
     wire::make_response(mad, agent.answer());
   }
   return fabric::Firmware::Verdict::answered;

@@ -1,6 +1,7 @@
 #include "ibtwin/firmware/m_key.hpp"
 
 #include "ibtwin/fabric/keys.hpp"
+#include "ibtwin/fabric/observer.hpp"
 
 namespace ibtwin::firmware {
 
@@ -24,6 +25,7 @@ Access MKeyGuard::check(const fabric::Arrival& arrival) {
   const std::chrono::seconds period(port.info.get(port_info::m_key_lease));
   Lease& lease = leases_.try_emplace(arrival.port, fabric_, arrival.port).first->second;
   if (period.count() > 0 && !lease.running()) lease.start(period);
+  fabric_.refuse(arrival, fabric::Loss::m_key);
   return Access::refused;
 }
 

@@ -4,8 +4,10 @@
 
 #include "ibtwin/fabric/directed_route.hpp"
 #include "ibtwin/host/address.hpp"
+#include "ibtwin/host/mishaps.hpp"
 #include "ibtwin/host/umad_file.hpp"
 #include "ibtwin/wire/rmpp.hpp"
+#include "ibtwin/wire/sa.hpp"
 
 namespace ibtwin::host {
 namespace {
@@ -52,7 +54,10 @@ Agent::Agent(UmadFile& file, MadPort& port, unsigned id, const Registration& reg
       sends_(&file.memory()),
       rmpp_(*this) {}
 
-Agent::~Agent() { port_.remove(*this); }
+Agent::~Agent() {
+  miss_acknowledgement();
+  port_.remove(*this);
+}
 
 wire::Mad Agent::first_packet(Bytes bytes, bool is_segmented) const {
   wire::Mad first;
@@ -72,13 +77,22 @@ std::errc Agent::send(const Header& header, Bytes bytes) {
   std::ranges::copy(bytes.first(rmpp::header_end), start.bytes.begin());
   const wire::MgmtClass kind = start.get(mad::mgmt_class);
   const bool is_segmented = has_kernel_rmpp() && rmpp::is_active(start);
-  const Packet packet{.envelope = envelope_for(port_.port(), registration_.qp, header),
-                      .mad = first_packet(bytes, is_segmented)};
+  Packet packet{.envelope = envelope_for(port_.port(), registration_.qp, header),
+                .mad = first_packet(bytes, is_segmented)};
+  packet.envelope.origin = port_.id();
   if (bytes.size() < rmpp::class_header_size(kind) ||
-      (bytes.size() > wire::Mad::size && !is_segmented) || is_duplicate(packet) ||
+      (bytes.size() > wire::Mad::size && !is_segmented) ||
       (registration_.rmpp_version != 0 && !rmpp::is_used_by(kind))) {
     return std::errc::invalid_argument;
   }
+  const bool is_response = wire::is_response(packet.mad);
+  if (is_duplicate(packet)) {
+    // A server cannot help answering a request twice if it was asked twice.
+    if (!is_response) note({.kind = Mishap::Kind::duplicate_tid, .packet = packet});
+    return std::errc::invalid_argument;
+  }
+  if (is_response) check_response(header, packet);
+  if (unacknowledged_ && rmpp::is_active(packet.mad)) unacknowledged_.reset();
   if (!is_segmented) return send_packet(header, packet);
   track(header, packet).send_segments(bytes, rmpp_.first_window(packet));
   return ok;
@@ -88,6 +102,7 @@ std::errc Agent::send_packet(const Header& header, Packet packet) {
   const Packet as_written = packet;
   if (wire::is_directed(packet.mad)) {
     if (!fabric::start_directed_route(packet.mad, port_.is_switch(), port_.port().number)) {
+      note({.kind = Mishap::Kind::route_refused, .packet = as_written});
       return std::errc::invalid_argument;
     }
     if (fabric::has_ended_directed_route(packet.mad)) {
@@ -142,12 +157,14 @@ void Agent::finish(const Send& send) {
 }
 
 void Agent::report_timeout(const Send& send) {
+  if (fabric::Observer* observer = port_.fabric().observer()) observer->on_timeout(send.packet());
   Message report = send.report();
   finish(send);
   file_.report(std::move(report));
 }
 
 void Agent::receive(const fabric::Arrival& arrival) {
+  if (!wire::is_response(arrival.packet.mad)) mark_as_heard(arrival.packet);
   if (has_kernel_rmpp() && rmpp::is_active(arrival.packet.mad)) return rmpp_.receive(arrival);
   accept(arrival, {.mad = arrival.packet.mad});
 }
@@ -155,10 +172,12 @@ void Agent::receive(const fabric::Arrival& arrival) {
 void Agent::accept(const fabric::Arrival& arrival, Message message) {
   if (wire::is_response(message.mad)) {
     if (const Send* request = find_send(arrival)) {
+      if (request->is_heard()) check_answer(*request, message.mad);
       finish(*request);
     } else if (has_kernel_rmpp() || !rmpp::is_active(message.mad)) {
-      return;
+      return port_.fabric().refuse(arrival, fabric::Loss::no_request);
     }
+    if (rmpp::is_active(message.mad)) expect_acknowledgement(arrival.packet);
   }
   hand_over(arrival, std::move(message));
 }
@@ -166,7 +185,70 @@ void Agent::accept(const fabric::Arrival& arrival, Message message) {
 void Agent::hand_over(const fabric::Arrival& arrival, Message message) {
   message.header = header_for(port_.port(), arrival);
   message.header.id = id_;
-  file_.receive(std::move(message));
+  if (file_.receive(std::move(message))) return;
+  port_.fabric().refuse(arrival, fabric::Loss::queue_full);
+  note({.kind = Mishap::Kind::full_queue, .amount = max_unread});
+}
+
+void Agent::mark_as_heard(const Packet& request) const {
+  Agent* sender = port_.kernel().sender_of(request);
+  if (sender == nullptr) return;
+  const auto [first, last] = sender->sends_.equal_range(request.mad.get(mad::tid));
+  std::for_each(first, last, [](auto& entry) { entry.second.mark_as_heard(); });
+}
+
+void Agent::note(const Mishap& mishap) const {
+  if (!registration_.is_built_in) file_.note(mishap);
+}
+
+void Agent::check_response(const Header& header, const Packet& response) const {
+  // libibmad's mad_respond sets a timeout whatever its caller wants. It serves the vendor classes
+  // under the OpenIB OUI, whose servers know to skip the reports.
+  constexpr std::uint32_t open_ib_oui = 0x001405;
+  const wire::Mad& sent = response.mad;
+  if (header.timeout_ms == 0) return;
+  if (wire::has_oui(sent.get(mad::mgmt_class)) && sent.get(mad::oui) == open_ib_oui) return;
+  // A program that does its own RMPP waits for ACKs in this way.
+  if (!has_kernel_rmpp() && rmpp::is_active(sent)) return;
+  note({.kind = Mishap::Kind::response_with_timeout,
+        .packet = response,
+        .amount = header.timeout_ms});
+}
+
+void Agent::check_answer(const Send& request, const wire::Mad& response) const {
+  const wire::Status status = response.get(mad::status);
+  // That nothing matches is an answer, and no refusal.
+  if (status == wire::Status::ok || status == wire::sa::no_records) return;
+  if (response.get(mad::mgmt_class) != wire::MgmtClass::administration ||
+      request.packet().mad.get(mad::method) == wire::Method::report) {
+    return;
+  }
+  note({.kind = Mishap::Kind::sa_refusal, .packet = request.packet(), .status = status});
+}
+
+void Agent::expect_acknowledgement(const Packet& segment) {
+  const wire::Mad& got = segment.mad;
+  if (registration_.rmpp_version != 0 || registration_.user_rmpp) return;
+  if (got.get(rmpp::type) != rmpp::Type::data || !got.get(rmpp::first) || got.get(rmpp::last)) {
+    return;
+  }
+  if (unacknowledged_) return;
+  unacknowledged_ = std::make_unique<Unacknowledged>(Unacknowledged{segment, port_.clock().now()});
+}
+
+void Agent::miss_acknowledgement() {
+  if (!unacknowledged_) return;
+  note({.kind = Mishap::Kind::reply_needs_rmpp, .packet = unacknowledged_->segment});
+  unacknowledged_.reset();
+}
+
+void Agent::audit() {
+  // As long as a sender waits for an ACK.
+  constexpr fabric::Time patience = std::chrono::seconds(2);
+  if (unacknowledged_ && port_.clock().now() - unacknowledged_->since >= patience) {
+    miss_acknowledgement();
+  }
+  file_.audit(patience);
 }
 
 }  // namespace ibtwin::host

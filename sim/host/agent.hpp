@@ -11,6 +11,7 @@
 namespace ibtwin::host {
 
 class UmadFile;
+struct Mishap;
 
 class Agent {
  public:
@@ -40,7 +41,25 @@ class Agent {
   /// Queues it for the program with no further check.
   void hand_over(const fabric::Arrival& arrival, Message message);
 
+  /// Blames the program, unless it is the built-in manager.
+  void note(const Mishap& mishap) const;
+  /// See Kernel::audit.
+  void audit();
+
  private:
+  /// The first segment of a longer reply that the kernel has left to the program to acknowledge.
+  struct Unacknowledged {
+    fabric::Packet segment;
+    fabric::Time since;
+  };
+
+  void check_response(const Header& header, const fabric::Packet& response) const;
+  void check_answer(const Send& request, const wire::Mad& response) const;
+  void expect_acknowledgement(const fabric::Packet& segment);
+  void miss_acknowledgement();
+  /// Tells the request's Send that a program has it.
+  void mark_as_heard(const fabric::Packet& request) const;
+
   [[nodiscard]] bool has_kernel_rmpp() const {
     return registration_.rmpp_version == 1 && !registration_.user_rmpp;
   }
@@ -57,6 +76,7 @@ class Agent {
   /// By TID. Only raw RMPP segments and MADs of different classes share one.
   std::pmr::multimap<std::uint64_t, Send> sends_;
   Rmpp rmpp_;
+  std::unique_ptr<Unacknowledged> unacknowledged_;
 };
 
 }  // namespace ibtwin::host

@@ -1,12 +1,17 @@
 #include "ibtwin/host/kernel.hpp"
 
+#include "ibtwin/host/agent.hpp"
+#include "ibtwin/host/losses.hpp"
+
 namespace ibtwin::host {
 
 Kernel::Kernel(const topology::Topology& topology, const topology::Hosts& hosts,
                fabric::Fabric& fabric)
-    : topology_(topology), hosts_(hosts), fabric_(fabric) {
+    : topology_(topology), hosts_(hosts), fabric_(fabric), mishaps_(std::make_unique<Mishaps>()) {
   fabric.attach(*this);
 }
+
+Kernel::~Kernel() = default;
 
 std::vector<DevicePort> Kernel::ports(HostId host) const {
   return device_ports(topology_, fabric_, hosts_[host]);
@@ -18,10 +23,29 @@ MadPort& Kernel::mad_port(fabric::PortId port) {
   if (const auto found = mad_ports_.find(port); found != mad_ports_.end()) return found->second;
   const topology::End end{fabric_[port].node, fabric_[port].number};
   TidOwners& owners = tid_owners_[hosts_.host_of(end.node)];
-  return mad_ports_.try_emplace(port, fabric_, port, topology_.port(end).is_ethernet, owners)
+  return mad_ports_.try_emplace(port, *this, port, topology_.port(end).is_ethernet, owners)
       .first->second;
 }
 
 void Kernel::receive(const fabric::Arrival& arrival) { mad_port(arrival.port).receive(arrival); }
+
+Agent* Kernel::sender_of(const fabric::Packet& request) const {
+  const auto port = mad_ports_.find(request.envelope.origin);
+  if (port == mad_ports_.end()) return nullptr;
+  return port->second.tid_owners().find(request.mad.get(wire::mad::tid_high));
+}
+
+void Kernel::note_loss(fabric::PortId at, fabric::Loss reason, const fabric::Packet& packet) {
+  if (wire::is_response(packet.mad)) return;
+  Agent* sender = sender_of(packet);
+  if (sender == nullptr) return;
+  if (const auto mishap = mishap_behind(sender->port(), at, reason, packet)) sender->note(*mishap);
+}
+
+void Kernel::audit() {
+  for (const auto& [host, owners] : tid_owners_) {
+    for (const auto& [number, agent] : owners.all()) agent->audit();
+  }
+}
 
 }  // namespace ibtwin::host

@@ -9,11 +9,14 @@
 
 namespace ibtwin::host {
 
+class Mishaps;
+
 /// Programs enter through UmadFile, IssmFile and Sysfs, all of which it must outlive.
 class Kernel final : public fabric::HostSide {
  public:
   /// Attaches itself to the fabric.
   Kernel(const topology::Topology& topology, const topology::Hosts& hosts, fabric::Fabric& fabric);
+  ~Kernel() override;
 
   [[nodiscard]] fabric::Fabric& fabric() const { return fabric_; }
   [[nodiscard]] const topology::Hosts& hosts() const { return hosts_; }
@@ -22,6 +25,18 @@ class Kernel final : public fabric::HostSide {
 
   MadPort& mad_port(const DevicePort& port);
   void receive(const fabric::Arrival& arrival) override;
+  void note_loss(fabric::PortId at, fabric::Loss reason, const fabric::Packet& packet) override;
+
+  /// The agent that sent a request, or null if it is gone or firmware sent it.
+  [[nodiscard]] Agent* sender_of(const fabric::Packet& request) const;
+
+  [[nodiscard]] Mishaps& mishaps() { return *mishaps_; }
+  /// Adds to the mishaps what programs that are still running have left undone for too long.
+  void audit();
+
+  /// Whether a request that nothing can answer any more times out at once.
+  [[nodiscard]] bool skips_timeouts() const { return skips_timeouts_; }
+  void skip_timeouts(bool skips) { skips_timeouts_ = skips; }
 
  private:
   MadPort& mad_port(fabric::PortId port);
@@ -29,6 +44,8 @@ class Kernel final : public fabric::HostSide {
   const topology::Topology& topology_;
   const topology::Hosts& hosts_;
   fabric::Fabric& fabric_;
+  std::unique_ptr<Mishaps> mishaps_;
+  bool skips_timeouts_ = false;
   // Made at first use: on most hosts of a large fabric nothing ever runs.
   std::unordered_map<HostId, TidOwners> tid_owners_;
   std::unordered_map<fabric::PortId, MadPort> mad_ports_;

@@ -3,7 +3,9 @@
 #include <set>
 
 #include "ibtwin/fabric/forwarding.hpp"
+#include "ibtwin/fabric/observer.hpp"
 #include "ibtwin/host/agent.hpp"
+#include "ibtwin/host/kernel.hpp"
 #include "ibtwin/wire/rmpp.hpp"
 
 namespace ibtwin::host {
@@ -57,6 +59,13 @@ Agent* TidOwners::find(std::uint32_t number) const {
   return found == agents_.end() ? nullptr : found->second;
 }
 
+MadPort::MadPort(Kernel& kernel, fabric::PortId id, bool is_ethernet, TidOwners& tid_owners)
+    : kernel_(kernel),
+      fabric_(kernel.fabric()),
+      id_(id),
+      is_ethernet_(is_ethernet),
+      tid_owners_(tid_owners) {}
+
 std::errc MadPort::admit(const Registration& wanted) const {
   return is_well_formed(wanted) ? check_ownership(wanted) : std::errc::invalid_argument;
 }
@@ -106,12 +115,17 @@ void MadPort::set_sm(bool is_sm) {
 void MadPort::transmit(const fabric::Packet& packet) {
   const fabric::Envelope& envelope = packet.envelope;
   // The adapter sends nothing under an unused entry of its P_Key table.
-  if (partition_of(envelope.p_key) == 0) return;
+  if (partition_of(envelope.p_key) == 0) {
+    fabric_.lose(id_, fabric::Loss::unused_p_key_index, packet);
+    return;
+  }
   if (!is_ethernet_) return fabric::transmit(fabric_, id_, packet);
   // No Ethernet is simulated, so such a port reaches only itself.
   if (envelope.destination_qp == QpNumber::gsi && envelope.global &&
       envelope.global->destination == port().gid(0)) {
     fabric_.accept({.port = id_, .entry = port().number, .packet = packet});
+  } else {
+    fabric_.lose(id_, fabric::Loss::ethernet, packet);
   }
 }
 
@@ -126,12 +140,17 @@ void MadPort::handle_locally(Agent& sender, const wire::Mad& smp, std::uint16_t 
       .port = id_,
       .entry = port().number,
       .p_key_index = p_key_index,
-      .packet = {.envelope = {.source = Lid::permissive, .destination = Lid::permissive},
-                 .mad = smp}};
+      .packet = {
+          .envelope = {.source = Lid::permissive, .destination = Lid::permissive, .origin = id_},
+          .mad = smp}};
   const Verdict verdict = fabric_.process(arrival);
   if (verdict == Verdict::consumed) return;
   Agent* receiver = verdict == Verdict::answered ? &sender : find_agent(smp);
-  if (receiver != nullptr) receiver->hand_over(arrival, {.mad = arrival.packet.mad});
+  if (receiver == nullptr) return fabric_.refuse(arrival, fabric::Loss::nobody_registered);
+  if (fabric_.observer() != nullptr && verdict == Verdict::answered) {
+    fabric_.observer()->on_arrival(arrival);
+  }
+  receiver->hand_over(arrival, {.mad = arrival.packet.mad});
 }
 
 Agent* MadPort::find_agent(const wire::Mad& mad) const {
@@ -143,8 +162,9 @@ Agent* MadPort::find_agent(const wire::Mad& mad) const {
 }
 
 void MadPort::receive(const fabric::Arrival& arrival) {
-  if (!passes_filter(arrival.packet)) return;
+  if (!passes_filter(arrival.packet)) return fabric_.refuse(arrival, fabric::Loss::malformed);
   if (Agent* agent = find_agent(arrival.packet.mad)) return agent->receive(arrival);
+  fabric_.refuse(arrival, fabric::Loss::nobody_registered);
   if (!wire::is_get_or_set(arrival.packet.mad)) return;
   wire::Mad response = arrival.packet.mad;
   wire::make_response(response, wire::Status::unsupported_attribute);

@@ -10,6 +10,7 @@
 namespace ibtwin::host {
 
 class Agent;
+class Kernel;
 
 /// A host's agents, by the number that each puts in the upper half of its requests' TIDs.
 class TidOwners {
@@ -17,6 +18,7 @@ class TidOwners {
   std::uint32_t add(Agent& agent);
   void remove(std::uint32_t number) { agents_.erase(number); }
   [[nodiscard]] Agent* find(std::uint32_t number) const;
+  [[nodiscard]] const std::unordered_map<std::uint32_t, Agent*>& all() const { return agents_; }
 
  private:
   std::unordered_map<std::uint32_t, Agent*> agents_;
@@ -25,9 +27,12 @@ class TidOwners {
 
 class MadPort {
  public:
-  MadPort(fabric::Fabric& fabric, fabric::PortId id, bool is_ethernet, TidOwners& tid_owners)
-      : fabric_(fabric), id_(id), is_ethernet_(is_ethernet), tid_owners_(tid_owners) {}
+  MadPort(Kernel& kernel, fabric::PortId id, bool is_ethernet, TidOwners& tid_owners);
 
+  [[nodiscard]] Kernel& kernel() const { return kernel_; }
+  [[nodiscard]] fabric::Fabric& fabric() const { return fabric_; }
+  [[nodiscard]] fabric::PortId id() const { return id_; }
+  [[nodiscard]] const TidOwners& tid_owners() const { return tid_owners_; }
   [[nodiscard]] fabric::Clock& clock() const { return fabric_.clock(); }
   [[nodiscard]] const fabric::Port& port() const { return fabric_[id_]; }
   [[nodiscard]] bool is_switch() const { return fabric_.node_of(id_).is_switch(); }
@@ -54,6 +59,7 @@ class MadPort {
   [[nodiscard]] std::errc check_ownership(const Registration& wanted) const;
   [[nodiscard]] Agent* find_agent(const wire::Mad& mad) const;
 
+  Kernel& kernel_;
   fabric::Fabric& fabric_;
   fabric::PortId id_;
   bool is_ethernet_;

@@ -37,6 +37,11 @@ Reassembly::Reassembly(Rmpp& rmpp, const fabric::Arrival& first)
   start(time_to_complete);
 }
 
+bool Reassembly::is_new(const Mad& segment) const {
+  const std::uint32_t number = segment.get(rmpp::segment);
+  return !is_complete_ && number > received_ && number <= window_ && !early_.contains(number);
+}
+
 void Reassembly::take(const Mad& segment) {
   const std::uint32_t number = segment.get(rmpp::segment);
   if (number > window_) return;
@@ -76,6 +81,9 @@ void Reassembly::complete(const Mad& last) {
       std::min<std::size_t>(last.get(rmpp::payload_length), rmpp::payload_size);
   std::vector<std::uint8_t> whole = std::exchange(bytes_, {});
   whole.resize(whole.size() - (rmpp::payload_size - payload));
+  if (fabric::Observer* observer = rmpp_.agent_.port().fabric().observer()) {
+    observer->on_reassembly(first_, received_, whole.size());
+  }
   Message message{.length = whole.size(), .mad = first_.packet.mad};
   if (whole.size() > Mad::size) message.whole = std::move(whole);
   rmpp_.agent_.accept(first_, std::move(message));

@@ -31,6 +31,8 @@ class Reassembly final : private fabric::Timer {
   /// take() must follow, with the first segment.
   Reassembly(Rmpp& rmpp, const fabric::Arrival& first);
 
+  /// False for a segment that it has already, or that lies beyond the window.
+  [[nodiscard]] bool is_new(const wire::Mad& segment) const;
   void take(const wire::Mad& segment);
 
   /// The window in which the sender of a complete request wants its response to start.

@@ -27,7 +27,13 @@ wire::Mad control_packet(const wire::Mad& cause, Type type) {
 
 void Rmpp::receive(const Arrival& arrival) {
   const Status fault = check_and_take(arrival);
-  if (fault != Status::ok) send_abort(arrival, fault);
+  if (fault == Status::ok) return;
+  refuse(arrival, fabric::Loss::rmpp_invalid);
+  send_abort(arrival, fault);
+}
+
+void Rmpp::refuse(const Arrival& arrival, fabric::Loss reason) const {
+  agent_.port().fabric().refuse(arrival, reason);
 }
 
 Status Rmpp::check_and_take(const Arrival& arrival) {
@@ -54,7 +60,10 @@ Status Rmpp::check_and_take(const Arrival& arrival) {
 
 Status Rmpp::take_data(const Arrival& arrival) {
   const wire::Mad& mad = arrival.packet.mad;
-  if (wire::is_response(mad) && agent_.find_send(arrival) == nullptr) return Status::ok;
+  if (wire::is_response(mad) && agent_.find_send(arrival) == nullptr) {
+    refuse(arrival, fabric::Loss::no_request);
+    return Status::ok;
+  }
   if (mad.get(rmpp::status) != Status::ok) return Status::bad_status;
   const bool is_first = mad.get(rmpp::first);
   if (is_first != (mad.get(rmpp::segment) == 1)) return Status::bad_segment;
@@ -62,9 +71,13 @@ Status Rmpp::take_data(const Arrival& arrival) {
   const TransferId id = transfer_of(arrival.packet);
   auto found = reassemblies_.find(id);
   if (found == reassemblies_.end()) {
-    if (!is_first) return Status::ok;
+    if (!is_first) {
+      refuse(arrival, fabric::Loss::rmpp_stray);
+      return Status::ok;
+    }
     found = reassemblies_.try_emplace(id, *this, arrival).first;
   }
+  if (!found->second.is_new(mad)) refuse(arrival, fabric::Loss::rmpp_stray);
   found->second.take(mad);
   return Status::ok;
 }
@@ -80,6 +93,7 @@ Status Rmpp::take_ack(const Arrival& arrival) {
   if (send == nullptr) {
     const auto request = reassemblies_.find(transfer_of(arrival.packet));
     if (segment == 0 && request != reassemblies_.end()) request->second.offer_window(window);
+    if (segment != 0) refuse(arrival, fabric::Loss::rmpp_stray);
     return Status::ok;
   }
   if (send->is_transferring()) {

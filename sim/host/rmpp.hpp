@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "ibtwin/fabric/observer.hpp"
 #include "ibtwin/host/reassembly.hpp"
 #include "ibtwin/wire/rmpp.hpp"
 
@@ -24,6 +25,7 @@ class Rmpp {
   wire::rmpp::Status take_data(const fabric::Arrival& arrival);
   wire::rmpp::Status take_ack(const fabric::Arrival& arrival);
 
+  void refuse(const fabric::Arrival& arrival, fabric::Loss reason) const;
   void end_transfer(const fabric::Arrival& arrival);
   void send_ack(const fabric::Arrival& cause, std::uint32_t segment, std::uint32_t window);
   void send_abort(const fabric::Arrival& cause, wire::rmpp::Status status);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "ibtwin/host/agent.hpp"
+#include "ibtwin/host/kernel.hpp"
 #include "ibtwin/wire/rmpp.hpp"
 
 namespace ibtwin::host {
@@ -67,6 +69,9 @@ void Send::acknowledge(std::uint32_t segment, std::uint32_t window) {
 }
 
 void Send::on_expiry() {
+  if (const auto rest = std::exchange(postponed_ms_, 0); rest != 0 && !is_hopeless()) {
+    return start(std::chrono::milliseconds(rest));
+  }
   // A transfer that was acknowledged in full is not repeated for want of a response.
   if (retries_left_ == 0 || (segments_ > 0 && !is_transferring())) {
     return agent_.report_timeout(*this);
@@ -78,7 +83,17 @@ void Send::on_expiry() {
 }
 
 void Send::wait(std::uint32_t milliseconds) {
-  if (!is_endless(milliseconds)) start(std::chrono::milliseconds(milliseconds));
+  if (is_endless(milliseconds)) return;
+  const bool may_skip = agent_.port().kernel().skips_timeouts();
+  postponed_ms_ = may_skip ? milliseconds : 0;
+  start(std::chrono::milliseconds(may_skip ? 0 : milliseconds));
+}
+
+bool Send::is_hopeless() const {
+  // Retries that take no time would, without a limit, keep the fabric from all else.
+  constexpr std::uint32_t most_retries = 1000;
+  return !is_heard_ && !wire::is_response(packet_.mad) && retries_left_ <= most_retries &&
+         !agent_.port().fabric().faults().holds(packet_.mad.get(wire::mad::tid));
 }
 
 void Send::fill_window() {

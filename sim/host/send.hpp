@@ -30,9 +30,15 @@ class Send final : private fabric::Timer {
   /// Takes a valid ACK during the transfer, and sends the segments that it makes room for.
   void acknowledge(std::uint32_t segment, std::uint32_t window);
 
+  /// Whether a copy has reached a program, which may answer at any time.
+  [[nodiscard]] bool is_heard() const { return is_heard_; }
+  void mark_as_heard() { is_heard_ = true; }
+
  private:
   void on_expiry() override;
   void wait(std::uint32_t milliseconds);
+  /// Whether nothing can come of the copies sent so far, once the packets under way have arrived.
+  [[nodiscard]] bool is_hopeless() const;
   void fill_window();
   [[nodiscard]] wire::Mad segment(std::uint32_t number) const;
 
@@ -41,6 +47,9 @@ class Send final : private fabric::Timer {
   fabric::Packet packet_;
   wire::Block<wire::mad::header_size> written_;
   std::uint32_t retries_left_;
+  bool is_heard_ = false;
+  /// Not zero while the timer only waits for the packets under way, to see if this can be skipped.
+  std::uint32_t postponed_ms_ = 0;
 
   // Only an RMPP transfer uses the rest.
   /// What follows the class's header.

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "ibtwin/host/agent.hpp"
+#include "ibtwin/host/mishaps.hpp"
 
 namespace ibtwin::host {
 namespace {
@@ -26,7 +27,7 @@ Registration common_fields(const Request& request) {
 UmadFile::UmadFile(Kernel& kernel, const DevicePort& port, Reader* reader)
     : device_port_(port), port_(kernel.mad_port(port)), reader_(reader) {}
 
-UmadFile::~UmadFile() = default;
+UmadFile::~UmadFile() { audit(fabric::Time::zero()); }
 
 std::errc UmadFile::enable_pkey() {
   if (has_registered_) return invalid;
@@ -94,15 +95,50 @@ bool UmadFile::collides_with(const fabric::Packet& packet) const {
       agents_, [&](const auto& agent) { return agent && agent->collides_with(packet); });
 }
 
-void UmadFile::receive(Message message) {
-  if (queue_.size() + (reader_ != nullptr ? reader_->unread() : 0) > max_unread) return;
+std::size_t UmadFile::unread() const {
+  return queue_.size() + (reader_ != nullptr ? reader_->unread() : 0);
+}
+
+bool UmadFile::receive(Message message) {
+  if (unread() > max_unread) return false;
   message.header.length = static_cast<std::uint32_t>(header_size_ + message.length);
   report(std::move(message));
+  return true;
 }
 
 void UmadFile::report(Message message) {
+  if (queued_++ == 0) first_queued_ = port_.clock().now();
   queue_.push_back(std::move(message));
   if (reader_ != nullptr) reader_->on_message();
+}
+
+void UmadFile::note(const Mishap& mishap) const {
+  Kernel& kernel = port_.kernel();
+  kernel.mishaps().add(mishap,
+                       {.process = owner_.name,
+                        .pid = owner_.pid,
+                        .host = kernel.hosts().host_of(port_.port().node),
+                        .port = port_.id()},
+                       port_.clock().now());
+}
+
+void UmadFile::note_short_read(std::uint32_t sequence, std::size_t size, std::size_t room) {
+  // One short read is how a program learns the size, and a buffer that grows will fit in the end.
+  const auto last = std::exchange(last_short_read_, ShortRead{.sequence = sequence, .room = room});
+  if (!last || last->sequence != sequence || last->room < room) return;
+  note({.kind = Mishap::Kind::short_buffer,
+        .amount = size - std::min(size, header_size_),
+        .room = room - std::min(room, header_size_)});
+}
+
+void UmadFile::audit(fabric::Time patience) {
+  // A program that sends a MAD or two and leaves need not care what comes back.
+  constexpr std::uint64_t too_many = 10;
+  if (is_known_unread_ || queued_ < too_many || unread() < queued_) return;
+  if (port_.clock().now() - first_queued_ < patience) return;
+  is_known_unread_ = true;
+  // The built-in manager's files have no owner, and it may be stopped with its mail unopened.
+  if (owner_.pid != 0) note({.kind = Mishap::Kind::unread_queue, .amount = queued_});
 }
 
 }  // namespace ibtwin::host

@@ -11,6 +11,8 @@
 
 namespace ibtwin::host {
 
+struct Mishap;
+
 /// With more than this many unread, Linux drops what arrives.
 inline constexpr std::size_t max_unread = 200'000;
 
@@ -22,7 +24,8 @@ class UmadFile {
     virtual ~Reader() = default;
     /// May look at the file and pop from it, but do nothing else with the fabric.
     virtual void on_message() = 0;
-    /// How many messages it has popped that the program has not read.
+    /// How many messages it has popped that the program has not read. The file's destructor asks
+    /// too, so what this needs must outlive the file.
     [[nodiscard]] virtual std::size_t unread() const = 0;
   };
 
@@ -38,7 +41,7 @@ class UmadFile {
   };
   void set_owner(Owner owner) { owner_ = std::move(owner); }
   /// The program has offered `room` for its message number `sequence`, which needs `size`.
-  void note_short_read(std::uint32_t /*sequence*/, std::size_t /*size*/, std::size_t /*room*/) {}
+  void note_short_read(std::uint32_t sequence, std::size_t size, std::size_t room);
 
   // The four ioctls. They change their arguments as Linux does.
   std::errc enable_pkey();
@@ -64,9 +67,19 @@ class UmadFile {
   [[nodiscard]] std::uint32_t free_id() const;
   [[nodiscard]] bool collides_with(const fabric::Packet& packet) const;
   std::pmr::memory_resource& memory() { return memory_; }
-  void receive(Message message);
+  [[nodiscard]] std::size_t unread() const;
+  /// False if the queue is full.
+  bool receive(Message message);
   /// Queues a timeout report, for which there is always room.
   void report(Message message);
+  void note(const Mishap& mishap) const;
+  /// Notes, once, a queue of which the program has read nothing in this time.
+  void audit(fabric::Time patience);
+
+  struct ShortRead {
+    std::uint32_t sequence = 0;
+    std::size_t room = 0;
+  };
 
   DevicePort device_port_;
   MadPort& port_;
@@ -74,6 +87,10 @@ class UmadFile {
   Owner owner_;
   std::size_t header_size_ = short_header_size;
   bool has_registered_ = false;
+  std::optional<ShortRead> last_short_read_;
+  std::uint64_t queued_ = 0;
+  fabric::Time first_queued_{};
+  bool is_known_unread_ = false;
   /// Recycles the memory of sends and messages, and gives it all back with the file.
   std::pmr::unsynchronized_pool_resource memory_;
   std::pmr::deque<Message> queue_{&memory_};

@@ -1,0 +1,78 @@
+// What programs have done wrong, as bare facts. inspect/findings.hpp puts them into words.
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "ibtwin/fabric/clock.hpp"
+#include "ibtwin/fabric/observer.hpp"
+#include "ibtwin/topology/hosts.hpp"
+
+namespace ibtwin::host {
+
+struct Mishap {
+  enum class Kind : std::uint8_t {
+    short_buffer,
+    duplicate_tid,
+    response_with_timeout,
+    unread_queue,
+    full_queue,
+    reply_needs_rmpp,
+    route_refused,
+    route_broken,
+    port_unmanaged,
+    sm_gone,
+    not_the_sm,
+    sa_refusal,
+    unused_p_key_index,
+  };
+
+  Kind kind{};
+  /// What the program sent, or for reply_needs_rmpp what it got.
+  fabric::Packet packet;
+  /// The bytes that a message needs, unread messages, a timeout in ms, or the SM's LID.
+  std::size_t amount = 0;
+  /// The bytes that a short read offered.
+  std::size_t room = 0;
+  wire::Status status = wire::Status::ok;
+  /// Where and why a directed route broke.
+  fabric::PortId place = fabric::PortId::none;
+  fabric::Loss loss{};
+};
+
+/// Repeats are folded into the first of their kind, and the number of entries is limited.
+class Mishaps {
+ public:
+  static constexpr std::size_t max_entries = 1000;
+
+  struct Culprit {
+    std::string process;
+    int pid = 0;
+    HostId host{};
+    fabric::PortId port = fabric::PortId::none;
+  };
+
+  struct Entry {
+    Mishap first;
+    Culprit culprit;
+    fabric::Time time{};
+    std::uint64_t count = 0;
+  };
+
+  void add(const Mishap& mishap, const Culprit& culprit, fabric::Time time);
+  /// In the order of their first occurrence.
+  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+  /// How many found no room.
+  [[nodiscard]] std::uint64_t left_out() const { return left_out_; }
+
+ private:
+  using Key = std::tuple<Mishap::Kind, std::string, HostId, std::uint64_t>;
+
+  std::vector<Entry> entries_;
+  std::map<Key, std::size_t> indexes_;
+  std::uint64_t left_out_ = 0;
+};
+
+}  // namespace ibtwin::host

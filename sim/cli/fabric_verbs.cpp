@@ -2,9 +2,11 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "ibtwin/cli/orphans.hpp"
 #include "ibtwin/cli/verbs.hpp"
+#include "ibtwin/inspect/findings.hpp"
 #include "ibtwin/server/control.hpp"
 #include "ibtwin/server/load_topology.hpp"
 #include "ibtwin/server/managers.hpp"
@@ -19,8 +21,21 @@ using server::Managers;
 using server::Twin;
 using Clock = std::chrono::steady_clock;
 
+std::string request_with_file(const std::string& verb, const std::string& file) {
+  try {
+    return nlohmann::json{{"verb", verb}, {"arguments", {{"file", file}}}}.dump();
+  } catch (const nlohmann::json::type_error&) {
+    throw Error(fmt::format("the file name {} is not UTF-8", file));
+  }
+}
+
 /// The signals must be blocked first.
-Twin start(topology::Topology topology, server::TwinOptions options) {
+Twin start(topology::Topology topology, const FabricOptions& fabric) {
+  server::TwinOptions options = fabric.twin;
+  std::vector<std::string>& requests = options.first_requests;
+  if (!fabric.pcap.empty()) requests.push_back(request_with_file("capture-start", fabric.pcap));
+  if (!fabric.trace.empty()) requests.push_back(request_with_file("trace-start", fabric.trace));
+  if (fabric.skip_timeouts) requests.emplace_back(R"({"verb": "skip-timeouts"})");
   server::raise_descriptor_limit();
   // malloc gives memory back to the system in full only from its first arena.
   mallopt(M_ARENA_MAX, 1);
@@ -83,12 +98,33 @@ int supervise(server::Process& command, Twin& twin, const Signals& signals, Orph
   }
 }
 
+/// Gives whether there are any.
+bool summarise_findings(Twin& twin) {
+  constexpr std::size_t most_lines = 20;
+  std::vector<inspect::UmadFinding> findings;
+  twin.with([&](server::Control& control) {
+    findings = inspect::umad_findings(control.simulation.kernel, control.names);
+  });
+  if (findings.empty()) return false;
+  std::string text =
+      fmt::format("ibtwin: {} finding{}:", findings.size(), findings.size() == 1 ? "" : "s");
+  for (std::size_t index = 0; index < std::min(findings.size(), most_lines); ++index) {
+    text += "\n  " + finding_line(findings[index]);
+  }
+  if (findings.size() > most_lines) {
+    text += fmt::format("\n  and {} more, which `ibtwin ctl findings` lists",
+                        findings.size() - most_lines);
+  }
+  say(stderr, text);
+  return true;
+}
+
 }  // namespace
 
 int perform(const Run& options) {
   topology::Topology topology = server::load_topology(options.fabric.source);
   const Signals signals;
-  Twin twin = start(std::move(topology), options.fabric.twin);
+  Twin twin = start(std::move(topology), options.fabric);
   const server::Command command =
       command_for(options.command, twin.seat(options.host), options.mount);
   if (const auto signal = bring_up(twin, signals)) return signal->status();
@@ -99,7 +135,8 @@ int perform(const Run& options) {
   const int status = supervise(process, twin, signals, orphans);
   with_managers_spared(twin, orphans, [] {});
   orphans.end_all(signals);
-  return status;
+  const bool has_findings = summarise_findings(twin);
+  return status == 0 && options.strict && has_findings ? failure_status : status;
 }
 
 int perform(const Serve& options) {
@@ -107,7 +144,7 @@ int perform(const Serve& options) {
   const std::size_t nodes = topology.node_count();
   const std::size_t subnets = topology::subnets(topology).size();
   const Signals signals;
-  Twin twin = start(std::move(topology), options.fabric.twin);
+  Twin twin = start(std::move(topology), options.fabric);
   if (bring_up(twin, signals)) return 0;
   say(stdout, fmt::format("ready: {} nodes in {} subnet{} at {}", nodes, subnets,
                           subnets == 1 ? "" : "s", twin.socket_path()));

@@ -20,6 +20,15 @@ void add_fabric_options(CLI::App& app, FabricOptions& fabric) {
       ->check(CLI::NonNegativeNumber)
       ->type_name("N")
       ->capture_default_str();
+  const auto add_file = [&](const std::string& name, std::string& file, const std::string& help) {
+    app.add_option(name, file, help)->type_name("FILE")->check([](const std::string& path) {
+      return path.empty() ? "the path is empty" : "";
+    });
+  };
+  add_file("--pcap", fabric.pcap, "Capture every packet, for Wireshark");
+  add_file("--trace", fabric.trace, "Write a line for each MAD; as JSON if FILE ends in .jsonl");
+  app.add_flag("--skip-timeouts", fabric.skip_timeouts,
+               "Do not wait for timeouts that are certain to expire");
 }
 
 void add_socket(CLI::App& app, std::string& socket) {
@@ -111,6 +120,7 @@ Action parse(int count, char** words) {
       add_verb_with_command(app, "run", "Start a fabric, run a command in it, and end both");
   add_fabric_options(run_verb, run.fabric);
   add_host(run_verb, run.host, run.mount);
+  run_verb.add_flag("--strict", run.strict, "Fail if there are findings about the use of umad");
 
   Serve serve;
   CLI::App& serve_verb =
@@ -139,7 +149,10 @@ Action parse(int count, char** words) {
   try {
     const CommandLine line(count, words);
     line.parse(app);
-    if (run_verb) return to_perform(Run{run.fabric, run.host, run.mount, line.command(run_verb)});
+    if (run_verb) {
+      run.command = line.command(run_verb);
+      return to_perform(run);
+    }
     if (exec_verb)
       return to_perform(Exec{exec.socket, exec.host, exec.mount, line.command(exec_verb)});
     if (serve_verb) return to_perform(serve);

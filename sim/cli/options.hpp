@@ -18,6 +18,10 @@ inline constexpr int usage_status = 2;
 struct FabricOptions {
   server::Source source;
   server::TwinOptions twin;
+  /// Files to write from the start; empty for none.
+  std::string pcap;
+  std::string trace;
+  bool skip_timeouts = false;
 };
 
 struct Run {
@@ -25,6 +29,8 @@ struct Run {
   std::string host;
   bool mount = false;
   std::vector<std::string> command;
+  /// Whether findings make it fail.
+  bool strict = false;
 };
 
 struct Serve {

@@ -1,0 +1,29 @@
+// Misuse of umad in words: what a program did, and what to do instead.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ibtwin/host/kernel.hpp"
+#include "ibtwin/inspect/names.hpp"
+
+namespace ibtwin::inspect {
+
+/// Stands for all its repeats by programs of one name on one host. The rest is of the first.
+struct UmadFinding {
+  std::string_view kind;
+  std::string process;
+  int pid = 0;
+  std::string host;
+  std::uint64_t count = 0;
+  fabric::Time time{};
+  std::string message;
+};
+
+/// All so far, in the order of their first occurrence.
+std::vector<UmadFinding> umad_findings(host::Kernel& kernel, const Names& names);
+
+/// Such as "saquery on h1, 3 times [no-sm]: ...", without the line's end.
+std::string finding_line(const UmadFinding& finding);
+
+}  // namespace ibtwin::inspect

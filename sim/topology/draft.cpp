@@ -98,12 +98,12 @@ void Draft::list_cable_to_missing(Place place, std::string peer) {
 
 void Draft::report_missing() const {
   if (missing_.empty()) return;
-  constexpr std::size_t shown = 5;
+  const std::size_t shown = options_.partial ? 50 : 5;
   std::unordered_set<std::string_view> peers;
   std::string others;
   for (const Missing& missing : missing_) {
     if (!peers.insert(missing.peer).second || peers.size() == 1) continue;
-    if (options_.partial || peers.size() <= shown) {
+    if (peers.size() <= shown) {
       others += fmt::format("{}\"{}\"", others.empty() ? "" : ", ", missing.peer);
     }
   }
@@ -111,7 +111,7 @@ void Draft::report_missing() const {
   if (peers.size() > 1) {
     cause += fmt::format(", nor {} ({}{}), so the file is incomplete",
                          counted(peers.size() - 1, "other"), others,
-                         !options_.partial && peers.size() > shown ? ", ..." : "");
+                         peers.size() > shown ? ", ..." : "");
   } else {
     std::vector<std::string_view> ids;
     for (const Record& record : records_) ids.emplace_back(record.node.id);

@@ -19,9 +19,9 @@ bool NetSettings::read(const std::string& name, Cursor cursor) {
     device_id_ = static_cast<std::uint16_t>(value(0, UINT16_MAX));
   } else if (name == "sysimgguid") {
     next_.system_image_guid = Guid{value(0, UINT64_MAX)};
-  } else if (name == "switchguid") {
+  } else if (name == "switchguid" || name == "switchguids") {
     read_guid(NodeType::switch_node, cursor);
-  } else if (name == "caguid" || name == "hcaguid" || name == "hcaguids") {
+  } else if (name == "caguid" || name == "caguids" || name == "hcaguid" || name == "hcaguids") {
     read_guid(NodeType::adapter, cursor);
   } else if (name == "rtguid" || name == "routerguid") {
     read_guid(NodeType::router, cursor);

@@ -18,7 +18,7 @@ Ca 1 "b"
 Switch 8 "s"
 Switch 8 "t"
 Rt 1 "r"
-switchguid=0x500(501)
+switchguids=0x500(501)
 Switch 1 "u"
 Switch 1 "v"
 switchguid+0x10

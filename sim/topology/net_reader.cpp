@@ -77,7 +77,7 @@ class NetReader {
     if (by_id_.empty()) by_id_.reserve(text.size() / bytes_per_node);
     read_lines(text, file_name, options_,
                {.expected = net_lines_expected,
-                .claims = is_like_net_line,
+                .claims = [this](std::string_view line) { return claims(line); },
                 .read = [this](const Line& line) { read_line(line); },
                 .comment = [this](std::string_view comment) { read_comment(Cursor(comment)); }});
   }
@@ -102,6 +102,11 @@ class NetReader {
     const std::string* module = nullptr;
     Guid peer_guid = Guid::none;
   };
+
+  /// No banner comes after a node, so there every `do` is a command, whatever its words.
+  [[nodiscard]] bool claims(std::string_view line) const {
+    return is_like_net_line(line) || (draft_.size() > 0 && Cursor(line).take_letters() == "do");
+  }
 
   void read_line(const Line& line) {
     Cursor cursor(line.text);

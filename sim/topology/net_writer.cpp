@@ -83,7 +83,8 @@ std::string write_net_file(const Topology& topology) {
   if (!topology.presets().commands.empty() && net_file_keeps_commands(topology)) {
     text += '\n';
     for (const Command& command : topology.presets().commands) {
-      text += fmt::format("do {}\n", on_one_line(command.text));
+      const std::string line = on_one_line(command.text);
+      if (!trim(line).empty()) text += fmt::format("do {}\n", line);
     }
   }
   return text;

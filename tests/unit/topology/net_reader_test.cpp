@@ -115,6 +115,11 @@ TEST(NetFile, ModulesIncludesAndAliasesMakeReusableChassis) {
   EXPECT_EQ(topology.node(id_of(topology, "node")).smi_device, "smi0");
 }
 
+TEST(NetFile, ALastCommandIsKeptWhateverItsWords) {
+  EXPECT_THAT(load("Do not log in here\nHca 1 \"a\"\ndo Unlink a port one\n").presets().commands,
+              ElementsAre(Command{"f:3", "Unlink a port one"}));
+}
+
 TEST(NetFile, AFullIdReachesIntoAnotherModule) {
   const Topology topology =
       load("module=\"m\"\nHca 1 \"a\"\n[1] \"n#a\"\nmodule=\"n\"\nHca 1 \"a\"\n[1] \"m#a\"\n");

@@ -1,8 +1,8 @@
 #include "attribute.hpp"
 
 #include <cstring>
-#include <ctime>
 
+#include "p_key_scan.hpp"
 #include "simulator.hpp"
 
 namespace shim {
@@ -17,13 +17,11 @@ struct JustOpened {
 };
 constinit thread_local JustOpened just_opened __attribute__((tls_model("initial-exec")));
 
-std::int64_t microseconds() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1'000'000 + now.tv_nsec / 1000;
-}
-
 long fetch(const char* path, Value& value) {
+  if (const std::string_view text = scanned_p_key(path); !text.empty()) {
+    std::memcpy(value.data(), text.data(), text.size());
+    return static_cast<long>(text.size());
+  }
   const Owned socket = start({.verb = protocol::Verb::read_attribute}, path);
   return socket ? receive_reply(*socket, value) : *socket;
 }
@@ -56,14 +54,15 @@ long open_attribute(const char* path, int flags) {
   if (!file) return *file;
   // Any other error is the driver's, and shows when the file is read.
   if (size < 0) return file.release();
-  if (const long result = fill(*file, value, size); result < 0) return result;
-  just_opened = {.fd = *file, .until = microseconds() + 100};
+  if (const long result = sys(SYS_pwrite64, *file, value.data(), size, 0L); result < 0)
+    return result;
+  just_opened = {.fd = *file, .until = nanoseconds() + 100'000};
   return file.release();
 }
 
 long refresh_attribute(int fd, const Identity& identity) {
   const JustOpened last = std::exchange(just_opened, {});
-  if (last.fd == fd && microseconds() < last.until) return 0;
+  if (last.fd == fd && nanoseconds() < last.until) return 0;
   Value value{};
   const long size = fetch(identity.path.data(), value);
   return size < 0 ? size : fill(fd, value, size);

@@ -37,16 +37,15 @@ Owned ask_for_channel(int fd) {
   return result < 0 ? Owned(result) : std::move(memfd);
 }
 
-/// Null only for a signal handler that has interrupted a call on the last free slot.
-Answer* take_slot(Channel& channel) {
-  for (Answer& answer : channel.answers) {
+Answer* take_slot(const Link& link) {
+  for (Answer& answer : link->answers) {
     if (take(answer.caller, pthread_mutex_trylock) == 0) return &answer;
   }
-  Answer& last = channel.answers.back();
+  Answer& last = link->answers.back();
   return take(last.caller) == 0 ? &last : nullptr;
 }
 
-protocol::Reply await(int fd, Answer& answer, std::uint32_t ticket) {
+protocol::Reply sleep_for_answer(int fd, Answer& answer, std::uint32_t ticket) {
   const KeptErrno kept;
   constexpr timespec patience{.tv_sec = 0, .tv_nsec = 50'000'000};
   for (std::uint32_t last = 0; (last = answer.ticket.load()) != ticket;) {
@@ -64,7 +63,14 @@ int take(pthread_mutex_t& mutex, int (*lock)(pthread_mutex_t*)) {
 }
 
 Link::Link(int fd, const Identity& identity, Owned memfd) : fd_(fd) {
-  Mapping& mapping = mappings[static_cast<unsigned>(fd) % mappings.size()];
+  attach(identity, std::move(memfd));
+  // A promise that runs out tells of a server that has been descheduled or killed.
+  const std::int64_t until = error_ == 0 ? channel_->watched_until.load() : 0;
+  is_watched_ = until != 0 && nanoseconds() < until;
+}
+
+void Link::attach(const Identity& identity, Owned memfd) {
+  Mapping& mapping = mappings[static_cast<unsigned>(fd_) % mappings.size()];
   if (mapping.users++ >= 0 && mapping.inode == identity.inode && !memfd) {
     channel_ = mapping.channel;
     users_ = &mapping.users;
@@ -72,7 +78,7 @@ Link::Link(int fd, const Identity& identity, Owned memfd) : fd_(fd) {
   }
   --mapping.users;
 
-  map(memfd ? std::move(memfd) : ask_for_channel(fd));
+  map(memfd ? std::move(memfd) : ask_for_channel(fd_));
   int nobody = 0;
   if (error_ != 0 || !mapping.users.compare_exchange_strong(nobody, exclusive)) return;
   unmap(std::exchange(mapping.channel, channel_));
@@ -103,18 +109,39 @@ Link::~Link() {
 protocol::Reply Link::call(protocol::Verb verb, const void* payload, std::size_t size,
                            int attached) const {
   if (error_ != 0) return {.error = static_cast<int>(-error_)};
-  Answer* answer = take_slot(*channel_);
-  if (answer == nullptr) return {.error = ENOMEM};
-  const protocol::Request request{
-      .verb = verb,
-      .slot = static_cast<std::uint32_t>(answer - channel_->answers.data()),
-      .ticket = ++answer->last_ticket};
-  const long sent = send_frame(fd_, request, payload, size, attached);
-  protocol::Reply reply{.error = sent == -EPIPE || sent == -ECONNRESET ? ENODEV
-                                                                       : static_cast<int>(-sent)};
-  if (sent >= 0) reply = await(fd_, *answer, request.ticket);
-  pthread_mutex_unlock(&answer->caller);
+  const Call call(*this);
+  if (!call) return {.error = ENOMEM};
+  return call.await(call.send(verb, payload, size, attached));
+}
+
+Call::Call(const Link& link)
+    : link_(link),
+      answer_(take_slot(link)),
+      ticket_(answer_ == nullptr ? 0 : ++answer_->last_ticket) {}
+
+Call::~Call() {
+  if (answer_ != nullptr) pthread_mutex_unlock(&answer_->caller);
+}
+
+long Call::send(protocol::Verb verb, const void* payload, std::size_t size, int attached) const {
+  return send_frame(link_.fd(), {.verb = verb, .slot = slot(), .ticket = ticket_}, payload, size,
+                    attached);
+}
+
+protocol::Reply Call::await(long sent) const {
+  if (sent < 0) return {.error = error_of_sending(sent)};
+  const auto is_answered = [&] { return answer_->ticket == ticket_; };
+  link_.spin_until(is_answered);
+  if (is_answered()) return answer_->reply;
+  answer_->is_asleep = 1;
+  const protocol::Reply reply = sleep_for_answer(link_.fd(), *answer_, ticket_);
+  answer_->is_asleep = 0;
   return reply;
+}
+
+int error_of_sending(long sent) {
+  if (sent >= 0) return 0;
+  return sent == -EPIPE || sent == -ECONNRESET ? ENODEV : static_cast<int>(-sent);
 }
 
 }  // namespace shim

@@ -1,6 +1,9 @@
 // The shared memory of an open umad file, and calls through it.
 #pragma once
 
+#include <sched.h>
+
+#include "ibtwin/channel.hpp"
 #include "identity.hpp"
 #include "simulator.hpp"
 
@@ -24,15 +27,57 @@ class Link {
   protocol::Reply call(protocol::Verb verb, const void* payload = nullptr, std::size_t size = 0,
                        int attached = -1) const;
 
+  /// Whether the server was spinning on this file when the system call began.
+  [[nodiscard]] bool is_watched() const { return is_watched_; }
+  [[nodiscard]] bool has_lost_server() const { return !is_watched_ && has_hung_up(fd_); }
+
+  /// Gives up after some 30 microseconds, and at once if the server is not running elsewhere.
+  template <class Condition>
+  void spin_until(Condition is_met) const {
+    constexpr unsigned max_turns = 2000;
+    if (is_met() || !is_watched_ || channel_->server_cpu == sched_getcpu()) return;
+    for (unsigned turn = 0; turn < max_turns && !is_met(); ++turn) protocol::relax();
+  }
+
  private:
+  void attach(const Identity& identity, Owned memfd);
   void map(Owned memfd);
 
   int fd_;
   long error_ = 0;
+  bool is_watched_ = false;
   protocol::Channel* channel_ = nullptr;
   /// Null if the mapping is this object's own.
   std::atomic<int>* users_ = nullptr;
 };
+
+/// Holds a place for the server's answer.
+class Call {
+ public:
+  explicit Call(const Link& link);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call();
+
+  /// False only in a signal handler that has interrupted a call on the last free slot.
+  explicit operator bool() const { return answer_ != nullptr; }
+  [[nodiscard]] std::uint32_t slot() const {
+    return static_cast<std::uint32_t>(answer_ - link_->answers.data());
+  }
+  [[nodiscard]] std::uint32_t ticket() const { return ticket_; }
+
+  long send(protocol::Verb verb, const void* payload, std::size_t size, int attached = -1) const;
+  /// `sent` is the result of sending the call.
+  [[nodiscard]] protocol::Reply await(long sent) const;
+
+ private:
+  const Link& link_;
+  protocol::Answer* answer_;
+  std::uint32_t ticket_;
+};
+
+/// 0, or the errno that a call gets from that result of send_frame.
+int error_of_sending(long sent);
 
 /// Takes over from a holder that died. What the channel's locks guard needs no repair.
 int take(pthread_mutex_t& mutex, int (*lock)(pthread_mutex_t*) = pthread_mutex_lock);

@@ -1,23 +1,19 @@
 #include "device.hpp"
 
 #include <rdma/ib_user_mad.h>
-#include <sys/mman.h>
 #include <sys/uio.h>
 
 #include <cstdlib>
 #include <cstring>
 
-#include "channel.hpp"
+#include "p_key_scan.hpp"
+#include "reading.hpp"
+#include "writing.hpp"
 
 namespace shim {
 namespace {
 
-using protocol::Delivery;
 using protocol::Verb;
-
-constexpr std::size_t mad_size = 256;
-/// No message has this size.
-constexpr long nothing_yet = 0;
 
 /// OpenSM retries a failed read at once and for ever, so all but the first few take a while.
 long removed(int error) {
@@ -51,74 +47,14 @@ long await_umad(int socket) {
 
 void close_on_cancel(void* socket) { sys(SYS_close, *static_cast<int*>(socket)); }
 
-/// Copies the start of the first message, and leaves it where it is.
-long copy_message(int fd, const Delivery& delivery, void* buffer, std::size_t size) {
-  const bool is_attached = delivery.size > protocol::max_inline && size == delivery.size;
-  Delivery skipped;
-  std::array<iovec, 2> parts{{{&skipped, sizeof skipped}, {buffer, is_attached ? 0 : size}}};
-  msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
-  protocol::Attachment attachment;
-  if (is_attached) attachment.lend_to(message);
-  const long result = sys(SYS_recvmsg, fd, &message, MSG_PEEK | MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-  if (result < 0 || !is_attached) return result;
-  const Owned memfd(attachment.received(message));
-  if (!memfd) return -ENOMEM;
-  return sys(SYS_pread64, *memfd, buffer, size, 0L) == static_cast<long>(size) ? 0 : -EFAULT;
-}
-
-/// With the reader's lock held.
-long take_message(const Link& link, void* buffer, std::size_t room) {
-  constexpr std::uint32_t low_water = 16;
-  Delivery delivery;
-  const long peeked = sys(SYS_recvfrom, link.fd(), &delivery, sizeof delivery,
-                          MSG_PEEK | MSG_DONTWAIT, nullptr, nullptr);
-  if (peeked != sizeof delivery) return peeked == -EAGAIN ? nothing_yet : -EIO;
-
-  const std::size_t first_segment = link->header_size + mad_size;
-  const bool fits = room >= delivery.size;
-  if (!fits) {
-    const protocol::ShortRead attempt{.message = delivery,
-                                      .room = static_cast<std::uint32_t>(room)};
-    link.call(Verb::short_read, &attempt, sizeof attempt);
-  }
-  if (!fits && room < first_segment) return -EINVAL;
-  const long copied =
-      copy_message(link.fd(), delivery, buffer, fits ? delivery.size : first_segment);
-  if (copied < 0) return copied;
-  if (!fits) return -ENOSPC;
-
-  // Before the socket runs dry, or the file would look empty for a moment.
-  if (link->arrived != link->delivered && link->delivered - delivery.sequence <= low_water) {
-    link.call(Verb::refill);
-  }
-  sys(SYS_recvfrom, link.fd(), nullptr, 0, MSG_DONTWAIT, nullptr, nullptr);
-  link->read = delivery.sequence + 1;
-  return delivery.size;
-}
-
 long read_now(int fd, const Identity& identity, void* buffer, std::size_t room) {
   const Link link(fd, identity);
   if (link.error() == -ENOMEM) return -ENOMEM;
-  if (link.error() == 0 && room < link->header_size) return -EINVAL;
-  if (link.error() != 0 || has_hung_up(fd)) return removed(EIO);
-  if (link->reads_may_fail != 0) {
-    if (const int error = link.call(Verb::check_read).error) return -error;
-  }
-  // Fails only in a signal handler that has interrupted this thread's own read.
-  if (take(link->reader) != 0) return -EINTR;
+  if (link.error() != 0) return removed(EIO);
+  if (room < link->header_size) return -EINVAL;
   const long result = take_message(link, buffer, room);
-  pthread_mutex_unlock(&link->reader);
-  return result;
-}
-
-protocol::Reply write_attached(const Link& link, const void* buffer, std::size_t size) {
-  const Owned memfd(
-      size > protocol::max_write ? -1 : sys(SYS_memfd_create, "ibtwin-write", MFD_CLOEXEC));
-  if (!memfd) return {.error = ENOMEM};
-  const long written = sys(SYS_write, *memfd, buffer, size);
-  if (written < 0 && written != -EFAULT) return {.error = ENOMEM};
-  if (written != static_cast<long>(size)) return {.error = EFAULT};
-  return link.call(Verb::write, nullptr, 0, *memfd);
+  if (result == nothing_yet) use_socket(link);
+  return result == -ENODEV && has_hung_up(fd) ? removed(EIO) : result;
 }
 
 /// False for memory that cannot be written.
@@ -175,6 +111,7 @@ long open_device(const char* path, int flags) {
 
 long read_device(int fd, const Identity& identity, void* buffer, std::size_t size) {
   pthread_testcancel();
+  end_p_key_scan();
   if (identity.access == O_WRONLY) return -EBADF;
   if (identity.kind == Kind::issm) return -EINVAL;
   while (true) {
@@ -191,13 +128,13 @@ long read_device(int fd, const Identity& identity, void* buffer, std::size_t siz
 long write_device(int fd, const Identity& identity, const void* buffer, std::size_t size) {
   constexpr std::size_t rmpp_header_end = 36;
   pthread_testcancel();
+  end_p_key_scan();
   if (identity.access == O_RDONLY) return -EBADF;
   if (identity.kind == Kind::issm) return -EINVAL;
   const Link link(fd, identity);
   // Linux checks the size before it looks at the memory.
   if (link.error() == 0 && size < link->header_size + rmpp_header_end) return -EINVAL;
-  const protocol::Reply reply = size > protocol::max_inline ? write_attached(link, buffer, size)
-                                                            : link.call(Verb::write, buffer, size);
+  const protocol::Reply reply = submit(link, buffer, size);
   return reply.error == 0 ? static_cast<long>(size) : result_of(reply, EIO);
 }
 

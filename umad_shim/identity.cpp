@@ -19,6 +19,7 @@ enum class Seen : std::uint8_t { unknown, foreign, socket };
 // Untouched pages cost nothing. Higher numbers work too, but are asked about at every use.
 constinit std::array<std::atomic<Seen>, 1U << 20U> seen{};
 constinit std::atomic<long> owner;
+constinit std::atomic<bool> has_seen_socket;
 
 /// An abstract address. Nothing listens on it.
 struct SocketName {
@@ -78,6 +79,8 @@ bool is_known_foreign(int fd) {
   return fd < 0 || (is_in_table(fd) && seen[fd].load(std::memory_order_relaxed) == Seen::foreign);
 }
 
+bool has_used_devices() { return has_seen_socket.load(std::memory_order_relaxed); }
+
 Identity identify(int fd) {
   Identity identity;
   if (is_known_foreign(fd)) return identity;
@@ -87,6 +90,7 @@ Identity identify(int fd) {
   struct stat status {};
   if (sys(SYS_fstat, fd, &status) < 0) return identity;
   if (S_ISSOCK(status.st_mode) && identify_socket(fd, identity)) {
+    has_seen_socket = true;
     remember(fd, Seen::socket);
   } else if (S_ISREG(status.st_mode) && status.st_nlink == 0 && identify_attribute(fd, identity)) {
     forget(fd);

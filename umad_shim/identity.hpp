@@ -26,6 +26,7 @@ struct Identity {
 
 /// No lock, allocation or system call.
 bool is_known_foreign(int fd);
+bool has_used_devices();
 Identity identify(int fd);
 /// For a number that may have become one of ours.
 void forget(int fd);

@@ -9,6 +9,8 @@
 
 #include <atomic>
 #include <cerrno>
+#include <cstdint>
+#include <ctime>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -90,6 +92,13 @@ class Owned {
  private:
   int fd_;
 };
+
+/// Of CLOCK_MONOTONIC.
+inline std::int64_t nanoseconds() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+}
 
 /// What /proc says a descriptor is, as a string. Gives its size or a negated errno.
 long describe(int fd, std::span<char> target);

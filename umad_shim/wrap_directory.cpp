@@ -1,6 +1,8 @@
-// Listing directories. The real ones that hold the tree's tops must show them.
+// Listing directories. The real ones that hold the tree's tops must show them, and devices come
+// in a fixed order, since libibumad takes the first that suits it.
 #include <dirent.h>
 
+#include <cstddef>
 #include <cstring>
 #include <string_view>
 
@@ -16,6 +18,7 @@ struct Special {
 };
 
 constexpr Special devices{"/dev/infiniband", {}};
+constexpr Special adapters{"/sys/class/infiniband", {}};
 constexpr std::array<Special, 3> parents{
     {{"/dev", {"infiniband"}},
      {"/sys/class", {"infiniband", "infiniband_mad"}},
@@ -44,6 +47,7 @@ const Special* special_of(int fd) {
   hide_tree(path.data());
   const std::string_view shown(path.data());
   if (shown == devices.path) return &devices;
+  if (shown == adapters.path) return &adapters;
   for (const Special& parent : parents) {
     if (shown == parent.path) return &parent;
   }
@@ -74,12 +78,39 @@ dirent* next_top(Listing& listing) {
   return &listing.entry;
 }
 
+/// mlx5_0, mlx5_1, mlx5_2, mlx5_10, and then the other families in the same manner.
+bool is_listed_before(const char* one, const char* other) {
+  const auto rank = [](std::string_view name) {
+    if (name.starts_with('.')) return 0;
+    return name.starts_with("mlx5_") ? 1 : 2;
+  };
+  return rank(one) != rank(other) ? rank(one) < rank(other) : strverscmp(one, other) < 0;
+}
+
+/// Goes through the directory for each entry, which needs no memory. A host has few devices.
+dirent* next_in_order(Listing& listing, DIR* stream) {
+  const dirent last = listing.entry;
+  bool is_found = false;
+  IBTWIN_NEXT(rewinddir)(stream);
+  while (const dirent* entry = IBTWIN_NEXT(readdir)(stream)) {
+    if (listing.added > 0 && !is_listed_before(last.d_name, entry->d_name)) continue;
+    if (is_found && !is_listed_before(entry->d_name, listing.entry.d_name)) continue;
+    std::memcpy(&listing.entry, entry, offsetof(dirent, d_name) + std::strlen(entry->d_name) + 1);
+    is_found = true;
+  }
+  if (!is_found) return nullptr;
+  ++listing.added;
+  return &listing.entry;
+}
+
 template <class Entry>
 Entry* read_entry(Entry* (*next)(DIR*), DIR* stream) {
   static_assert(sizeof(Entry) == sizeof(dirent));
-  Entry* entry = next(stream);
   Listing* listing = stream == nullptr ? nullptr : find_listing(stream);
-  if (listing == nullptr) return entry;
+  if (listing == nullptr) return next(stream);
+  if (listing->special == &adapters)
+    return reinterpret_cast<Entry*>(next_in_order(*listing, stream));
+  Entry* entry = next(stream);
   while (entry != nullptr && std::string_view(entry->d_name).starts_with("infiniband")) {
     entry = next(stream);
   }

@@ -1,13 +1,15 @@
-// Waiting. The sockets are ready exactly when the devices would be, so the kernel does the work;
-// only the events that a socket reports differently are put right. select needs nothing.
+// Waiting. A poll of one umad file is answered from its ring if it can be. For any other wait the
+// messages go to the sockets, which are then ready exactly when the devices would be. The kernel
+// does the work, and only the events that a socket reports differently are put right.
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/select.h>
 
+#include <algorithm>
 #include <array>
 #include <span>
 
-#include "identity.hpp"
-#include "libc.hpp"
+#include "reading.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): libc's fortified names.
 extern "C" [[noreturn]] void __chk_fail();
@@ -23,6 +25,58 @@ int correct(pollfd* files, nfds_t count, int ready) {
     if (file.revents == 0) --ready;
   }
   return ready;
+}
+
+/// Gives false for a descriptor that is no umad file.
+template <class Use>
+bool with_link(int fd, Use use) {
+  if (is_known_foreign(fd)) return false;
+  const Identity identity = identify(fd);
+  if (identity.kind != Kind::umad) return false;
+  const Link link(fd, identity);
+  return link.error() == 0 && use(link);
+}
+
+void wait_in_kernel(int fd) {
+  with_link(fd, [](const Link& link) {
+    use_socket(link);
+    return true;
+  });
+}
+
+/// A umad file is always writable, so only a poll for reading alone can have to wait.
+bool poll_ring(pollfd& file) {
+  constexpr short reading = POLLIN | POLLRDNORM;
+  pthread_testcancel();
+  if ((file.events & reading) == 0 || (file.events & ~(reading | POLLPRI)) != 0) {
+    wait_in_kernel(file.fd);
+    return false;
+  }
+  if (!with_link(file.fd, is_readable_soon)) return false;
+  file.revents = static_cast<short>(file.events & reading);
+  return true;
+}
+
+template <class Call>
+int poll_with(pollfd* files, nfds_t count, Call call) {
+  if (files != nullptr && has_used_devices()) {
+    if (count == 1 && poll_ring(*files)) return 1;
+    for (const pollfd& file : std::span(files, count > 1 ? count : 0)) wait_in_kernel(file.fd);
+  }
+  return correct(files, count, call());
+}
+
+void before_select(int count, const fd_set* readers) {
+  if (readers == nullptr || !has_used_devices()) return;
+  for (int fd = 0; fd < std::min(count, FD_SETSIZE); ++fd) {
+    if (FD_ISSET(fd, readers)) wait_in_kernel(fd);
+  }
+}
+
+bool use_socket_for_good(const Link& link) {
+  link->needs_socket = 1;
+  use_socket(link);
+  return true;
 }
 
 /// epoll's events name no descriptor, only the data that it was added with.
@@ -57,12 +111,13 @@ int correct(int epoll, epoll_event* events, int ready) {
 using shim::correct;
 
 IBTWIN_EXPORT int poll(pollfd* files, nfds_t count, int timeout) {
-  return correct(files, count, IBTWIN_NEXT(poll)(files, count, timeout));
+  return shim::poll_with(files, count, [&] { return IBTWIN_NEXT(poll)(files, count, timeout); });
 }
 
 IBTWIN_EXPORT int ppoll(pollfd* files, nfds_t count, const timespec* timeout,
                         const sigset_t* mask) {
-  return correct(files, count, IBTWIN_NEXT(ppoll)(files, count, timeout, mask));
+  return shim::poll_with(files, count,
+                         [&] { return IBTWIN_NEXT(ppoll)(files, count, timeout, mask); });
 }
 
 IBTWIN_EXPORT int __poll_chk(pollfd* files, nfds_t count, int timeout, size_t room) {
@@ -77,9 +132,22 @@ IBTWIN_EXPORT int __ppoll_chk(pollfd* files, nfds_t count, const timespec* timeo
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
+IBTWIN_EXPORT int select(int count, fd_set* readers, fd_set* writers, fd_set* others,
+                         timeval* timeout) {
+  shim::before_select(count, readers);
+  return IBTWIN_NEXT(select)(count, readers, writers, others, timeout);
+}
+
+IBTWIN_EXPORT int pselect(int count, fd_set* readers, fd_set* writers, fd_set* others,
+                          const timespec* timeout, const sigset_t* mask) {
+  shim::before_select(count, readers);
+  return IBTWIN_NEXT(pselect)(count, readers, writers, others, timeout, mask);
+}
+
 IBTWIN_EXPORT int epoll_ctl(int epoll, int operation, int fd, epoll_event* event) noexcept {
   const shim::Kind kind = shim::identify(fd).kind;
   if (kind == shim::Kind::issm) return shim::fail(EPERM);
+  shim::with_link(fd, shim::use_socket_for_good);
   const int result = IBTWIN_NEXT(epoll_ctl)(epoll, operation, fd, event);
   if (result == 0 && kind == shim::Kind::umad && operation != EPOLL_CTL_DEL) {
     shim::Watch& watch = shim::watches[static_cast<unsigned>(fd) % shim::watches.size()];

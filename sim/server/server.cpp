@@ -1,25 +1,48 @@
 #include "ibtwin/server/server.hpp"
 
 #include <malloc.h>
+#include <sched.h>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <csignal>
+#include <cstdlib>
 #include <future>
 #include <list>
 #include <thread>
 
 #include "ibtwin/server/session.hpp"
+#include "ibtwin/server/spin_policy.hpp"
 
 namespace ibtwin::server {
 
 namespace asio = boost::asio;
 using namespace std::chrono_literals;
 using Socket = asio::posix::stream_descriptor;
-using RealClock = std::chrono::steady_clock;
 using boost::system::error_code;
+
+namespace {
+
+bool may_spin() {
+  const char* setting = std::getenv("IBTWIN_SPIN");
+  const std::string_view value = setting == nullptr ? "" : setting;
+  if (value.empty() || value == "0" || value == "1") return value != "0";
+  throw Error("IBTWIN_SPIN is \"" + std::string(value) + "\"; set it to 0 or 1");
+}
+
+/// Linux keeps two threads that wake each other on one core, unless it finds another quite idle.
+void leave_core(int cpu) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) < 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(cpu, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0)
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+}  // namespace
 
 class Server::Loop {
  public:
@@ -96,12 +119,55 @@ class Server::Loop {
       return_memory_soon();
     }
     advance();
+    if (!is_spinning_ && sessions_.rings().count_taken() > 0 && policy_.should_start()) {
+      start_spinning();
+    }
   }
 
-  void advance() {
+  void start_spinning() {
+    const int cpu = sched_getcpu();
+    if (sessions_.rings().has_writer_on(cpu) && policy_.should_move(RealClock::now()))
+      leave_core(cpu);
+    is_spinning_ = true;
+    last_write_ = RealClock::now();
+    spin();
+  }
+
+  /// Serves the rings for one turn. Sockets, timers and posted work have theirs in between.
+  void spin() {
+    constexpr auto busy_turn = 50us;
+    constexpr auto idle_turn = 5us;
+    Rings& rings = sessions_.rings();
+    const RealClock::time_point start = RealClock::now();
+    rings.watch(start);
+    RealClock::time_point now = start;
+    for (; now - start < busy_turn && now - std::max(start, last_write_) < idle_turn;
+         now = RealClock::now()) {
+      if (rings.have_writes()) {
+        take_writes(now);
+        last_write_ = RealClock::now();
+      } else {
+        protocol::relax();
+      }
+    }
+    policy_.count(rings.count_taken());
+    if (now - last_write_ < SpinPolicy::patience) return asio::post(context_, [this] { spin(); });
+
+    is_spinning_ = false;
+    policy_.end();
+    rings.stop_watching();
+    if (rings.have_writes()) take_writes(RealClock::now());
+  }
+
+  void take_writes(RealClock::time_point now) {
+    advance(now);
+    sessions_.catch_up();
+    advance(now);
+  }
+
+  void advance(RealClock::time_point now = RealClock::now()) {
     if (pace_ == Pace::manual) return fabric_.run_for(0ns);
     constexpr std::size_t events_a_turn = 16'384;
-    const RealClock::time_point now = RealClock::now();
     if (!fabric_.run_until(now - origin_, events_a_turn)) return wake_at(now);
     if (const auto deadline = fabric_.clock().next_deadline()) wake_at(origin_ + *deadline);
   }
@@ -139,6 +205,9 @@ class Server::Loop {
   RealClock::time_point alarm_time_ = RealClock::time_point::max();
   asio::steady_timer trim_{context_};
   bool trim_is_due_ = false;
+  SpinPolicy policy_{may_spin()};
+  bool is_spinning_ = false;
+  RealClock::time_point last_write_;
   std::list<Connection> connections_;
   std::thread thread_;
 };

@@ -4,14 +4,13 @@
 
 namespace ibtwin::server {
 
-using protocol::Verb;
-
 Sessions::Sessions(host::Kernel& kernel, const std::filesystem::path& directory)
     : kernel_(kernel), trees_(kernel, directory), urgent_(epoll_create1(EPOLL_CLOEXEC)) {
   if (!urgent_) fail_with_errno("epoll_create1");
 }
 
 void Sessions::catch_up() {
+  rings_.look();
   std::array<epoll_event, 64> events;
   int count = 0;
   do {
@@ -20,6 +19,7 @@ void Sessions::catch_up() {
       static_cast<Session*>(events[index].data.ptr)->on_urgent();
     }
   } while (count == events.size());
+  rings_.take();
 }
 
 void Sessions::refresh(HostId host) {
@@ -59,15 +59,16 @@ bool Session::begin(const Frame& frame) {
     return refuse(EPROTO, "the simulator and the preload library come from different versions");
   }
   const protocol::Request request = frame.request();
-  if (request.verb == Verb::hello) return greet(text_of(frame.payload()));
-  if (request.verb == Verb::control) return answer_control(frame);
+  if (request.verb == protocol::Verb::hello) return greet(text_of(frame.payload()));
+  if (request.verb == protocol::Verb::control) return answer_control(frame);
   if (request.host >= all_.kernel_.hosts().size()) return refuse(ENODEV);
   host_ = HostId{request.host};
   switch (request.verb) {
-    case Verb::read_attribute:
-    case Verb::write_attribute: return open_attribute(frame);
-    case Verb::open_umad:
-    case Verb::open_issm: return open_device(request);
+    case protocol::Verb::read_attribute:
+    case protocol::Verb::write_attribute: return open_attribute(frame);
+    case protocol::Verb::read_p_keys: return read_p_keys(text_of(frame.payload()));
+    case protocol::Verb::open_umad:
+    case protocol::Verb::open_issm: return open_device(request);
     default: return refuse(EPROTO);
   }
 }
@@ -91,7 +92,7 @@ bool Session::open_attribute(const Frame& frame) {
   const std::string_view path = text_of(frame.payload());
   const host::Sysfs::Entry* attribute = all_.trees_.sysfs(host_).attribute(path);
   if (attribute == nullptr) return refuse(ENODEV);
-  if (frame.request().verb == Verb::read_attribute) {
+  if (frame.request().verb == protocol::Verb::read_attribute) {
     if (const int error = all_.faults_.error_for(host_, Call::sysfs, path)) return refuse(error);
     send_reply(socket_, {}, attribute->text() + '\n');
     return false;
@@ -102,6 +103,21 @@ bool Session::open_attribute(const Frame& frame) {
   return send_reply(socket_, {}) == 0;
 }
 
+bool Session::read_p_keys(std::string_view directory) const {
+  // The shim then asks for each file, and so meets the faults.
+  if (all_.faults_.has(host_, Call::sysfs)) return refuse(EAGAIN);
+  const host::Sysfs& sysfs = all_.trees_.sysfs(host_);
+  std::string texts;
+  for (std::size_t index = 0; index < protocol::max_p_keys; ++index) {
+    const auto* attribute = sysfs.attribute(std::string(directory) + std::to_string(index));
+    const std::string text = attribute == nullptr ? "" : attribute->text() + '\n';
+    if (text.size() != protocol::p_key_text_size) break;
+    texts += text;
+  }
+  send_reply(socket_, {}, texts);
+  return false;
+}
+
 bool Session::open_device(const protocol::Request& request) {
   const std::vector<host::DevicePort> ports = all_.kernel_.ports(host_);
   if (request.index >= ports.size()) return refuse(ENOENT);
@@ -110,8 +126,10 @@ bool Session::open_device(const protocol::Request& request) {
   if (const int error = all_.faults_.error_for(host_, Call::open)) return refuse(error);
   node_ = port.device->node;
   watch(0);
-  if (request.verb == Verb::open_umad) {
-    role_ = std::make_unique<UmadSession>(all_.kernel_, port, socket_, all_.faults_);
+  if (request.verb == protocol::Verb::open_umad) {
+    auto umad = std::make_unique<UmadSession>(all_.kernel_, port, socket_, all_.faults_);
+    all_.rings_.add(*umad);
+    role_ = std::move(umad);
     return true;
   }
   role_ = Issm{.port = port};
@@ -160,6 +178,8 @@ void Session::on_urgent() {
 
 void Session::end() {
   if (all_.open_.erase(this) > 0) epoll_ctl(*all_.urgent_, EPOLL_CTL_DEL, socket_, nullptr);
+  if (const auto* umad = std::get_if<std::unique_ptr<UmadSession>>(&role_))
+    all_.rings_.remove(**umad);
   const bool was_issm = std::holds_alternative<Issm>(role_);
   role_ = Ended{};
   if (!was_issm) return;

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "ibtwin/host/issm_file.hpp"
+#include "ibtwin/server/rings.hpp"
 #include "ibtwin/server/trees.hpp"
 #include "ibtwin/server/umad_session.hpp"
 
@@ -23,13 +24,14 @@ class Sessions {
   std::function<std::string(std::string_view)> control;
 
   Trees& trees() { return trees_; }
+  Rings& rings() { return rings_; }
   /// refresh() must follow a change.
   CallFaults& faults() { return faults_; }
   /// Takes the files of devices that are off from their programs, and updates the host's tree.
   void refresh(HostId host);
 
-  /// On Linux a close, a death or a write to sysfs has had its effect when it returns. Here it only
-  /// makes a socket ready, so all such sockets are served before any later request.
+  /// On Linux a close, a death or a write has had its effect when it returns. Here it may only have
+  /// made a socket ready or filled a ring, so all of those are served before any later request.
   void catch_up();
 
  private:
@@ -40,6 +42,7 @@ class Sessions {
   host::Kernel& kernel_;
   Trees trees_;
   CallFaults faults_;
+  Rings rings_;
   Descriptor urgent_;
   /// Those that have a device or an attribute open.
   std::unordered_set<Session*> open_;
@@ -76,6 +79,7 @@ class Session {
   bool greet(std::string_view name);
   bool answer_control(const Frame& frame) const;
   bool open_attribute(const Frame& frame);
+  [[nodiscard]] bool read_p_keys(std::string_view directory) const;
   bool open_device(const protocol::Request& request);
   bool take_values(const Writer& writer);
   bool refuse(int error, std::string_view text = {}) const;

@@ -3,12 +3,13 @@
 #include <linux/futex.h>
 #include <sys/mman.h>
 
-#include <new>
+#include <algorithm>
 
 namespace ibtwin::server {
 namespace {
 
 using protocol::Channel;
+using protocol::ring_size;
 
 /// One that any process can take, that its holder's death frees, and that refuses its own holder.
 void prepare(pthread_mutex_t& mutex) {
@@ -19,6 +20,14 @@ void prepare(pthread_mutex_t& mutex) {
   pthread_mutexattr_settype(&kind, PTHREAD_MUTEX_ERRORCHECK);
   pthread_mutex_init(&mutex, &kind);
   pthread_mutexattr_destroy(&kind);
+}
+
+/// A line that another core has written takes 100 ns to come. These come side by side.
+void prefetch(const protocol::Submission& submission) {
+  const Bytes bytes = bytes_of(submission);
+  for (std::size_t offset = 0; offset < bytes.size(); offset += protocol::cache_line) {
+    __builtin_prefetch(&bytes[offset]);
+  }
 }
 
 }  // namespace
@@ -32,20 +41,94 @@ SharedChannel::SharedChannel()
     memory = mmap(nullptr, sizeof(Channel), PROT_READ | PROT_WRITE, MAP_SHARED, *memfd_, 0);
   }
   if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category());
-  channel_ = new (memory) Channel{};
+  // A new memfd is all zeros. Writing them again would touch the rings' pages, which few files
+  // need.
+  channel_ = static_cast<Channel*>(memory);
+  prepare(channel_->writer);
   prepare(channel_->reader);
   for (protocol::Answer& slot : channel_->answers) prepare(slot.caller);
 }
 
-SharedChannel::~SharedChannel() { munmap(channel_, sizeof(Channel)); }
+SharedChannel::~SharedChannel() {
+  channel_->watched_until = 0;
+  munmap(channel_, sizeof(Channel));
+}
 
-bool SharedChannel::answer(const protocol::Request& call, protocol::Reply reply) const {
-  if (call.slot >= channel_->answers.size()) return false;
-  protocol::Answer& slot = channel_->answers[call.slot];
-  slot.reply = reply;
-  slot.ticket = call.ticket;
-  syscall(SYS_futex, &slot.ticket, FUTEX_WAKE, 1);
+bool SharedChannel::answer(std::uint32_t slot, std::uint32_t ticket, protocol::Reply reply) const {
+  if (slot >= channel_->answers.size()) return false;
+  protocol::Answer& place = channel_->answers[slot];
+  place.reply = reply;
+  place.ticket = ticket;
+  if (place.is_asleep != 0) syscall(SYS_futex, &place.ticket, FUTEX_WAKE, 1);
   return true;
+}
+
+bool SharedChannel::look() {
+  seen_before_ = std::exchange(seen_last_, channel_->submitted.load());
+  if (seen_last_ - taken_ > ring_size) {
+    // No shim has written that. Go on from there, or the ring would look busy for ever.
+    taken_ = seen_before_ = seen_last_;
+    settle();
+  }
+  for (std::uint32_t place = seen_before_; place != seen_last_ && place - taken_ < ring_size;
+       ++place) {
+    prefetch(channel_->submissions[place % ring_size]);
+  }
+  return seen_last_ != taken_;
+}
+
+std::optional<SharedChannel::Write> SharedChannel::take_posted() {
+  if (taken_ == seen_last_ ||
+      channel_->submissions[taken_ % ring_size].slot != protocol::Submission::posted) {
+    return std::nullopt;
+  }
+  return take();
+}
+
+std::optional<SharedChannel::Write> SharedChannel::take_any() {
+  if (taken_ == seen_last_ || !protocol::precedes(taken_, seen_before_)) return take_posted();
+  return take();
+}
+
+SharedChannel::Write SharedChannel::take() {
+  const protocol::Submission& submission = channel_->submissions[taken_++ % ring_size];
+  std::memcpy(copy_.data(), submission.bytes.data(), copy_.size());
+  return {.slot = submission.slot,
+          .ticket = submission.ticket,
+          .bytes = Bytes(copy_).first(std::min<std::size_t>(submission.size, copy_.size()))};
+}
+
+std::uint32_t SharedChannel::unread_parcels() const {
+  return uses_parcels_ ? parcels_end_ - channel_->parcels_start : 0;
+}
+
+void SharedChannel::add_parcel(std::uint32_t sequence, Bytes header, Bytes mad) {
+  if (!std::exchange(uses_parcels_, true)) channel_->uses_parcels = 1;
+  protocol::Parcel& parcel = channel_->parcels[parcels_end_ % ring_size];
+  parcel.sequence.store(sequence, std::memory_order_relaxed);
+  parcel.size.store(static_cast<std::uint32_t>(header.size() + mad.size()),
+                    std::memory_order_relaxed);
+  std::ranges::copy(mad, std::ranges::copy(header, parcel.bytes.begin()).out);
+  ++parcels_end_;
+}
+
+void SharedChannel::show(std::uint32_t readable) const {
+  channel_->parcels_end.store(parcels_end_, std::memory_order_release);
+  channel_->readable.store(readable, std::memory_order_release);
+}
+
+void SharedChannel::move_parcels_to(int socket) {
+  if (!std::exchange(uses_parcels_, false)) return;
+  const std::uint32_t start = channel_->parcels_start.exchange(parcels_end_);
+  for (std::uint32_t left = std::min(parcels_end_ - start, ring_size); left > 0; --left) {
+    const protocol::Parcel& parcel = channel_->parcels[(parcels_end_ - left) % ring_size];
+    const Bytes bytes =
+        Bytes(parcel.bytes).first(std::min<std::size_t>(parcel.size, parcel.bytes.size()));
+    const protocol::Delivery delivery{.sequence = parcel.sequence,
+                                      .size = static_cast<std::uint32_t>(bytes.size())};
+    send_frame(socket, {bytes_of(delivery), bytes});
+  }
+  channel_->uses_parcels = 0;
 }
 
 }  // namespace ibtwin::server

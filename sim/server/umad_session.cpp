@@ -1,5 +1,7 @@
 #include "ibtwin/server/umad_session.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <cstring>
 #include <fstream>
@@ -8,7 +10,6 @@ namespace ibtwin::server {
 namespace {
 
 using protocol::Reply;
-using protocol::Verb;
 using namespace std::chrono_literals;
 
 Reply reply_of(std::errc error, std::uint32_t value = 0) {
@@ -48,46 +49,123 @@ UmadSession::UmadSession(host::Kernel& kernel, const host::DevicePort& port, int
 
 bool UmadSession::handle(const Frame& frame) {
   if (!frame.is_request()) return false;
-  if (frame.request().verb == Verb::rejoin) {
+  if (frame.request().verb == protocol::Verb::rejoin) {
     send_reply(*frame.attached(), {}, {}, channel_.memfd());
     return true;
   }
+  // Every frame has the rings served first.
+  if (frame.request().verb == protocol::Verb::doorbell) return true;
   const auto reply = call(frame);
   channel_->header_size = static_cast<std::uint32_t>(file_.header_size());
-  // A response that firmware gives is then waiting when the caller wakes.
+  await_firmware();
+  return reply && channel_.answer(frame.request().slot, frame.request().ticket, *reply);
+}
+
+/// A response that firmware gives is then waiting when the caller wakes.
+void UmadSession::await_firmware() {
   constexpr std::size_t events_for_a_response = 16;
   fabric_.run_until(fabric_.clock().now(), events_for_a_response);
-  return reply && channel_.answer(frame.request(), *reply);
 }
 
 void UmadSession::show_faults() const {
   channel_->reads_may_fail = faults_.has(host_, Call::read) ? 1 : 0;
+  channel_->precedent = 0;
+}
+
+unsigned UmadSession::take_posted() {
+  unsigned count = 0;
+  for (; const auto submitted = channel_.take_posted(); ++count) carry_out(*submitted);
+  return count;
+}
+
+unsigned UmadSession::take_others() {
+  unsigned count = 0;
+  for (; const auto submitted = channel_.take_any(); ++count) carry_out(*submitted);
+  return count;
+}
+
+void UmadSession::carry_out(const SharedChannel::Write& submitted) {
+  has_written_ = true;
+  Reply reply;
+  try {
+    if (submitted.is_posted()) {
+      // It has returned already, before any fault that has been injected since.
+      file_.write(submitted.bytes);
+    } else {
+      reply.error = faults_.error_for(host_, Call::write);
+      if (reply.error == 0) reply = write_and_note(submitted.bytes);
+    }
+    await_firmware();
+  } catch (const std::bad_alloc&) {
+    reply.error = ENOMEM;
+  }
+  channel_.settle();
+  channel_.answer(submitted.slot, submitted.ticket, reply);
+}
+
+Reply UmadSession::write_and_note(Bytes bytes) {
+  const std::errc error = file_.write(bytes);
+  const std::uint32_t likeness = protocol::Written(bytes, file_.header_size()).likeness();
+  if (error == host::ok && likeness != 0 && !faults_.has(host_, Call::write)) {
+    channel_->precedent = likeness;
+  }
+  return reply_of(error);
+}
+
+void UmadSession::watch(RealClock::time_point now) {
+  constexpr auto promise = 200us;
+  if (std::exchange(has_written_, false)) last_write_ = now;
+  if (now - last_write_ > promise) return stop_watching();
+  if (!watched_until_ || *watched_until_ - now < promise / 2) {
+    watched_until_ = now + promise;
+    channel_->server_cpu = sched_getcpu();
+    channel_->watched_until = std::chrono::nanoseconds(watched_until_->time_since_epoch()).count();
+  }
+  // A thread may be waiting in the kernel, with or without the shim's knowledge.
+  const std::uint32_t oldest = delivered_ - channel_.unread_parcels();
+  if (std::exchange(oldest_parcel_, oldest) != oldest || oldest == delivered_) oldest_since_ = now;
+  if (channel_->wants_parcels == 0 || now - oldest_since_ > promise)
+    channel_.move_parcels_to(socket_);
+}
+
+void UmadSession::stop_watching() {
+  if (!std::exchange(watched_until_, std::nullopt)) return;
+  channel_->watched_until = 0;
+  channel_->wants_parcels = 0;
+  channel_.move_parcels_to(socket_);
 }
 
 std::optional<Reply> UmadSession::call(const Frame& frame) {
-  const Verb verb = frame.request().verb;
+  const protocol::Verb verb = frame.request().verb;
   if (const auto attempt = argument_of<protocol::ShortRead>(frame.payload());
-      attempt && verb == Verb::short_read) {
+      attempt && verb == protocol::Verb::short_read) {
     file_.note_short_read(attempt->message.sequence, attempt->message.size, attempt->room);
     return Reply{};
   }
-  const Call kind = verb == Verb::write        ? Call::write
-                    : verb == Verb::check_read ? Call::read
-                                               : Call::ioctl;
-  if (const int error = verb == Verb::refill ? 0 : faults_.error_for(host_, kind))
+  const Call kind = verb == protocol::Verb::write        ? Call::write
+                    : verb == protocol::Verb::check_read ? Call::read
+                                                         : Call::ioctl;
+  if (const int error = verb == protocol::Verb::refill ? 0 : faults_.error_for(host_, kind))
     return Reply{.error = error};
   switch (verb) {
-    case Verb::check_read: return Reply{};
-    case Verb::enable_pkey: return reply_of(file_.enable_pkey());
-    case Verb::register_agent: return register_agent<ib_user_mad_reg_req>(frame.payload());
-    case Verb::register_agent2: return register_agent<ib_user_mad_reg_req2>(frame.payload());
-    case Verb::unregister_agent:
+    case protocol::Verb::check_read: return Reply{};
+    case protocol::Verb::enable_pkey: return reply_of(file_.enable_pkey());
+    case protocol::Verb::register_agent:
+      return register_agent<ib_user_mad_reg_req>(frame.payload());
+    case protocol::Verb::register_agent2:
+      return register_agent<ib_user_mad_reg_req2>(frame.payload());
+    case protocol::Verb::unregister_agent:
+      channel_->precedent = 0;
       if (const auto id = argument_of<std::uint32_t>(frame.payload())) {
         return reply_of(file_.unregister_agent(*id));
       }
       return std::nullopt;
-    case Verb::write: return write(frame);
-    case Verb::refill: flush(); return Reply{};
+    case protocol::Verb::write: return write(frame);
+    case protocol::Verb::refill:
+      channel_->wants_parcels = 0;
+      channel_.move_parcels_to(socket_);
+      flush();
+      return Reply{};
     default: return std::nullopt;
   }
 }
@@ -111,35 +189,55 @@ Reply UmadSession::write(const Frame& frame) {
 
 void UmadSession::on_message() {
   const bool socket_had_room = arrived_ == delivered_;
-  channel_->arrived = ++arrived_;
+  channel_->arrived.store(++arrived_, std::memory_order_release);
   if (socket_had_room) flush();
 }
 
 std::size_t UmadSession::unread() const {
   constexpr std::uint32_t more_than_a_socket_holds = 4096;
+  // With no backlog the limit is far off, and the reader's cache line can stay where it is.
+  if (arrived_ == delivered_) return 0;
   return std::min(delivered_ - channel_->read, more_than_a_socket_holds);
 }
 
 void UmadSession::flush() {
   while (const host::Message* message = file_.front()) {
     // Raised first, or a quick reader would take this message for a backlog.
-    channel_->delivered = delivered_ + 1;
+    channel_->delivered.store(delivered_ + 1, std::memory_order_release);
     if (const int error = deliver(*message)) {
       channel_->delivered = delivered_;
       // A reader asks for more as its socket empties. Any other lack is ours to wait out.
       if (error != EAGAIN) start(10ms);
       return;
     }
-    ++delivered_;
+    channel_.show(++delivered_);
     file_.pop();
   }
 }
 
-int UmadSession::deliver(const host::Message& message) const {
+/// Only while all that is unread would fit into the socket, where it may yet have to go.
+bool UmadSession::may_use_ring() {
+  if (!watched_until_ || channel_->wants_parcels == 0) return false;
+  const auto would_fit = [&] {
+    const std::uint32_t unread = delivered_ - known_read_;
+    return unread < protocol::ring_size && unread <= delivered_ - short_from_;
+  };
+  if (!would_fit()) known_read_ = channel_->read;
+  return would_fit();
+}
+
+int UmadSession::deliver(const host::Message& message) {
   const Bytes header = bytes_of(message.header).first(file_.header_size());
   const Bytes mad = message.bytes();
   const protocol::Delivery delivery{.sequence = delivered_,
                                     .size = static_cast<std::uint32_t>(header.size() + mad.size())};
+  if (delivery.size > protocol::max_in_ring) {
+    channel_->short_from = short_from_ = delivered_ + 1;
+  } else if (may_use_ring()) {
+    channel_.add_parcel(delivered_, header, mad);
+    return 0;
+  }
+  channel_.move_parcels_to(socket_);
   if (delivery.size <= protocol::max_inline)
     return send_frame(socket_, {bytes_of(delivery), header, mad});
   const Descriptor memfd = memfd_with(header, mad);

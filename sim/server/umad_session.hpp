@@ -1,6 +1,7 @@
 // Carries calls from a program to its umad file, and messages back.
 #pragma once
 
+#include <chrono>
 #include <optional>
 
 #include "ibtwin/host/umad_file.hpp"
@@ -9,6 +10,8 @@
 #include "ibtwin/server/shared_channel.hpp"
 
 namespace ibtwin::server {
+
+using RealClock = std::chrono::steady_clock;
 
 class UmadSession final : private host::UmadFile::Reader, private fabric::Timer {
  public:
@@ -20,7 +23,19 @@ class UmadSession final : private host::UmadFile::Reader, private fabric::Timer 
   /// Call it when the faults have changed.
   void show_faults() const;
 
+  // For Rings. The two that take give how many writes they took.
+  [[nodiscard]] bool has_writes() const { return channel_.has_writes(); }
+  [[nodiscard]] int client_cpu() const { return channel_->client_cpu; }
+  bool look() { return channel_.look(); }
+  unsigned take_posted();
+  unsigned take_others();
+  void watch(RealClock::time_point now);
+  void stop_watching();
+
  private:
+  void carry_out(const SharedChannel::Write& submitted);
+  protocol::Reply write_and_note(Bytes bytes);
+  void await_firmware();
   std::optional<protocol::Reply> call(const Frame& frame);
   protocol::Reply write(const Frame& frame);
   template <class Request>
@@ -30,7 +45,8 @@ class UmadSession final : private host::UmadFile::Reader, private fabric::Timer 
   [[nodiscard]] std::size_t unread() const override;
   void on_expiry() override { flush(); }
   void flush();
-  [[nodiscard]] int deliver(const host::Message& message) const;
+  [[nodiscard]] int deliver(const host::Message& message);
+  [[nodiscard]] bool may_use_ring();
 
   fabric::Fabric& fabric_;
   HostId host_;
@@ -40,6 +56,16 @@ class UmadSession final : private host::UmadFile::Reader, private fabric::Timer 
   host::UmadFile file_;
   std::uint32_t arrived_ = 0;
   std::uint32_t delivered_ = 0;
+  std::uint32_t short_from_ = 0;
+  /// No more than the program has read.
+  std::uint32_t known_read_ = 0;
+  bool has_written_ = false;
+  RealClock::time_point last_write_;
+  /// Empty unless the program has been told that the server is spinning.
+  std::optional<RealClock::time_point> watched_until_;
+  /// The oldest message in the ring, and since when it has been that.
+  std::uint32_t oldest_parcel_ = 0;
+  RealClock::time_point oldest_since_;
 };
 
 }  // namespace ibtwin::server

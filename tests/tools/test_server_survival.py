@@ -31,7 +31,9 @@ def test_500_clients_at_once(serve):
     )
 
 
-def test_1000_killed_clients_leave_nothing(serve):
+def test_1000_killed_clients_leave_nothing(serve, monkeypatch):
+    # malloc's cache of freed blocks would keep a few hundred pages resident, which ones by chance.
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
     fabric = serve(sm="none")
     idle = descriptors(fabric.server)
     fabric.opensm("h1", "--once").process.wait()
@@ -105,13 +107,13 @@ def test_garbage_ends_only_its_own_connection(serve):
     fabric = serve()
     fabric.run("h3", *script(client))
     dice = random.Random(1)
-    version = (0x1B70001).to_bytes(4, "little")
+    version = (0x1B70002).to_bytes(4, "little")
     for _ in range(300):
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as connection:
             connection.connect(str(fabric.socket))
             with contextlib.suppress(ConnectionError):
                 for _ in range(3):
-                    start = version + dice.randrange(14).to_bytes(4, "little") + bytes(20)
+                    start = version + dice.randrange(18).to_bytes(4, "little") + bytes(20)
                     connection.send(
                         start[: dice.choice([0, 8, 28])]
                         + dice.randbytes(dice.choice([1, 40, 320, 9000]))

@@ -2,10 +2,11 @@
 
 import os
 import re
+import subprocess
 import sys
 
 import pytest
-from harness import ROOT, SHIM, call, fields, program
+from harness import ROOT, SHIM, call, fields, ibtwin, program
 
 DEVICE = "/sys/class/infiniband/mlx5_0"
 TARGET = "/sys/devices/virtual/infiniband/mlx5_0"
@@ -32,7 +33,7 @@ def test_it_wraps_every_import_that_could_reach_a_device():
     families = (
         "f?open|openat|freopen|[lf]?x?stat|fx?statat|statx|e?access|faccessat|readlink|readlinkat|"
         "realpath|chdir|getcwd|opendir|fdopendir|readdir|scandir|glob|nftw|p?read|readv|writev?|"
-        "ioctl|fcntl|dup[23]?|p?poll|epoll_(ctl|p?wait)|l?getxattr"
+        "ioctl|fcntl|dup[23]?|p?poll|p?select|epoll_(ctl|p?wait)|l?getxattr"
     )
     relevant = re.compile(rf"(__)?({families})(64)?(_2|_chk)?")
     libraries = re.findall(
@@ -139,3 +140,45 @@ def test_under_address_sanitizer(two_level, tmp_path, preloaded):
     environment = {**os.environ, "LD_PRELOAD": runtime, "ASAN_OPTIONS": "detect_leaks=0"}
     done = two_level.run("h3", tmp_path / "client", 1000, 4, 1, env=environment)
     assert (float(done.stdout) > 0, done.stderr) == (True, "")
+
+
+def test_adapters_are_listed_in_the_order_of_their_numbers(serve):
+    numbers = [10, 2, 0, 11, 1, 7, 3]
+    net = 'Switch 8 "s"\n'
+    net += "".join(f'[{port}] "big mlx5_{n}"[1]\n' for port, n in enumerate(numbers, 1))
+    for port, number in enumerate(numbers, 1):
+        net += f'\nHca 1 "big mlx5_{number}"\n[1] "s"[{port}]\n'
+    fabric = serve(net)
+    names = [f"mlx5_{number}" for number in sorted(numbers)]
+    assert fabric.out("big", "ls", "-f", "/sys/class/infiniband").split() == [".", "..", *names]
+    twice = "opendir D, '/sys/class/infiniband'; readdir D for 1..4; rewinddir D; print readdir D"
+    assert fabric.out("big", "perl", "-e", twice) == "..." + "".join(names)
+    default = fields(fabric.out("big", "smpquery", "-D", "nodedesc", "0"))
+    assert default == {"Node Description": "big mlx5_0"}
+
+
+def test_libibumad_sees_each_p_key_as_it_is_now(serve):
+    script = """
+import ctypes, struct
+library, port = ctypes.CDLL("libibumad.so.3"), ctypes.create_string_buffer(256)
+while input():
+    error = library.umad_get_port(b"mlx5_0", 1, port)
+    count, place = struct.unpack_from("IP", port, 72)
+    keys = [] if error else (ctypes.c_uint16 * count).from_address(place)
+    print(error, len(keys), [hex(key) for key in keys if key & 0x7fff], flush=True)
+"""
+
+    def look():
+        client.stdin.write("look\n")
+        client.stdin.flush()
+        return client.stdout.readline()
+
+    fabric = serve(sm="none")
+    client = fabric.spawn("h3", sys.executable, "-c", script, stderr=subprocess.DEVNULL)
+    assert look() == "0 128 ['0xffff']\n"
+    partitions = fabric.directory / "partitions"
+    partitions.write_text("Default=0x7fff : ALL=full; a=0x11 : ALL=full; b=0x22 : ALL=limited;\n")
+    fabric.opensm("h1", "--once", "-P", partitions).process.wait()
+    assert look() == "0 128 ['0xffff', '0x8011', '0x22']\n"
+    ibtwin("ctl", "--socket", fabric.socket, "fail-file", "h3", "pkeys/77", "EIO")
+    assert look() == "-5 0 []\n"

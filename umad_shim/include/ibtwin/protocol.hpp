@@ -2,11 +2,11 @@
 //
 // Every connection is a SOCK_SEQPACKET socket whose first frame says what it is for. That of an
 // open umad file is the program's own descriptor. Only messages travel towards the program on it,
-// so it is readable exactly when the file is; the results of calls go through shared memory.
+// so it is readable when the file is. The results of calls go through shared memory, and so do
+// MADs while both sides are spinning: see channel.hpp.
 #pragma once
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -22,7 +22,7 @@
 
 namespace ibtwin::protocol {
 
-inline constexpr std::uint32_t version = 0x1b7'0001;
+inline constexpr std::uint32_t version = 0x1b7'0002;
 
 inline constexpr const char* socket_variable = "IBTWIN_SOCKET";
 inline constexpr const char* host_variable = "IBTWIN_HOST";
@@ -35,12 +35,18 @@ inline constexpr const char* tree_root = "/.ibtwin-root";
 inline constexpr std::size_t max_inline = 4096;
 inline constexpr std::size_t max_write = std::size_t{1} << 30U;
 
+inline constexpr std::size_t max_p_keys = 128;
+/// As in "0xffff\n".
+inline constexpr std::size_t p_key_text_size = 7;
+
 enum class Verb : std::uint32_t {
   // These start a connection, and get a Reply.
   /// With a host's name. Gives its number and tree, or an error with a text.
   hello,
   /// With a path. Gives the text.
   read_attribute,
+  /// With the path of a port's pkeys/. Gives the texts of its first files, one after the other.
+  read_p_keys,
   /// With a path. Each later packet is a value to store, with no Request before it.
   write_attribute,
   /// Gives the file's Channel, attached.
@@ -56,7 +62,7 @@ enum class Verb : std::uint32_t {
   register_agent2,
   unregister_agent,
   write,
-  /// Asks for the messages that the socket had no room for.
+  /// Asks for the messages that the socket had no room for, and for those in the ring.
   refill,
   /// Asks whether a read is to fail, while the Channel says that one might.
   check_read,
@@ -64,6 +70,8 @@ enum class Verb : std::uint32_t {
   short_read,
   /// Gives the Channel again, after exec or dup. The Reply goes to the attached socket.
   rejoin,
+  /// Says that there is a write in the ring. It gets no answer.
+  doorbell,
 };
 
 struct Request {
@@ -93,29 +101,6 @@ struct Delivery {
 struct ShortRead {
   Delivery message;
   std::uint32_t room = 0;
-};
-
-struct alignas(64) Answer {
-  /// Held by the calling thread. The server never takes a lock.
-  pthread_mutex_t caller;
-  std::uint32_t last_ticket;
-  /// A futex. The server writes the call's ticket here last.
-  std::atomic<std::uint32_t> ticket;
-  Reply reply;
-};
-
-/// The memory that all users of one umad file share. They may die at any instruction or write
-/// anything here, so the server trusts none of it.
-struct Channel {
-  std::atomic<std::uint32_t> header_size;
-  std::atomic<std::uint32_t> reads_may_fail;
-  /// Messages so far: those that arrived, those put into the socket, and those read.
-  std::atomic<std::uint32_t> arrived;
-  std::atomic<std::uint32_t> delivered;
-  std::atomic<std::uint32_t> read;
-  /// Held from looking at a message until it is taken, and never while waiting for one.
-  pthread_mutex_t reader;
-  std::array<Answer, 16> answers;
 };
 
 /// Room to attach one descriptor to a frame.

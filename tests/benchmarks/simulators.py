@@ -1,0 +1,111 @@
+"""ibtwin and Debian's ibsim behind one interface. Each is ready when its constructor returns."""
+
+import os
+import re
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+
+def timed(command, **options):
+    """The seconds that a command takes, and its output."""
+    start = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    seconds = time.perf_counter() - start
+    # ibqueryerrors says with status 1 that it has found some.
+    if done.returncode != 0 and "## Summary" not in done.stdout:
+        raise RuntimeError(f"{command} failed:\n{done.stdout[-500:]}\n{done.stderr[-500:]}")
+    return seconds, done.stdout
+
+
+class Simulator:
+    def __init__(self, pinned):
+        """`pinned` keeps the server and all its clients on one core."""
+        self._directory = tempfile.TemporaryDirectory(prefix="bench-")
+        self.directory = Path(self._directory.name)
+        self._prefix = ["taskset", "-c", str(min(os.sched_getaffinity(0)))] if pinned else []
+        self.environment = os.environ | {
+            name: str(self.directory) for name in ("OSM_CACHE_DIR", "OSM_TMP_DIR", "TMPDIR")
+        }
+        self.client_environment = {}
+
+    def _start(self, command, ready):
+        start = time.perf_counter()
+        self.server = subprocess.Popen(
+            [*self._prefix, *command],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+            errors="replace",
+            cwd=self.directory,
+            env=self.environment,
+        )
+        if not any(ready in line for line in self.server.stdout):
+            raise RuntimeError(f"{command} ended with status {self.server.wait()}")
+        self.seconds_to_ready = time.perf_counter() - start
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.server.terminate()
+        self.server.communicate()
+        self._directory.cleanup()
+
+    def _client(self, words):
+        return {
+            "args": [*self._prefix, *map(str, words)],
+            "cwd": self.directory,
+            "env": self.environment | self.client_environment,
+        }
+
+    def run(self, *words):
+        client = self._client(words)
+        return timed(client.pop("args"), **client)
+
+    def spawn(self, *words):
+        return subprocess.Popen(**self._client(words), stdout=subprocess.DEVNULL)
+
+    def opensm(self):
+        """The seconds that `opensm -o` takes to bring the subnet up."""
+        log = self.directory / "opensm.log"
+        seconds, _ = self.run("opensm", "-o", "-F", os.devnull, "-f", log)
+        if "SUBNET UP" not in log.read_text():
+            raise RuntimeError(f"OpenSM failed:\n{log.read_text()[-1000:]}")
+        return seconds
+
+    def peak_mib(self):
+        status = Path(f"/proc/{self.server.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+
+
+class Ibtwin(Simulator):
+    def __init__(self, build, topology, sm="none", pinned=False):
+        super().__init__(pinned)
+        self.command = build / "bin" / "ibtwin"
+        self.client_environment = {
+            "IBTWIN_SOCKET": str(self.directory / "socket"),
+            "LD_PRELOAD": str(build / "lib" / "ibtwin" / "libibtwin_umad.so"),
+        }
+        socket = self.directory / "socket"
+        self._start(
+            [self.command, "serve", "-t", topology, "--sm", sm, "--socket", socket], "ready"
+        )
+
+
+class Ibsim(Simulator):
+    PRELOAD = next(Path("/usr/lib").glob("*/umad2sim/libumad2sim.so"), None)
+
+    def __init__(self, topology, pinned=False):
+        super().__init__(pinned)
+        self.environment["IBSIM_SOCKNAME"] = self.directory.name
+        self.client_environment = {"LD_PRELOAD": str(self.PRELOAD)}
+        # Its tables have fixed sizes, and it is slower with sizes that it does not need.
+        text = topology.read_text(errors="replace")
+        nodes = re.findall(r"^(Switch|Ca|Hca|Rt)\s+(\d+)", text, re.M)
+        switches = sum(kind == "Switch" for kind, _ in nodes)
+        ports = sum(int(count) + 1 for _, count in nodes)
+        sizes = [f"-N{len(nodes) + 8}", f"-S{switches + 8}", f"-P{ports + 8}"]
+        self._start(["stdbuf", "-oL", "ibsim", "-s", "-n", *sizes, topology], "ready")

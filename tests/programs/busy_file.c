@@ -1,0 +1,328 @@
+/* A umad file must behave alike whether its MADs go through the socket or the rings.
+ *   busy_file CASE   makes a file busy, tries the case and starts again. It prints how often the
+ *                    rings were in use, which needs a core for each side. */
+#define _GNU_SOURCE
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <infiniband/umad.h>
+#include <infiniband/umad_sm.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/select.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define CHECK(condition) check(condition, #condition, __LINE__)
+#define FAILS(call, error) CHECK((call) == -1 && errno == (error))
+
+enum { kNever = 600000, kPatience = 60000, kWarmUp = 600, kAbsentPort = 200, kIsSm = 2 };
+
+struct smp {
+  struct {
+    uint32_t agent_id, status, timeout_ms, retries, length;
+    ib_mad_addr_t addr;
+  } umad;
+  struct umad_smp mad;
+};
+
+static int fd;
+static uint32_t last_tid;
+
+static void check(int holds, const char* condition, int line) {
+  if (holds) return;
+  fprintf(stderr, "line %d: %s (errno %d)\n", line, condition, errno);
+  exit(1);
+}
+
+static void open_file(void) {
+  fd = umad_open_port(NULL, 0);
+  CHECK(umad_register(fd, UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, 0, NULL) == 0);
+}
+
+/* For the next switch's NodeInfo. */
+static struct smp request_with(uint32_t tid) {
+  return (struct smp){.umad = {.timeout_ms = kNever, .addr.lid = 0xffff},
+                      .mad = {.base_version = 1,
+                              .mgmt_class = UMAD_CLASS_SUBN_DIRECTED_ROUTE,
+                              .class_version = 1,
+                              .method = UMAD_METHOD_GET,
+                              .hop_cnt = 1,
+                              .tid = htobe64(tid),
+                              .attr_id = htobe16(UMAD_SM_ATTR_NODE_INFO),
+                              .dr_slid = 0xffff,
+                              .dr_dlid = 0xffff,
+                              .initial_path = {0, 1}}};
+}
+
+static ssize_t put(struct smp request) { return write(fd, &request, sizeof request); }
+static void ask(void) { CHECK(put(request_with(++last_tid)) == sizeof(struct smp)); }
+static int is_readable(int wait) { return poll(&(struct pollfd){fd, POLLIN, 0}, 1, wait) == 1; }
+static uint32_t tid_of(const struct smp* smp) { return (uint32_t)be64toh(smp->mad.tid); }
+
+static struct smp take(void) {
+  struct smp response;
+  CHECK(is_readable(kPatience));
+  CHECK(read(fd, &response, sizeof response) == sizeof response);
+  CHECK(response.umad.status == 0 && be16toh(response.mad.status) == UMAD_SMP_DIRECTION);
+  return response;
+}
+
+static void expect(uint32_t tid) {
+  const struct smp response = take();
+  CHECK(tid_of(&response) == tid);
+}
+
+/* Leaves one response unread, and gives whether it has bypassed the socket. */
+static int warm_up(void) {
+  for (int count = 0; count < kWarmUp; count++) {
+    ask();
+    expect(last_tid);
+  }
+  ask();
+  CHECK(is_readable(kPatience));
+  int queued = 0;
+  CHECK(syscall(SYS_ioctl, fd, FIONREAD, &queued) == 0);
+  return queued == 0;
+}
+
+static void drained(void) {
+  expect(last_tid);
+  CHECK(!is_readable(0));
+  struct smp none;
+  FAILS(read(fd, &none, sizeof none), EAGAIN);
+}
+
+static void select_sees_it(void) {
+  fd_set files;
+  FD_ZERO(&files);
+  FD_SET(fd, &files);
+  CHECK(select(fd + 1, &files, NULL, NULL, &(struct timeval){0}) == 1);
+  drained();
+  CHECK(select(fd + 1, &files, NULL, NULL, &(struct timeval){0}) == 0);
+}
+
+static void a_longer_poll_sees_it(void) {
+  struct pollfd files[] = {{-1, POLLIN, 0}, {fd, POLLIN | POLLOUT, 0}};
+  CHECK(poll(files, 2, 0) == 1 && files[1].revents == (POLLIN | POLLOUT));
+  drained();
+}
+
+static void epoll_sees_each_edge(void) {
+  const int epoll = epoll_create1(0);
+  struct epoll_event event = {.events = EPOLLIN | EPOLLET};
+  CHECK(epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event) == 0);
+  CHECK(epoll_wait(epoll, &event, 1, 0) == 1);
+  drained();
+  CHECK(!warm_up());
+  CHECK(epoll_wait(epoll, &event, 1, 0) == 1);
+  CHECK(epoll_wait(epoll, &event, 1, 0) == 0);
+  close(epoll);
+}
+
+static void a_raw_wait_ends(void) {
+  struct pollfd file = {fd, POLLIN, 0};
+  CHECK(syscall(SYS_ppoll, &file, 1, &(struct timespec){.tv_sec = 60}, NULL, 0) == 1);
+  drained();
+}
+
+static void a_short_read_keeps_it(void) {
+  struct smp response;
+  FAILS(read(fd, &response, sizeof response - 1), EINVAL);
+  drained();
+}
+
+static void a_bad_buffer_keeps_it(void) {
+  const long page = sysconf(_SC_PAGESIZE);
+  char* pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK(mprotect(pages + page, page, PROT_NONE) == 0);
+  FAILS(write(fd, pages + page, sizeof(struct smp)), EFAULT);
+  FAILS(write(fd, pages + page - 100, sizeof(struct smp)), EFAULT);
+  FAILS(read(fd, pages + page - 100, sizeof(struct smp)), EFAULT);
+  FAILS(read(fd, pages + page, sizeof(struct smp)), EFAULT);
+  munmap(pages, 2 * page);
+  drained();
+}
+
+static void bad_writes_fail_at_once(void) {
+  expect(last_tid);
+  struct smp lost = request_with(++last_tid);
+  lost.mad.hop_cnt = 2;
+  lost.mad.initial_path[2] = kAbsentPort;
+  CHECK(put(lost) == sizeof lost);
+  FAILS(put(request_with(last_tid)), EINVAL);
+
+  struct smp bad = request_with(++last_tid);
+  bad.mad.initial_path[1] = 2;
+  bad.mad.dr_slid = htobe16(1); /* Linux checks no route that starts by LID. */
+  CHECK(put(bad) == sizeof bad);
+  bad.mad.tid = htobe64(++last_tid);
+  bad.mad.dr_slid = 0xffff;
+  FAILS(put(bad), EINVAL);
+  ask();
+  bad = request_with(++last_tid);
+  bad.mad.hop_cnt = 64;
+  FAILS(put(bad), EINVAL);
+  bad = request_with(++last_tid);
+  bad.umad.agent_id = 1;
+  FAILS(put(bad), EIO);
+  CHECK(umad_unregister(fd, 0) == 0);
+  FAILS(put(request_with(++last_tid)), EIO);
+}
+
+static void an_unseen_close_counts(void) {
+  const int copy = dup(fd);
+  CHECK(syscall(SYS_close, fd) == 0);
+  FAILS(put(request_with(last_tid + 1)), EBADF);
+  int ends[2];
+  CHECK(pipe2(ends, O_NONBLOCK) == 0 && ends[0] == fd && !is_readable(0));
+  close(ends[0]);
+  close(ends[1]);
+  fd = copy;
+  drained();
+}
+
+static int own_port_is_sm(void) {
+  struct smp request = request_with(++last_tid);
+  request.mad.attr_id = htobe16(UMAD_SM_ATTR_PORT_INFO);
+  request.mad.hop_cnt = 2;
+  ask();
+  request.mad.initial_path[2] = take().mad.data[36]; /* Back by NodeInfo's LocalPortNum. */
+  request.mad.tid = htobe64(++last_tid);
+  CHECK(put(request) == sizeof request);
+  return take().mad.data[23] & kIsSm;
+}
+
+static void a_close_precedes_the_next_write(void) {
+  expect(last_tid);
+  const int issm = open("/dev/infiniband/issm0", O_RDWR);
+  warm_up();
+  expect(last_tid);
+  CHECK(own_port_is_sm());
+  close(issm);
+  CHECK(!own_port_is_sm());
+}
+
+static long packets_sent(void) {
+  long count = -1;
+  FILE* file = fopen("/sys/class/infiniband/mlx5_0/ports/1/counters/port_xmit_packets", "r");
+  CHECK(file && fscanf(file, "%ld", &count) == 1);
+  fclose(file);
+  return count;
+}
+
+static void writes_precede_a_close(void) {
+  expect(last_tid);
+  const long before = packets_sent();
+  warm_up();
+  for (int count = 0; count < 50; count++) ask();
+  close(fd);
+  fd = -1;
+  CHECK(packets_sent() - before == kWarmUp + 1 + 50);
+}
+
+static void overflow_keeps_the_order(void) {
+  const uint32_t first = last_tid;
+  for (int count = 0; count < 500; count++) ask();
+  for (uint32_t tid = first; tid < last_tid; tid++) expect(tid);
+  drained();
+}
+
+enum { kWorkers = 4, kEach = 1000 };
+static struct {
+  atomic_uint sent;
+  atomic_uchar answers[kWorkers * kEach];
+}* shared;
+
+static void* work(void* unused) {
+  for (int count = 0; count < kEach; count++) {
+    struct smp smp = request_with(last_tid + 1 + shared->sent++);
+    CHECK(put(smp) == sizeof smp && read(fd, &smp, sizeof smp) == sizeof smp);
+    const uint32_t index = tid_of(&smp) - last_tid - 1;
+    CHECK(index < kWorkers * kEach && shared->answers[index]++ == 0);
+  }
+  return unused;
+}
+
+static void threads_and_children_share_it(void) {
+  expect(last_tid);
+  fcntl(fd, F_SETFL, 0);
+  shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  const pid_t child = fork();
+  pthread_t thread;
+  pthread_create(&thread, NULL, work, NULL);
+  work(NULL);
+  pthread_join(thread, NULL);
+  if (child == 0) _exit(0);
+  int status = -1;
+  CHECK(waitpid(child, &status, 0) == child && status == 0 && !is_readable(0));
+  munmap(shared, sizeof *shared);
+}
+
+static void a_killed_sharer_leaves_it_usable(void) {
+  expect(last_tid);
+  const pid_t child = fork();
+  while (child == 0) {
+    ask();
+    take();
+  }
+  usleep(random() % 2000);
+  kill(child, SIGKILL);
+  waitpid(child, NULL, 0);
+  last_tid += 1000000;
+  ask();
+  struct smp response = take();
+  if (tid_of(&response) != last_tid) response = take();
+  CHECK(tid_of(&response) == last_tid && !is_readable(0));
+  warm_up();
+  drained();
+}
+
+#define CASE(name) \
+  { #name, name }
+static const struct {
+  const char* name;
+  void (*run)(void);
+} cases[] = {CASE(select_sees_it),
+             CASE(a_longer_poll_sees_it),
+             CASE(epoll_sees_each_edge),
+             CASE(a_raw_wait_ends),
+             CASE(a_short_read_keeps_it),
+             CASE(a_bad_buffer_keeps_it),
+             CASE(bad_writes_fail_at_once),
+             CASE(an_unseen_close_counts),
+             CASE(a_close_precedes_the_next_write),
+             CASE(writes_precede_a_close),
+             CASE(overflow_keeps_the_order),
+             CASE(threads_and_children_share_it),
+             CASE(a_killed_sharer_leaves_it_usable)};
+
+static int repeat(void (*run)(void)) {
+  enum { kEnough = 5, kMaxRounds = 20 };
+  int with_rings = 0;
+  for (int round = 0; round < kMaxRounds && with_rings < kEnough; round++) {
+    open_file();
+    with_rings += warm_up();
+    run();
+    close(fd);
+  }
+  return with_rings;
+}
+
+int main(int count, char** words) {
+  for (size_t index = 0; index < sizeof cases / sizeof *cases; index++) {
+    if (count == 2 && strcmp(words[1], cases[index].name) == 0) {
+      printf("%d\n", repeat(cases[index].run));
+      return 0;
+    }
+  }
+  return 2;
+}

@@ -1,0 +1,20 @@
+// Taking messages from a umad file, and waiting for them.
+#pragma once
+
+#include "channel.hpp"
+
+namespace shim {
+
+/// No message has this size.
+inline constexpr long nothing_yet = 0;
+
+/// Gives a size, nothing_yet or a negated errno. ENODEV means that the device has gone.
+long take_message(const Link& link, void* buffer, std::size_t room);
+
+/// Whether a message is there, or comes within microseconds. If not, the socket will show it.
+bool is_readable_soon(const Link& link);
+
+/// Makes the socket readable whenever the file is, for a wait in the kernel.
+void use_socket(const Link& link);
+
+}  // namespace shim

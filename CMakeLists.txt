@@ -9,6 +9,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 
 option(BUILD_TESTING "Build the tests and examples" ON)
+option(IBTWIN_UNIT_TESTS "Build the GoogleTest programs and fuzz targets too" ON)
 option(IBTWIN_PYTHON "Build the Python module" ${BUILD_TESTING})
 option(IBTWIN_WERROR "Treat warnings as errors" OFF)
 set(IBTWIN_SANITIZE "" CACHE STRING "Sanitizers for all but the shim, such as address,undefined")
@@ -18,6 +19,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # Designated initialisers leave fields to their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)

@@ -1,0 +1,96 @@
+"""`ibtwin ctl`: its output, its statuses, scripts and the prompt."""
+
+import json
+import os
+import pty
+import re
+import subprocess
+
+import pytest
+from harness import IBTWIN, ROOT, ibtwin
+
+
+@pytest.fixture
+def ctl(serve):
+    fabric = serve(sm="builtin")
+
+    def call(*words, **options):
+        return ibtwin("ctl", "--socket", fabric.socket, *words, **options)
+
+    call.fabric = fabric
+    return call
+
+
+def test_ibtracert_goes_round_the_gap_inside_run():
+    script = """lid() { ibtwin ctl port $1 | sed -n 's/^lid: //p'; }
+        ibtwin ctl unplug spine1:4 >/dev/null
+        for host in h10 h11 h12; do ibtracert $(lid h1) $(lid $host); done"""
+    trace = ibtwin("run", "-t", "two-level", "--", "sh", "-ec", script).stdout
+    assert re.findall(r'"(spine\d)"', trace) == ["spine2"] * 3
+
+
+def test_json_before_or_after_the_verb(ctl):
+    assert json.loads(ctl("--json", "unplug", "leaf4:7").stdout) == {"fault": 1}
+    status = json.loads(ctl("status", "--json").stdout)
+    assert (status["nodes"], status["links_active"], status["links_down"]) == (19, 21, 1)
+    assert ctl("faults").stdout.splitlines()[1].split() == ["1", "-", "unplug", "leaf4:7"]
+    ctl("plug", "spine1:4")
+    assert json.loads(ctl("--json", "faults").stdout) == []
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("unplg h1", 'the nearest are "unplug"'),
+        ("unplug", "unplug needs its port; usage: unplug PORT"),
+        ("unplug h1 h2", 'unexpected "h2"'),
+        ("unplug leaf1:9", "leaf1 has no port 9"),
+        ("unplug leaf1:5", "leaf1:5 has no cable"),
+        ("drop --chance 1", "drop has no option --chance"),
+        ("drop --count", "--count needs a value"),
+        ("undo 1", "no fault has been made"),
+        ("sm-kill", "no OpenSM has been started"),
+    ],
+)
+def test_a_failure_is_one_line_and_status_1(ctl, words, message):
+    done = ctl(*words.split(), check=False)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert message in done.stderr
+
+
+def test_conditions_decide_the_status_and_can_be_awaited(ctl):
+    ctl("flap", "h12", "--count=1", "--period", "4")
+    done = ctl("reachable", "h1", "h12", check=False)
+    assert (done.returncode, done.stdout) == (1, "no: h12:1 is not active\n")
+    assert ctl("reachable", "h1", "h12", "--timeout", 60).stdout == "yes\n"
+
+
+def test_opensm_takes_its_own_options(ctl):
+    ctl("sm-start", "h3", "--", "--priority", "9")
+    ctl("wait")
+    assert "priority 9 state 3" in ctl.fabric.out("h7", "sminfo")
+    assert json.loads(ctl("--json", "status").stdout)["builtin_sm"] == "yielded"
+
+
+def test_a_script_ends_at_its_first_failure(ctl):
+    done = ctl(input='# a comment\n\nadd-node "new one"\nunplug nobody\nunplug h1\n', check=False)
+    assert (done.returncode, done.stdout) == (1, "node: new one\n")
+    assert "line 4: " in done.stderr
+    assert ctl("faults").stdout == ""
+
+
+def test_the_prompt_goes_on_after_a_failure(ctl):
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"unplug nobody\nunplug h3\nquit\n")
+    words = [IBTWIN, "ctl", "--socket", ctl.fabric.socket]
+    done = subprocess.run(words, stdin=terminal, capture_output=True, text=True, check=True)
+    os.close(keyboard)
+    os.close(terminal)
+    assert (done.stdout, done.stderr.count("ibtwin> ")) == ("fault: 1\n", 3)
+
+
+def test_the_manual_names_every_verb(ctl):
+    verbs = re.findall(r"^([a-z-]+) {2,}", ctl("help").stdout, re.M)
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    assert len(verbs) > 45
+    assert [verb for verb in verbs if not re.search(rf"(`|ctl ){verb}[` \n]", manual)] == []

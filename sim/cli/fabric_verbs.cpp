@@ -99,12 +99,15 @@ int supervise(server::Process& command, Twin& twin, const Signals& signals, Orph
 }
 
 /// Gives whether there are any.
-bool summarise_findings(Twin& twin) {
+bool summarise_findings(Twin& twin, bool has_failed) {
   constexpr std::size_t most_lines = 20;
   std::vector<inspect::UmadFinding> findings;
+  std::optional<std::string> hint;
   twin.with([&](server::Control& control) {
     findings = inspect::umad_findings(control.simulation.kernel, control.names);
+    hint = inspect::hint_about_missing_sm(control.simulation.kernel, control.names);
   });
+  if (findings.empty() && has_failed && hint) say(stderr, "ibtwin: " + *hint);
   if (findings.empty()) return false;
   std::string text =
       fmt::format("ibtwin: {} finding{}:", findings.size(), findings.size() == 1 ? "" : "s");
@@ -135,7 +138,7 @@ int perform(const Run& options) {
   const int status = supervise(process, twin, signals, orphans);
   with_managers_spared(twin, orphans, [] {});
   orphans.end_all(signals);
-  const bool has_findings = summarise_findings(twin);
+  const bool has_findings = summarise_findings(twin, status != 0);
   return status == 0 && options.strict && has_findings ? failure_status : status;
 }
 

@@ -67,12 +67,19 @@ class Mishaps {
   /// How many found no room.
   [[nodiscard]] std::uint64_t left_out() const { return left_out_; }
 
+  /// The first port whose sm_lid a program has read as 0, which in itself is nothing wrong.
+  [[nodiscard]] fabric::PortId port_seen_without_sm() const { return without_sm_; }
+  void note_port_without_sm(fabric::PortId port) {
+    if (without_sm_ == fabric::PortId::none) without_sm_ = port;
+  }
+
  private:
   using Key = std::tuple<Mishap::Kind, std::string, HostId, std::uint64_t>;
 
   std::vector<Entry> entries_;
   std::map<Key, std::size_t> indexes_;
   std::uint64_t left_out_ = 0;
+  fabric::PortId without_sm_ = fabric::PortId::none;
 };
 
 }  // namespace ibtwin::host

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "ibtwin/host/mishaps.hpp"
 #include "ibtwin/host/sysfs_counters.hpp"
 #include "ibtwin/host/sysfs_text.hpp"
 
@@ -96,7 +97,8 @@ void add_infiniband_link(const Directory& directory, const fabric::Port& port, b
   });
 }
 
-void add_port(const Directory& directory, fabric::Fabric& fabric, const DevicePort& place) {
+void add_port(const Directory& directory, Kernel& kernel, const DevicePort& place) {
+  fabric::Fabric& fabric = kernel.fabric();
   const fabric::Port& port = fabric[place.id];
   if (place.is_ethernet) {
     add_ethernet_link(directory, port);
@@ -104,8 +106,11 @@ void add_port(const Directory& directory, fabric::Fabric& fabric, const DevicePo
     add_infiniband_link(directory, port, place.has(QpNumber::smi));
   }
   directory.live("lid", [&] { return fmt::format("{:#x}", raw(port.lid())); });
-  directory.live("sm_lid",
-                 [&] { return fmt::format("{:#x}", raw(port.info.get(port_info::sm_lid))); });
+  directory.live("sm_lid", [&port, &kernel, id = place.id] {
+    const Lid sm_lid = port.info.get(port_info::sm_lid);
+    if (sm_lid == Lid::none) kernel.mishaps().note_port_without_sm(id);
+    return fmt::format("{:#x}", raw(sm_lid));
+  });
   directory.live("lid_mask_count", [&] { return std::to_string(port.info.get(port_info::lmc)); });
   directory.live("sm_sl", [&] { return std::to_string(port.info.get(port_info::sm_sl)); });
 
@@ -158,7 +163,7 @@ Sysfs::Sysfs(Kernel& kernel, HostId host) {
     if (fabric.faults().is_off(port.device->node)) continue;
     const Directory device = Directory::of_device(entries_, "infiniband", port.device->name);
     add_device(device, fabric, fabric[port.device->node]);
-    add_port(device / "ports" / std::to_string(raw(port.number)), fabric, port);
+    add_port(device / "ports" / std::to_string(raw(port.number)), kernel, port);
     add_device_file(entries_, port, index, false);
     add_device_file(entries_, port, index, true);
   }

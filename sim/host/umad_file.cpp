@@ -100,7 +100,8 @@ std::size_t UmadFile::unread() const {
 }
 
 bool UmadFile::receive(Message message) {
-  if (unread() > max_unread) return false;
+  // The reader takes few enough that it need not be asked while it keeps up.
+  if (!queue_.empty() && unread() > max_unread) return false;
   message.header.length = static_cast<std::uint32_t>(header_size_ + message.length);
   report(std::move(message));
   return true;

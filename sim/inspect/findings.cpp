@@ -13,6 +13,9 @@ namespace {
 
 using host::Mishap;
 
+constexpr std::string_view life_without_an_sm =
+    "without one there are no LIDs, no routes and no SA. Start opensm, or use --sm builtin or "
+    "--sm opensm; until then only directed routes (-D) work.";
 constexpr std::string_view how_to_get_an_sm = "Start opensm, or use --sm builtin or --sm opensm";
 
 std::string_view mishap_name(Mishap::Kind kind) {
@@ -72,6 +75,10 @@ std::string_view advice_on_refusal(const wire::Mad& request, wire::Status status
            "default "
            "one; the umad's pkey_index does not fill it in";
   }
+  if (request.get(wire::mad::attribute) == sa::p_key_record::layout.attribute &&
+      request.get(sa::sm_key) == 0) {
+    return "Only a request with the SM_Key may see these records, as with saquery --smkey 1";
+  }
   switch (raw(status)) {
     case raw(sa::too_many_records):
       return "A Get must match one record: narrow it, or use GetTable";
@@ -117,10 +124,8 @@ std::string about_missing_sm(const Mishap& mishap, const std::string& port) {
   const std::string sent = fmt::format("Sent {} to LID {}", title_of(mishap.packet.mad),
                                        raw(mishap.packet.envelope.destination));
   if (mishap.kind == Mishap::Kind::port_unmanaged) {
-    return fmt::format(
-        "{}, but no subnet manager has brought {} up: without one there are no LIDs, no "
-        "routes and no SA. {}; until then only directed routes (-D) work.",
-        sent, port, how_to_get_an_sm);
+    return fmt::format("{}, but no subnet manager has brought {} up: {}", sent, port,
+                       life_without_an_sm);
   }
   if (mishap.kind == Mishap::Kind::sm_gone) {
     return fmt::format("{}, where the subnet manager no longer runs, and the SA is part of it. {}.",
@@ -187,7 +192,8 @@ std::vector<UmadFinding> umad_findings(host::Kernel& kernel, const Names& names)
   std::vector<UmadFinding> findings;
   for (const host::Mishaps::Entry& entry : mishaps.entries()) {
     findings.push_back({.kind = mishap_name(entry.first.kind),
-                        .process = entry.culprit.process,
+                        // The agents of Python and `ctl` are no process.
+                        .process = entry.culprit.pid == 0 ? "agent" : entry.culprit.process,
                         .pid = entry.culprit.pid,
                         .host = kernel.hosts()[entry.culprit.host].name,
                         .count = entry.count,
@@ -202,6 +208,14 @@ std::vector<UmadFinding> umad_findings(host::Kernel& kernel, const Names& names)
                                                host::Mishaps::max_entries)});
   }
   return findings;
+}
+
+std::optional<std::string> hint_about_missing_sm(host::Kernel& kernel, const Names& names) {
+  const fabric::PortId id = kernel.mishaps().port_seen_without_sm();
+  if (id == fabric::PortId::none || kernel.fabric()[id].state() != wire::PortState::init)
+    return std::nullopt;
+  return without_controls(
+      fmt::format("no subnet manager has brought {} up: {}", names.of(id), life_without_an_sm));
 }
 
 std::string finding_line(const UmadFinding& finding) {

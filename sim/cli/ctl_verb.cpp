@@ -8,66 +8,73 @@
 
 #include "ibtwin/cli/verbs.hpp"
 #include "ibtwin/server/remote.hpp"
+#include "ibtwin/server/verbs/console.hpp"
 
 namespace ibtwin::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using Words = std::vector<std::string>;
+using server::Words;
 
-/// Quotes keep blanks in a word, and # starts a comment.
-Words split_words(const std::string& line) {
-  Words words;
-  char quote = 0;
-  bool is_in_word = false;
-  for (const char letter : line) {
-    if (quote == 0 && letter == '#' && !is_in_word) break;
-    if (quote == 0 && std::isspace(static_cast<unsigned char>(letter)) != 0) {
-      is_in_word = false;
-      continue;
-    }
-    if (!std::exchange(is_in_word, true)) words.emplace_back();
-    if (quote == 0 ? letter == '"' || letter == '\'' : letter == quote) {
-      quote = quote == 0 ? letter : '\0';
-    } else {
-      words.back() += letter;
-    }
+/// On a terminal, one line that says how far a job has come. It is gone when this is.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() { std::cerr << (percent_ < 0 ? "" : "\r\033[K"); }
+
+  void show(const std::string& verb, double progress) {
+    const auto percent = static_cast<int>(100 * progress);
+    if (isatty(STDERR_FILENO) != 0 && std::exchange(percent_, percent) != percent)
+      std::cerr << '\r' + verb + ": " + std::to_string(percent) + '%';
   }
-  if (quote != 0) throw Error("a quote is not closed");
-  return words;
-}
 
-/// Gives whether the verb succeeded.
-bool ask(const Ctl& options, const Words& words) {
+ private:
+  int percent_ = -1;
+};
+
+/// Asks again and again, until the verb succeeds or its patience ends.
+Json final_response(const Ctl& options, const Words& words) {
   std::error_code ignored;
-  const Json request{{"words", words}, {"directory", std::filesystem::current_path(ignored)}};
+  Json request{{"words", words}, {"directory", std::filesystem::current_path(ignored)}};
   const auto start = std::chrono::steady_clock::now();
+  ProgressLine line;
   while (true) {
-    const Json response = Json::parse(server::ask_control(
+    Json response = Json::parse(server::ask_control(
         options.socket, request.dump(-1, ' ', false, Json::error_handler_t::replace)));
     if (response.contains("error")) throw Error(response["error"].get<std::string>());
     const std::chrono::duration<double> patience(response["patience"].get<double>());
-    if (response["ok"] || std::chrono::steady_clock::now() - start >= patience) {
-      std::cout << (options.json ? response["result"].dump() + '\n'
-                                 : response["text"].get<std::string>())
-                << std::flush;
-      return response["ok"];
+    if (response["ok"] || std::chrono::steady_clock::now() - start >= patience) return response;
+    if (response.contains("again_with")) {
+      request["words"][words.size()] = response["again_with"];
+      line.show(words[0], response["progress"]);
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
 }
 
+/// Gives whether the verb succeeded.
+bool ask(const Ctl& options, const Words& words) {
+  const Json response = final_response(options, words);
+  std::cout << (options.json ? response["result"].dump() + '\n'
+                             : response["text"].get<std::string>())
+            << std::flush;
+  return response["ok"];
+}
+
 /// A script ends at its first failure. At a terminal the user may try again.
-int converse(const Ctl& options) {
+int converse(const Ctl& options, server::Script& script) {
+  using Outcome = server::Script::Outcome;
   const bool is_terminal = isatty(STDIN_FILENO) != 0;
   server::check_host(options.socket, "");
   std::string line;
   for (unsigned number = 1;
        (std::cerr << (is_terminal ? "ibtwin> " : "")) && std::getline(std::cin, line); ++number) {
     try {
-      const Words words = split_words(line);
-      if (words == Words{"quit"} || words == Words{"exit"}) break;
-      if (!words.empty() && !ask(options, words) && !is_terminal) return failure_status;
+      const Outcome outcome = script.run_line(line);
+      if (outcome == Outcome::quit) break;
+      if (outcome == Outcome::failed && !is_terminal) return failure_status;
     } catch (const Error& error) {
       if (!is_terminal) throw Error("line " + std::to_string(number) + ": " + error.what());
       std::cerr << error.what() << '\n';
@@ -79,8 +86,15 @@ int converse(const Ctl& options) {
 }  // namespace
 
 int perform(const Ctl& options) {
-  if (options.words.empty()) return converse(options);
-  return ask(options, options.words) ? 0 : failure_status;
+  server::Script script([&](const Words& words) { return ask(options, words); },
+                        [](auto span) { std::this_thread::sleep_for(span); });
+  if (options.words.empty()) return converse(options, script);
+  // No verb has a blank in its name, so one such word is a whole line.
+  const std::string& first = options.words[0];
+  const bool is_line =
+      options.words.size() == 1 && first.find(' ') != std::string::npos && !first.starts_with('!');
+  const auto outcome = is_line ? script.run_line(first) : script.run(options.words);
+  return outcome == server::Script::Outcome::failed ? failure_status : 0;
 }
 
 }  // namespace ibtwin::cli

@@ -1,15 +1,31 @@
 #include "ibtwin/server/control.hpp"
 
+#include "ibtwin/server/verbs/console_commands.hpp"
 #include "ibtwin/server/verbs/verb.hpp"
 #include "ibtwin/server/verbs/words.hpp"
 
 namespace ibtwin::server {
 namespace {
 
+/// A verb that takes a "job" gives its number and progress until it has a result, which is final.
+void describe_job(Json& response) {
+  const Json result = response["result"];
+  if (result.contains("job")) {
+    response["progress"] = result["progress"];
+    response["again_with"] = "--job=" + to_text(result["job"]);
+  } else {
+    response["patience"] = 0;
+  }
+}
+
 Json carry_out(Control& control, std::string_view text) {
   const Json request = Json::parse(text);
   const bool has_words = request.contains("words");
   const auto words = request.value("words", std::vector<std::string>());
+  if (has_words && is_console_command(control, words)) {
+    const Answer answer = run_console_command(control, words);
+    return {{"result", answer.result}, {"ok", true}, {"text", answer.text}, {"patience", 0}};
+  }
   const Verb& verb = find_verb(has_words ? words.at(0) : request.at("verb").get<std::string>());
   const Arguments arguments(
       verb, has_words ? parse_words(verb, words) : request.value("arguments", Json::object()),
@@ -20,6 +36,7 @@ Json carry_out(Control& control, std::string_view text) {
   if (has_words) {
     response["text"] = verb.show ? verb.show(response["result"]) : show_plainly(response["result"]);
     response["patience"] = patience;
+    if (verb.takes("job")) describe_job(response);
   }
   return response;
 }

@@ -1,6 +1,7 @@
 #include "ibtwin/server/simulation.hpp"
 
 #include "ibtwin/fabric/presets.hpp"
+#include "ibtwin/inspect/snapshot.hpp"
 #include "ibtwin/server/opensm.hpp"
 
 namespace ibtwin::server {
@@ -15,7 +16,8 @@ void Simulation::start_manager(manager::Options options) {
       options.ports.push_back(fabric[end.node].port(end.port));
     }
   }
-  options.keep_tables = options.keep_tables || fabric::has_preset_tables(topology);
+  options.keep_tables =
+      options.keep_tables || fabric::has_preset_tables(topology) || inspect::is_snapshot(topology);
   manager.emplace(kernel, options);
 }
 

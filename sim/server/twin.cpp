@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "ibtwin/inspect/snapshot.hpp"
 #include "ibtwin/server/control.hpp"
 #include "ibtwin/server/managers.hpp"
 #include "ibtwin/server/private_directory.hpp"
 #include "ibtwin/server/session.hpp"
+#include "ibtwin/server/verbs/console.hpp"
+#include "ibtwin/server/verbs/saved_faults.hpp"
 
 namespace ibtwin::server {
 
@@ -28,19 +31,23 @@ std::filesystem::path find_shim(const std::filesystem::path& installed_file) {
 struct Twin::Parts {
   Parts(topology::Topology topology, const TwinOptions& options)
       : simulation(std::move(topology)),
+        saved(inspect::is_snapshot(simulation.topology)
+                  ? inspect::restore_snapshot(simulation.fabric, simulation.topology)
+                  : inspect::SnapshotExtras()),
         listener(options.socket.empty() ? directory.path() / "socket"
                                         : std::filesystem::absolute(options.socket)),
         control(simulation, sessions,
                 {.shim = options.shim,
                  .socket = listener.path(),
                  .directory = directory.path(),
-                 .seed = options.seed,
+                 .seed = options.seed != 0 ? options.seed : saved.seed,
                  .pace = options.pace}) {
     sessions.control = [this](std::string_view request) { return control.respond(request); };
     server.emplace(simulation.fabric, sessions, listener, options.pace);
   }
 
   Simulation simulation;
+  inspect::SnapshotExtras saved;
   PrivateDirectory directory;
   Listener listener;
   Sessions sessions{simulation.kernel, directory.path() / "trees"};
@@ -52,6 +59,8 @@ Twin::Twin(topology::Topology topology, const TwinOptions& options)
     : parts_(std::make_unique<Parts>(std::move(topology), options)) {
   // OpenSM dies with the thread that starts it, so that must be the fabric's.
   with([&](Control& control) {
+    restore_faults(control, parts_->saved.faults);
+    run_do_lines(control);
     for (const std::string& request : options.first_requests) control.insist(request);
     if (options.sm == Sm::builtin) control.simulation.start_manager();
     if (options.sm == Sm::opensm) control.part<Managers>().start_in_every_subnet({});

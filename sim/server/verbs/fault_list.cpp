@@ -34,8 +34,20 @@ Json FaultList::add(const Arguments& arguments, std::function<void()> undo, std:
   faults_[++last_id_] = {.key = std::move(key),
                          .verb = std::string(arguments.verb().name),
                          .arguments = arguments.given(),
-                         .undo = std::move(undo)};
+                         .undo = std::move(undo),
+                         .made = clock_.now()};
   return {{"fault", last_id_}};
+}
+
+void FaultList::add_as(unsigned id, const std::function<void()>& make) {
+  const unsigned highest = std::max(std::exchange(last_id_, id - 1), id);
+  try {
+    make();
+  } catch (const Error&) {
+    last_id_ = highest;
+    throw;
+  }
+  last_id_ = highest;
 }
 
 Json FaultList::find(const std::string& key) const {

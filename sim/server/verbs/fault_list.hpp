@@ -16,14 +16,18 @@ class FaultList {
     std::string verb;
     Json arguments;
     std::function<void()> undo;
+    fabric::Time made{};
   };
 
-  explicit FaultList(Control& /*control*/) {}
+  explicit FaultList(Control& control) : clock_(control.fabric.clock()) {}
 
   /// The id that the next fault will get.
   [[nodiscard]] unsigned next_id() const { return last_id_ + 1; }
   /// Records a fault that the verb has made, and gives the verb's result.
   Json add(const Arguments& arguments, std::function<void()> undo, std::string key = {});
+  /// Has `make` add a fault under the id that it had in a snapshot.
+  void add_as(unsigned id, const std::function<void()>& make);
+  Fault& at(unsigned id) { return faults_.at(id); }
   /// The result that the fault with this key gave, or null.
   [[nodiscard]] Json find(const std::string& key) const;
 
@@ -36,6 +40,7 @@ class FaultList {
   [[nodiscard]] const std::map<unsigned, Fault>& all() const { return faults_; }
 
  private:
+  const fabric::Clock& clock_;
   std::map<unsigned, Fault> faults_;
   unsigned last_id_ = 0;
 };

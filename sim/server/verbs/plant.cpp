@@ -47,6 +47,7 @@ void Plant::cut_power(NodeId node) {
 }
 
 void Plant::restore_power(NodeId node) {
+  if (!removed.contains(node)) removed_cables.erase(node);
   if (--cuts_[node] > 0) return;
   cuts_.erase(node);
   fabric_.faults().off().erase(node);
@@ -81,6 +82,8 @@ void Plant::connect(PortId one, PortId other) {
 
 void Plant::disconnect(PortId port) {
   const PortId cable = cable_of(port);
+  if (const NodeId node = fabric_[port].node; removed.contains(node))
+    removed_cables[node].emplace_back(port, fabric_[port].peer);
   pull(cable);
   for (const char* kind : {"unplug", "flap", "degrade"})
     control_.part<FaultList>().undo(fault_key(kind, cable));

@@ -35,6 +35,8 @@ class Plant {
 
   /// Nodes that `remove-node` has taken out. Lists leave them out.
   std::set<NodeId> removed;
+  /// The cables that each of them had, for a snapshot to remember.
+  std::map<NodeId, std::vector<std::pair<fabric::PortId, fabric::PortId>>> removed_cables;
 
  private:
   void update(fabric::PortId port);

@@ -1,0 +1,46 @@
+// A route check that runs in slices between the fabric's other work.
+#pragma once
+
+#include <chrono>
+
+#include "ibtwin/inspect/path_levels.hpp"
+#include "ibtwin/server/control.hpp"
+
+namespace ibtwin::server {
+
+class CheckJob final : private fabric::Timer {
+ public:
+  CheckJob(Control& control, inspect::RouteCheck::Options options, bool asks_sa);
+
+  /// Shows that somebody still waits for it. Throws Error if it has failed.
+  void poll();
+  /// Nobody has polled it for a while, so it has stopped.
+  [[nodiscard]] bool is_abandoned() const;
+  [[nodiscard]] const inspect::RouteCheck& check() const { return check_; }
+  /// Whether the SLs of some paths were assumed, because no SA was asked.
+  [[nodiscard]] bool has_assumed() const { return has_assumed_; }
+
+ private:
+  using RealClock = std::chrono::steady_clock;
+
+  void on_expiry() override;
+  /// False while it waits for an SA.
+  bool take_step();
+  void resume_soon();
+  [[nodiscard]] fabric::PortId sm_port_of(fabric::PortId port) const;
+
+  Control& control_;
+  RealClock::time_point polled_ = RealClock::now();
+  /// The real moment at which the fabric's clock showed 0.
+  RealClock::time_point origin_ = polled_ - control_.fabric.clock().now();
+  inspect::RouteCheck check_;
+  std::vector<fabric::PortId> sm_ports_;
+  std::map<fabric::PortId, inspect::PathLevels> askers_;
+  /// The port of the SA that owes an answer.
+  fabric::PortId asked_ = fabric::PortId::none;
+  inspect::LevelsBySource levels_;
+  bool has_assumed_ = false;
+  std::string failure_;
+};
+
+}  // namespace ibtwin::server

@@ -39,7 +39,7 @@ class ForwardingLoop(Flow):
 
 @dataclass(frozen=True)
 class Channel(Flow):
-    """One lane of a link, with a flow that waits there for the loop's next channel."""
+    """One lane of a link, with a flow that takes it; in a loop, on its way to the next one."""
 
     port: str
     peer: str
@@ -81,12 +81,14 @@ class RouteCheck:
     forwarding_loops: list[ForwardingLoop]
     credit_loops: list[CreditLoop]
     broken_trees: list[BrokenTree]
+    missing_lanes: list[Channel]
     end_ports: int
     paths: int
     unreachable_count: int
     forwarding_loop_count: int
     credit_loop_count: int
     broken_tree_count: int
+    missing_lane_count: int
     longer_path_count: int
     multicast_groups: int
     service_levels: list[int]
@@ -116,12 +118,14 @@ def route_check(result: dict[str, Any]) -> RouteCheck:
         forwarding_loops=listed("forwarding_loops", ForwardingLoop),
         credit_loops=listed("credit_loops", credit_loop),
         broken_trees=listed("broken_trees", BrokenTree),
+        missing_lanes=listed("missing_lanes", Channel),
         end_ports=result["end_ports"],
         paths=result["paths"],
         unreachable_count=result["unreachable"]["count"],
         forwarding_loop_count=result["forwarding_loops"]["count"],
         credit_loop_count=result["credit_loops"]["count"],
         broken_tree_count=result["broken_trees"]["count"],
+        missing_lane_count=result["missing_lanes"]["count"],
         longer_path_count=result["longer_paths"]["count"],
         multicast_groups=result["multicast_groups"],
         service_levels=result["service_levels"],

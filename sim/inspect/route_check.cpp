@@ -221,18 +221,25 @@ class RouteCheck::Work {
     return {};
   }
 
-  /// Gives the port that has no lane for the flow, if one has none.
+  unsigned lane_at(PortId exit, PortNumber entry, const Flow& flow) {
+    const unsigned lane = view[exit].lane(entry, flow.sl);
+    if (lane >= view[exit].lanes && lane != fabric::vl15)
+      report.missing_lanes.try_emplace(exit, RouteReport::MissingLane{lane, flow});
+    return lane;
+  }
+
+  /// Gives the port that shuts the flow's SL off, if one does.
   PortId follow_lanes(const Flow& flow) {
-    const RoutingView::Port& source = view[flow.from];
-    if (source.owner == no_switch && source.lane(PortNumber::management, flow.sl) >= source.lanes)
+    if (view[flow.from].owner == no_switch &&
+        lane_at(flow.from, PortNumber::management, flow) == fabric::vl15)
       return flow.from;
     channels_.clear();
     for (PortId entry = entry_of(flow.from); view[entry].owner != no_switch;) {
       const Hop& hop = hops_[view[entry].owner];
       const RoutingView::Port& exit = view[hop.exit];
       if (exit.number == PortNumber::management) break;
-      const unsigned lane = exit.lane(view[entry].number, flow.sl);
-      if (lane >= exit.lanes) return hop.exit;
+      const unsigned lane = lane_at(hop.exit, view[entry].number, flow);
+      if (lane == fabric::vl15) return hop.exit;
       // Adapters always take what comes, so the last link waits for nothing.
       if (hop.next == no_switch) break;
       channels_.push_back({hop.exit, lane});

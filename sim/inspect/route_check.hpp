@@ -43,6 +43,11 @@ struct RouteReport {
     unsigned shortest = 0;
   };
 
+  struct MissingLane {
+    unsigned lane = 0;
+    Flow example;
+  };
+
   std::size_t end_ports = 0;
   std::uint64_t paths = 0;
   /// Paths that arrive, but for which the SA gave no SL.
@@ -51,6 +56,9 @@ struct RouteReport {
   std::uint16_t service_levels = 0;
   std::map<Obstacle, Losses> losses;
   std::vector<CreditLoop> credit_loops;
+  /// Ports that map an SL in use to a data VL beyond their operational ones. The fabric carries
+  /// such packets, and OpenSM's first sweep leaves such tables, so they are no loss.
+  std::map<fabric::PortId, MissingLane> missing_lanes;
   std::uint64_t longer_paths = 0;
   /// The worst for each destination that has any.
   std::vector<Detour> detours;

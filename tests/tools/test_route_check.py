@@ -179,8 +179,12 @@ def test_an_sl_that_is_mapped_to_vl15_is_lost(serve):
     links = ask(fabric, "route", "host0", "host1")["links"]
     entry, leave = int(links[0]["to"].split(":")[1]), int(links[1]["from"].split(":")[1])
     set_attribute(fabric, "leaf0", SL_TO_VL, entry << 8 | leave, [0xF1])
-    assert reasons(check(fabric)) == {f"leaf0:{leave} maps SL 0 to no operational data VL": 1}
-    assert check(fabric, "--sl", 1)["sound"]
+    assert reasons(check(fabric)) == {f"leaf0:{leave} maps SL 0 to VL15": 1}
+    assert check(fabric, "--sl", 1)["missing_lanes"]["count"] == 0
+    set_attribute(fabric, "leaf0", SL_TO_VL, entry << 8 | leave, [0xE1])
+    result = check(fabric)
+    [missing] = result["missing_lanes"]["list"]
+    assert (result["sound"], missing["port"], missing["vl"]) == (True, f"leaf0:{leave}", 14)
 
 
 def test_every_lid_of_a_port_is_followed(serve):

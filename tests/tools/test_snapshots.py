@@ -121,6 +121,18 @@ def test_faults_come_back_and_change_nothing_by_that(serve):
     assert ask(again, "unplug", "host0")["fault"] == 11
 
 
+def test_a_removed_nodes_cable_is_remembered_at_a_peer_that_has_rebooted(serve):
+    fabric = serve(
+        'Switch 2 "s"\n[1] "a"[1] s=7\n[2] "b"[1]\n\n'
+        'Hca 1 "a"\n[1] "s"[1] s=7\n\nHca 1 "b"\n[1] "s"[2]\n',
+        "builtin",
+    )
+    script(fabric, "remove-node b\nreboot s\n")
+    again = serve(save(fabric), "builtin")
+    ctl(again, "undo", "all")
+    assert ask(again, "port", "b")["state"] == "Active"
+
+
 def test_a_count_goes_on_where_it_was(serve):
     fabric = serve(TREE, "builtin")
     script(fabric, "respond busy --node leaf0 --count 1\nrespond busy --node leaf0 --count 3\n")

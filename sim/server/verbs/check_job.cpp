@@ -28,7 +28,7 @@ bool CheckJob::is_abandoned() const {
 
 void CheckJob::on_expiry() {
   if (is_abandoned()) return;
-  const auto end_of_slice = RealClock::now() + std::chrono::milliseconds(5);
+  const auto end_of_slice = RealClock::now() + slice;
   try {
     while (!check_.is_done() && take_step()) {
       if (RealClock::now() >= end_of_slice) return resume_soon();
@@ -63,9 +63,12 @@ bool CheckJob::take_step() {
 /// The fabric's clock stands still during a slice. A deadline that is already past in real time
 /// would have the server run slice after slice to catch up, and serve nobody meanwhile.
 void CheckJob::resume_soon() {
-  const fabric::Time lag = RealClock::now() - origin_ - control_.fabric.clock().now();
-  start(control_.setting.pace == Pace::manual ? fabric::Time::zero()
-                                              : std::max(lag, fabric::Time::zero()));
+  if (control_.setting.pace == Pace::manual) return start(fabric::Time::zero());
+  const RealClock::time_point now = RealClock::now();
+  origin_ = std::min(origin_, now - control_.fabric.clock().now());
+  // In a rest, a program can make many calls, and not just one between two slices.
+  if (now - rested_ >= slice) rested_ = now + rest;
+  start(std::max(now, rested_) - origin_ - control_.fabric.clock().now());
 }
 
 fabric::PortId CheckJob::sm_port_of(fabric::PortId port) const {

@@ -22,6 +22,8 @@ class CheckJob final : private fabric::Timer {
 
  private:
   using RealClock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds slice{5};
+  static constexpr std::chrono::milliseconds rest{1};
 
   void on_expiry() override;
   /// False while it waits for an SA.
@@ -31,7 +33,8 @@ class CheckJob final : private fabric::Timer {
 
   Control& control_;
   RealClock::time_point polled_ = RealClock::now();
-  /// The real moment at which the fabric's clock showed 0.
+  RealClock::time_point rested_ = polled_;
+  /// The real moment at which the fabric's clock showed 0, or a little later.
   RealClock::time_point origin_ = polled_ - control_.fabric.clock().now();
   inspect::RouteCheck check_;
   std::vector<fabric::PortId> sm_ports_;

@@ -48,6 +48,19 @@ class CheckDescriber {
     });
   }
 
+  [[nodiscard]] Json missing_lanes() const {
+    const std::vector<std::pair<PortId, inspect::RouteReport::MissingLane>> ports(
+        report_.missing_lanes.begin(), report_.missing_lanes.end());
+    return section(ports.size(), ports, [&](const auto& entry) {
+      const auto& [id, missing] = entry;
+      return with_flow({{"port", name_of(id)},
+                        {"peer", name_of(view_[id].peer)},
+                        {"vl", missing.lane},
+                        {"sl", missing.example.sl}},
+                       missing.example);
+    });
+  }
+
   [[nodiscard]] Json longer_paths() const {
     auto detours = report_.detours;
     std::ranges::stable_sort(detours, std::greater(),
@@ -129,7 +142,7 @@ class CheckDescriber {
       case Cause::misdelivered: return "the tables lead to " + port;
       case Cause::loop: return "the tables lead in a loop through " + port;
       case Cause::no_lane:
-        return fmt::format("{} maps SL {} to no operational data VL", port, loss.second.example.sl);
+        return fmt::format("{} maps SL {} to VL15", port, loss.second.example.sl);
       case Cause::none: break;
     }
     return "";
@@ -194,6 +207,7 @@ Json describe_check(Control& control, const CheckJob& job, std::size_t limit) {
           {"forwarding_loops", describer.forwarding_loops()},
           {"credit_loops", describer.credit_loops()},
           {"broken_trees", describer.broken_trees()},
+          {"missing_lanes", describer.missing_lanes()},
           {"longer_paths", describer.longer_paths()},
           {"load", describer.load()}};
 }
@@ -218,6 +232,7 @@ std::string show_check(const Json& result) {
                                    {"forwarding_loops", "forwarding loops"},
                                    {"credit_loops", "credit loops"},
                                    {"broken_trees", "faults in multicast trees"},
+                                   {"missing_lanes", "ports that use a VL that is not operational"},
                                    {"longer_paths", "paths longer than needed"}}) {
     text += show_check_section(fmt::format("{}: {}", title, to_text(result[key]["count"])),
                                result[key]);

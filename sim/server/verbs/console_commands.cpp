@@ -38,7 +38,7 @@ class ConsoleCommand {
   }
 
   void verbose() {
-    answer.text = "Verbose has no effect here; `help trace` shows how to see MADs\n";
+    answer.text = "Verbose has no effect here; `help trace-start` shows how to see MADs\n";
   }
 
   void free_slot() {

@@ -185,6 +185,8 @@ SavedFaults save_faults(Control& control) {
 void restore_faults(Control& control, const std::string& text) {
   const Json list = Json::parse(text);
   if (list.empty()) return;
+  // Laying a removed node's cables may change the rates, which the checksum covers.
+  const topology::Topology as_saved = control.simulation.topology;
   const MutedFirmware muted(control.fabric);
   for (const Json& saved : list) {
     try {
@@ -194,7 +196,7 @@ void restore_faults(Control& control, const std::string& text) {
                               error.what()));
     }
   }
-  inspect::restore_snapshot(control.fabric, control.simulation.topology);
+  inspect::restore_snapshot(control.fabric, as_saved);
 }
 
 }  // namespace ibtwin::server

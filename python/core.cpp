@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "ibtwin/cli/topo_info.hpp"
+#include "ibtwin/inspect/drawing.hpp"
 #include "ibtwin/server/load_topology.hpp"
 #include "ibtwin/server/remote.hpp"
 #include "ibtwin/server/twin.hpp"
@@ -107,6 +108,8 @@ void bind_topology(py::module_& module) {
              topology.connect(near, end_of(topology, other, other_port, near));
            })
       .def("info", [](const Topology& topology) { return cli::info_as_json(filled(topology)); })
+      .def("svg",
+           [](const Topology& topology) { return py::bytes(inspect::draw_svg(filled(topology))); })
       .def("write", [](const Topology& topology,
                        const std::string& format) { return py::bytes(write_as(topology, format)); })
       .def("save",

@@ -54,6 +54,9 @@ class Topology:
     def dumps(self, format: Format = "ibnetdiscover") -> str:
         return self._core.write(format).decode(errors="replace")
 
+    def _repr_svg_(self) -> str:
+        return self._core.svg().decode(errors="replace")
+
     def save(self, path: PathName, format: Format = "json") -> None:
         self._core.save(encode_path(path), format)
 

@@ -49,6 +49,8 @@ def test_a_topology_built_node_by_node(start, tmp_path):
         {"4xEDR": 3},
     )
 
+    assert ">core<" in topology._repr_svg_()
+
     fabric = start(topology)
     assert fabric.hosts == [fabric["db"]]
     assert fabric["db"].adapters == [fabric["db mlx5_0"], fabric["db/mlx5_1"]]

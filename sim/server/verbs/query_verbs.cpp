@@ -130,14 +130,14 @@ Json status(Control& control, const Arguments& /*arguments*/) {
 }
 
 /// A port that an SM can reach but has not activated. Without any SM, every port counts.
-std::optional<PortId> first_inactive(const fabric::Fabric& fabric) {
+std::optional<PortId> first_inactive(const fabric::Fabric& fabric, bool has_built_in) {
   std::vector<PortId> all;
   for (unsigned node = 0; node < fabric.node_count(); ++node)
     std::ranges::copy(ports_of(fabric[NodeId{node}]), std::back_inserter(all));
   std::vector<PortId> pending;
   std::ranges::copy_if(all, std::back_inserter(pending),
                        [&](PortId port) { return has_sm(fabric[port]); });
-  if (pending.empty()) pending = all;
+  if (pending.empty() && !has_built_in) pending = all;
   for (std::vector<bool> seen(all.size()); !pending.empty();) {
     const PortId id = pending.back();
     pending.pop_back();
@@ -154,7 +154,7 @@ std::optional<PortId> first_inactive(const fabric::Fabric& fabric) {
 
 Json wait_for_sweep(Control& control, const Arguments& /*arguments*/) {
   std::string reason;
-  if (const auto port = first_inactive(control.fabric))
+  if (const auto port = first_inactive(control.fabric, control.simulation.manager.has_value()))
     reason = control.names.of(*port) + " is not active";
   if (control.simulation.manager && !control.simulation.manager->is_settled())
     reason = "a sweep is pending";
@@ -178,6 +178,9 @@ Json recap(Control& control, const Arguments& /*arguments*/) {
     text += fmt::format("  {:.3f} s  {}\n", seconds_of(event->time), event->text);
   }
   text += show_plainly(run_verb(control, "status", Json::object()));
+  for (const Json& finding : run_verb(control, "findings", Json::object())) {
+    text += fmt::format("finding: {}\n", finding["message"].get<std::string>());
+  }
   unsigned number = 0;
   for (const OpenSm& manager : control.part<Managers>().all()) {
     text += fmt::format("the log of OpenSM {} ends:{}\n", number++, manager.last_words());

@@ -27,7 +27,8 @@
 #define TARGET "/sys/devices/virtual/infiniband/mlx5_0"
 
 /* For the names that today's headers do not declare. */
-#define NAMED(name) ((long (*)())dlsym(RTLD_DEFAULT, #name))
+#define NAMED(name, first, ...) \
+  ((long (*)(__typeof__((first) + 0), ...)) dlsym(RTLD_DEFAULT, #name))(first, __VA_ARGS__)
 
 static char text[PATH_MAX];
 static struct stat status;
@@ -106,10 +107,10 @@ static int survives_vfork(void) {
   X(open64, is_ca(open64(TYPE, O_RDONLY)))                                                        \
   X(openat, is_ca(openat(open("/sys", O_RDONLY), &TYPE[5], O_RDONLY)))                            \
   X(openat64, is_ca(openat64(open(LINK, O_RDONLY), "node_type", O_RDONLY)))                       \
-  X(__open_2, is_ca(NAMED(__open_2)(TYPE, O_RDONLY)))                                             \
-  X(__open64_2, is_ca(NAMED(__open64_2)(TYPE, O_RDONLY)))                                         \
-  X(__openat_2, is_ca(NAMED(__openat_2)(AT_FDCWD, TYPE, O_RDONLY)))                               \
-  X(__openat64_2, is_ca(NAMED(__openat64_2)(AT_FDCWD, TYPE, O_RDONLY)))                           \
+  X(__open_2, is_ca(NAMED(__open_2, TYPE, O_RDONLY)))                                             \
+  X(__open64_2, is_ca(NAMED(__open64_2, TYPE, O_RDONLY)))                                         \
+  X(__openat_2, is_ca(NAMED(__openat_2, AT_FDCWD, TYPE, O_RDONLY)))                               \
+  X(__openat64_2, is_ca(NAMED(__openat64_2, AT_FDCWD, TYPE, O_RDONLY)))                           \
   X(creat, creat(TYPE, 0600) < 0 && errno == EACCES)                                              \
   X(fopen, reads_ca(fopen(TYPE, "r")))                                                            \
   X(fopen64, reads_ca(fopen64(TYPE, "re")))                                                       \
@@ -124,10 +125,10 @@ static int survives_vfork(void) {
   X(fstatat64, is_device(fstatat64(AT_FDCWD, DEVICE, &status64, 0)))                              \
   X(statx,                                                                                        \
     statx(AT_FDCWD, DEVICE, 0, STATX_ALL, &extended) == 0 && extended.stx_rdev_major == 231)      \
-  X(__xstat, is_device(NAMED(__xstat)(1, DEVICE, &status)))                                       \
-  X(__lxstat64, is_device(NAMED(__lxstat64)(1, DEVICE, &status)))                                 \
-  X(__fxstat, is_device(NAMED(__fxstat)(1, open(DEVICE, O_RDWR), &status)))                       \
-  X(__fxstatat, is_device(NAMED(__fxstatat)(1, AT_FDCWD, DEVICE, &status, 0)))                    \
+  X(__xstat, is_device(NAMED(__xstat, 1, DEVICE, &status)))                                       \
+  X(__lxstat64, is_device(NAMED(__lxstat64, 1, DEVICE, &status)))                                 \
+  X(__fxstat, is_device(NAMED(__fxstat, 1, open(DEVICE, O_RDWR), &status)))                       \
+  X(__fxstatat, is_device(NAMED(__fxstatat, 1, AT_FDCWD, DEVICE, &status, 0)))                    \
   X(access, access(TYPE, R_OK) == 0 && access(CLASS "_verbs", F_OK) < 0)                          \
   X(eaccess, eaccess(DEVICE, W_OK) == 0)                                                          \
   X(faccessat, faccessat(AT_FDCWD, TYPE, R_OK, AT_EACCESS) == 0)                                  \
@@ -135,10 +136,10 @@ static int survives_vfork(void) {
                access("../../../../../proc/self", F_OK) == 0)                                     \
   X(readlink, is_link(readlink(LINK, text, sizeof text)))                                         \
   X(readlinkat, is_link(readlinkat(AT_FDCWD, LINK, text, sizeof text)))                           \
-  X(__readlink_chk, is_link(NAMED(__readlink_chk)(LINK, text, 99L, sizeof text)))                 \
+  X(__readlink_chk, is_link(NAMED(__readlink_chk, LINK, text, 99L, sizeof text)))                 \
   X(realpath, is(realpath(LINK, NULL), TARGET))                                                   \
   X(__realpath_chk,                                                                               \
-    NAMED(__realpath_chk)(LINK "/ports/..", text, sizeof text) && is(text, TARGET))               \
+    NAMED(__realpath_chk, LINK "/ports/..", text, sizeof text) && is(text, TARGET))               \
   X(getxattr, exists(getxattr(TYPE, "user.none", text, sizeof text)))                             \
   X(statfs, statfs(CLASS, &(struct statfs){0}) == 0 && statvfs(CLASS, &(struct statvfs){0}) == 0) \
   X(opendir, lists(opendir("/sys/class"), "infiniband_mad", DT_DIR))                              \
@@ -149,7 +150,7 @@ static int survives_vfork(void) {
   X(nftw, nftw("/dev/infiniband/", visit, 4, FTW_PHYS) == 0 && visited == 1)                      \
   X(ftw, ftw("/dev/infiniband", visit_plainly, 4) == 0 && visited == 1)                           \
   X(__read_chk,                                                                                   \
-    NAMED(__read_chk)(open(DEVICE, O_RDWR), text, 1L, sizeof text) < 0 && errno == EINVAL)        \
+    NAMED(__read_chk, open(DEVICE, O_RDWR), text, 1L, sizeof text) < 0 && errno == EINVAL)        \
   X(rewind, follows_a_change())                                                                   \
   X(cancel_read, can_be_cancelled("read"))                                                        \
   X(cancel_poll, can_be_cancelled("poll"))                                                        \
@@ -157,7 +158,7 @@ static int survives_vfork(void) {
   X(vfork, survives_vfork())                                                                      \
   X(errno_kept,                                                                                   \
     (errno = 77, close(open(TYPE, O_RDONLY)), close(open(DEVICE, O_RDWR)), errno == 77))          \
-  X(null_path, (int)NAMED(access)(NULL, F_OK) < 0 && errno == EFAULT)                             \
+  X(null_path, (int)NAMED(access, 0L, F_OK) < 0 && errno == EFAULT)                               \
   X(tmpfile_mode, fstat(open("/dev/shm", O_TMPFILE | O_RDWR, 0400), &status) == 0 &&              \
                       (status.st_mode & 0777) == 0400)
 

@@ -110,7 +110,6 @@ class RouteCheck::Work {
 
   void check_target(const Target& target, const LevelsBySource* levels) {
     hops_.assign(view.switches.size(), {});
-    downstream_first_.clear();
     worst_ = {};
     const Obstacle at_target = at_end_port(target.port);
     if (at_target.cause == Cause::none) measure_from(switch_at(target.port));
@@ -122,8 +121,8 @@ class RouteCheck::Work {
       if (obstacle.cause == Cause::none) obstacle = carry(flow, levels);
       if (obstacle.cause != Cause::none) lose(flow, obstacle);
     }
-    for (auto at = downstream_first_.rbegin(); at != downstream_first_.rend(); ++at) {
-      const Hop& hop = hops_[*at];
+    for (; !downstream_first_.empty(); downstream_first_.pop_back()) {
+      const Hop& hop = hops_[downstream_first_.back()];
       if (hop.paths == 0) continue;
       report.loads[raw(hop.exit)] += hop.paths;
       if (hop.next != no_switch) hops_[hop.next].paths += hop.paths;
@@ -149,7 +148,6 @@ class RouteCheck::Work {
   }
 
   void explore(std::uint32_t first, const Flow& flow) {
-    trail_.clear();
     std::uint32_t at = first;
     for (; at != no_switch && hops_[at].state == Hop::State::unseen; at = hops_[at].next) {
       trail_.push_back(at);
@@ -160,10 +158,10 @@ class RouteCheck::Work {
       const Obstacle loop{Cause::loop, std::ranges::min(cycle_through(at))};
       hops_[at].obstacle = loop;
     }
-    for (auto back = trail_.rbegin(); back != trail_.rend(); ++back) {
-      Hop& hop = hops_[*back];
+    for (; !trail_.empty(); trail_.pop_back()) {
+      Hop& hop = hops_[trail_.back()];
       hop.state = Hop::State::known;
-      downstream_first_.push_back(*back);
+      downstream_first_.push_back(trail_.back());
       if (hop.next == no_switch) continue;
       hop.obstacle = hops_[hop.next].obstacle;
       hop.length = hops_[hop.next].length + 1;

@@ -1,5 +1,9 @@
 """`Fabric.check_routes` and `Fabric.save`."""
 
+import contextlib
+import json
+import random
+
 import ibtwin
 import pytest
 
@@ -46,3 +50,53 @@ def test_a_saved_fabric_starts_where_it_was(tmp_path, monkeypatch):
     with ibtwin.Fabric(tmp_path / "saved.json", sm="none") as again:
         assert [str(link) for link in again.route(first, last).links] == route
         assert (again.seed, again.status()["links_down"]) == (5, 1)
+
+
+def random_change(dice):
+    node, other = dice.choices(["h1", "h3", "h12", "leaf1", "leaf4", "spine1", "new"], k=2)
+    port, far = (f"{name}:{dice.choice([1, dice.randint(1, 8)])}" for name in (node, other))
+    counter = {"port": port, "counter": "symbol_error"}
+    on_nodes = ["power-off", "power-on", "reboot", "remove-adapter", "remove-node", "silence"]
+    return dice.choice(
+        [
+            *((verb, {"node": node}) for verb in on_nodes),
+            *((verb, {"port": port}) for verb in ["unplug", "plug", "disconnect", "clear-port"]),
+            ("connect", {"port": port, "other": far}),
+            ("add-node", {"name": "new", "type": "switch", "ports": 8, "rate": "4xQDR"}),
+            ("flap", {"port": port, "period": 0.6, "count": 5}),
+            ("degrade", {"port": port, "width": 1}),
+            ("drop", {"link": port, "count": 3}),
+            ("duplicate-guid", {"node": node, "other": other}),
+            ("set-port-guid", {"port": port, "guid": 99}),
+            ("set-counter", counter | {"value": dice.randrange(99)}),
+            ("grow-counter", counter | {"per_second": 10}),
+            ("traffic", {"from": port, "to": far, "bytes_per_second": 1e6}),
+            ("advance", {"seconds": 0.2}),
+            ("undo", {"fault": dice.randint(1, 20)}),
+        ]
+    )
+
+
+def saved_state(fabric, path):
+    fabric.save(path)
+    return json.loads(path.read_text())["state"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_snapshot_of_a_snapshot_is_the_same_after_any_changes(tmp_path, seed):
+    dice = random.Random(seed)
+    with ibtwin.Fabric("two-level", clock="manual") as fabric:
+        for verb, arguments in (random_change(dice) for _ in range(60)):
+            with contextlib.suppress(ibtwin.Error):
+                fabric.call(verb, **arguments)
+        first = saved_state(fabric, tmp_path / "first")
+        assert len(first["faults"]) >= 3
+        with ibtwin.Fabric(tmp_path / "first", sm="none", clock="manual") as again:
+            second = saved_state(again, tmp_path / "second")
+            for key in ("nodes", "port_tables", "faults"):
+                assert second[key] == first[key]
+            for each in (fabric, again):
+                each.advance(0.7)
+            assert again.status()["links_down"] == fabric.status()["links_down"]
+            again.undo_all()
+            assert again.status()["links_down"] == 0

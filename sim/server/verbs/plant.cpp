@@ -82,7 +82,10 @@ void Plant::connect(PortId one, PortId other) {
 
 void Plant::disconnect(PortId port) {
   const PortId cable = cable_of(port);
-  if (const NodeId node = fabric_[port].node; removed.contains(node))
+  // A removal is listed once it has taken the node's cables.
+  if (const NodeId node = fabric_[port].node;
+      removed.contains(node) &&
+      control_.part<FaultList>().find(fault_key("remove", node)).is_null())
     removed_cables[node].emplace_back(port, fabric_[port].peer);
   pull(cable);
   for (const char* kind : {"unplug", "flap", "degrade"})

@@ -34,12 +34,13 @@ std::optional<std::uint64_t> strikes_left(Control& control, unsigned id) {
   return on_calls.contains(id) ? std::optional(on_calls.at(id).remaining) : std::nullopt;
 }
 
-/// A flapping cable is out for the first half of each period.
+/// Its count includes the period that is under way.
 void describe_flap(Json& saved, const Arguments& arguments, fabric::Time age) {
-  const fabric::Time half = arguments.duration("period") / 2;
-  const auto halves = static_cast<std::uint64_t>(age / half);
-  if (arguments.has("count")) saved["arguments"]["count"] = arguments.integer("count") - halves / 2;
-  if (halves % 2 == 1) saved["plugged_for_ns"] = (age % half).count();
+  const fabric::Time period = arguments.duration("period") / 2 * 2;
+  if (arguments.has("count"))
+    saved["arguments"]["count"] =
+        arguments.integer("count") - static_cast<std::uint64_t>(age / period);
+  saved["phase_ns"] = (age % period).count();
 }
 
 /// Only the undo knows it, so this tries the undo out.
@@ -70,37 +71,47 @@ Json describe_fault(Control& control, unsigned id, const FaultList::Fault& fault
   return saved;
 }
 
-/// Stands in for a flap whose cable was plugged, since the verb begins by pulling it.
-class PausedFlap final : public fabric::Timer {
+/// Plays the rest of a flap's period, out for its first half, and then hands over to the verb.
+class ResumedFlap final : public fabric::Timer {
  public:
-  static void add(Control& control, const Arguments& arguments, fabric::Time plugged_for) {
-    const auto pause = std::make_shared<PausedFlap>(control, arguments.given());
-    const fabric::Time half = arguments.duration("period", 0.001) / 2;
-    const auto cable =
-        control.part<Plant>().cable_of(control.names.cabled_port(arguments.text("port")));
-    if (arguments.has("count")) pause->arguments_["count"] = arguments.integer("count", 2) - 1;
-    plugged_for = std::clamp(plugged_for, {}, half);
+  static void add(Control& control, const Arguments& arguments, fabric::Time phase) {
+    const auto flap = std::make_shared<ResumedFlap>(control, arguments);
+    phase = std::clamp(phase, {}, 2 * flap->half_);
+    flap->is_out_ = phase < flap->half_;
+    if (flap->is_out_) control.part<Plant>().pull(flap->cable_);
+    flap->start((flap->is_out_ ? 1 : 2) * flap->half_ - phase);
     FaultList& faults = control.part<FaultList>();
     faults.add(
-        arguments, [pause] { pause->stop(); }, fault_key("flap", cable));
-    faults.at(pause->id_).made -= half + plugged_for;
-    pause->start(half - plugged_for);
+        arguments, [flap] { flap->plug(); }, fault_key("flap", flap->cable_));
+    faults.at(flap->id_).made -= phase;
   }
 
-  PausedFlap(Control& control, Json arguments)
+  ResumedFlap(Control& control, const Arguments& arguments)
       : Timer(control.fabric.clock()),
         control_(control),
         id_(control.part<FaultList>().next_id()),
-        arguments_(std::move(arguments)) {}
+        cable_(control.part<Plant>().cable_of(control.names.cabled_port(arguments.text("port")))),
+        half_(arguments.duration("period", 0.001) / 2),
+        rest_(arguments.given()) {
+    if (arguments.has("count")) rest_["count"] = arguments.integer("count", 1) - 1;
+  }
 
  private:
+  void plug() {
+    if (std::exchange(is_out_, false)) control_.part<Plant>().push(cable_);
+  }
+
   void on_expiry() override {
+    const bool is_last = rest_.value("count", Json()) == 0;
+    const bool was_out = is_out_;
+    plug();
+    if (was_out && !is_last) return start(half_);
     FaultList& faults = control_.part<FaultList>();
     // The fault owns this timer.
     const auto keeps_alive = faults.at(id_).undo;
     faults.forget(id_);
     try {
-      faults.add_as(id_, [&] { call_unnoted(control_, "flap", arguments_); });
+      if (!is_last) faults.add_as(id_, [&] { call_unnoted(control_, "flap", rest_); });
     } catch (const Error& error) {
       control_.note(fmt::format("a flap has ended: {}", error.what()));
     }
@@ -108,20 +119,34 @@ class PausedFlap final : public fabric::Timer {
 
   Control& control_;
   unsigned id_;
-  Json arguments_;
+  fabric::PortId cable_;
+  fabric::Time half_;
+  /// The verb's arguments for the periods after this one.
+  Json rest_;
+  bool is_out_ = false;
 };
 
-/// So that the node's removal can take them away again, and its undo bring them back.
-void lay_removed_cables(Control& control, const Json& cables) {
+/// The verb would take the cables that the node has now, and its undo forget those that it had.
+void resume_removal(Control& control, const Arguments& arguments, const Json& cables) {
   fabric::Fabric& fabric = control.fabric;
+  Plant& plant = control.part<Plant>();
+  const NodeId node = control.names.node(arguments.text("node"));
   const fabric::Node& last = fabric[static_cast<NodeId>(fabric.node_count() - 1)];
-  const auto is_free = [&](fabric::PortId id) {
-    return id <= last.port(port_number(last.port_count)) && fabric[id].peer == fabric::PortId::none;
-  };
-  for (const std::pair<fabric::PortId, fabric::PortId> cable : cables) {
-    if (is_free(cable.first) && is_free(cable.second))
-      control.part<Plant>().connect(cable.first, cable.second);
+  for (const auto& [port, peer] : cables.get_to(plant.removed_cables[node])) {
+    if (std::max(port, peer) > last.port(port_number(last.port_count)))
+      throw Error("one of its cables leads to no port");
   }
+  plant.cut_power(node);
+  plant.removed.insert(node);
+  const auto undo = [&plant, &fabric, node] {
+    for (const auto& [port, peer] : plant.removed_cables[node]) {
+      if (fabric[port].peer == fabric::PortId::none && fabric[peer].peer == fabric::PortId::none)
+        plant.connect(port, peer);
+    }
+    plant.removed.erase(node);
+    plant.restore_power(node);
+  };
+  control.part<FaultList>().add(arguments, undo, fault_key("remove", node));
 }
 
 void remake_fault(Control& control, const Json& saved) {
@@ -136,11 +161,12 @@ void remake_fault(Control& control, const Json& saved) {
     earlier["value"] = saved["before"];
     faults.add_as(id, [&] { call_unnoted(control, verb, earlier); });
   }
-  if (saved.contains("cables")) lay_removed_cables(control, saved["cables"]);
   faults.add_as(id, [&] {
-    if (saved.contains("plugged_for_ns")) {
-      PausedFlap::add(control, Arguments(find_verb("flap"), arguments),
-                      fabric::Time(saved["plugged_for_ns"].get<long>()));
+    if (saved.contains("phase_ns")) {
+      ResumedFlap::add(control, Arguments(find_verb("flap"), arguments),
+                       fabric::Time(saved["phase_ns"].get<long>()));
+    } else if (verb == "remove-node") {
+      resume_removal(control, Arguments(find_verb(verb), arguments), saved.at("cables"));
     } else {
       call_unnoted(control, verb, arguments);
     }
@@ -185,8 +211,6 @@ SavedFaults save_faults(Control& control) {
 void restore_faults(Control& control, const std::string& text) {
   const Json list = Json::parse(text);
   if (list.empty()) return;
-  // Laying a removed node's cables may change the rates, which the checksum covers.
-  const topology::Topology as_saved = control.simulation.topology;
   const MutedFirmware muted(control.fabric);
   for (const Json& saved : list) {
     try {
@@ -196,7 +220,7 @@ void restore_faults(Control& control, const std::string& text) {
                               error.what()));
     }
   }
-  inspect::restore_snapshot(control.fabric, as_saved);
+  inspect::restore_snapshot(control.fabric, control.simulation.topology);
 }
 
 }  // namespace ibtwin::server

@@ -7,6 +7,7 @@
 namespace ibtwin::server {
 
 /// What the last verb gave, and how `ctl` prints it.
+// NOLINTNEXTLINE(bugprone-exception-escape): making a null Json throws nothing.
 struct Answer {
   Json result;
   std::string text;

@@ -3,6 +3,7 @@ find_library(IBUMAD ibumad REQUIRED)
 find_library(IBMAD ibmad REQUIRED)
 find_package(Threads REQUIRED)
 
+set(CMAKE_UNITY_BUILD OFF)
 file(GLOB sources CONFIGURE_DEPENDS *.c ../adopted/*.c ../../docs/examples/*.c)
 foreach(source ${sources})
   cmake_path(GET source STEM name)

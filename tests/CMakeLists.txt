@@ -1,3 +1,4 @@
 add_subdirectory(unit)
 add_subdirectory(programs)
 add_subdirectory(fuzz)
+add_subdirectory(benchmarks)

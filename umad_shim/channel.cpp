@@ -20,6 +20,8 @@ struct Mapping {
 constexpr int exclusive = INT_MIN / 2;
 constinit std::array<Mapping, 4096> mappings{};
 
+Mapping& mapping_of(int fd) { return mappings[static_cast<unsigned>(fd) % mappings.size()]; }
+
 void unmap(Channel* channel) {
   if (channel != nullptr) sys(SYS_munmap, channel, sizeof(Channel));
 }
@@ -63,26 +65,42 @@ int take(pthread_mutex_t& mutex, int (*lock)(pthread_mutex_t*)) {
 }
 
 Link::Link(int fd, const Identity& identity, Owned memfd) : fd_(fd) {
-  attach(identity, std::move(memfd));
+  if (memfd || !find(identity.inode)) add(identity.inode, std::move(memfd));
+  if (error_ == 0) look_at_server();
+}
+
+Link::Link(int fd, std::uint32_t inode) : fd_(fd) {
+  if (find(inode)) {
+    look_at_server();
+  } else {
+    error_ = -EBADF;
+  }
+}
+
+void Link::look_at_server() {
   // A promise that runs out tells of a server that has been descheduled or killed.
-  const std::int64_t until = error_ == 0 ? channel_->watched_until.load() : 0;
+  const std::int64_t until = channel_->watched_until;
   is_watched_ = until != 0 && nanoseconds() < until;
 }
 
-void Link::attach(const Identity& identity, Owned memfd) {
-  Mapping& mapping = mappings[static_cast<unsigned>(fd_) % mappings.size()];
-  if (mapping.users++ >= 0 && mapping.inode == identity.inode && !memfd) {
-    channel_ = mapping.channel;
-    users_ = &mapping.users;
-    return;
+bool Link::find(std::uint32_t inode) {
+  Mapping& mapping = mapping_of(fd_);
+  if (mapping.users++ < 0 || mapping.inode != inode) {
+    --mapping.users;
+    return false;
   }
-  --mapping.users;
+  channel_ = mapping.channel;
+  users_ = &mapping.users;
+  return true;
+}
 
+void Link::add(std::uint32_t inode, Owned memfd) {
+  Mapping& mapping = mapping_of(fd_);
   map(memfd ? std::move(memfd) : ask_for_channel(fd_));
   int nobody = 0;
   if (error_ != 0 || !mapping.users.compare_exchange_strong(nobody, exclusive)) return;
   unmap(std::exchange(mapping.channel, channel_));
-  mapping.inode = identity.inode;
+  mapping.inode = inode;
   mapping.users += 1 - exclusive;
   users_ = &mapping.users;
 }

@@ -14,6 +14,9 @@ class Link {
  public:
   /// Maps the channel if this process has not yet: from `memfd`, or by asking for it.
   Link(int fd, const Identity& identity, Owned memfd = Owned());
+  /// Only if it is mapped already. Nothing is sent on the descriptor, which may be another's by
+  /// now.
+  Link(int fd, std::uint32_t inode);
   Link(const Link&) = delete;
   Link& operator=(const Link&) = delete;
   ~Link();
@@ -40,7 +43,9 @@ class Link {
   }
 
  private:
-  void attach(const Identity& identity, Owned memfd);
+  bool find(std::uint32_t inode);
+  void add(std::uint32_t inode, Owned memfd);
+  void look_at_server();
   void map(Owned memfd);
 
   int fd_;

@@ -8,6 +8,7 @@
 
 #include "p_key_scan.hpp"
 #include "reading.hpp"
+#include "trust.hpp"
 #include "writing.hpp"
 
 namespace shim {
@@ -54,6 +55,7 @@ long read_now(int fd, const Identity& identity, void* buffer, std::size_t room) 
   if (room < link->header_size) return -EINVAL;
   const long result = take_message(link, buffer, room);
   if (result == nothing_yet) use_socket(link);
+  if (result > 0) trust(link, identity);
   return result == -ENODEV && has_hung_up(fd) ? removed(EIO) : result;
 }
 
@@ -136,6 +138,22 @@ long write_device(int fd, const Identity& identity, const void* buffer, std::siz
   if (link.error() == 0 && size < link->header_size + rmpp_header_end) return -EINVAL;
   const protocol::Reply reply = submit(link, buffer, size);
   return reply.error == 0 ? static_cast<long>(size) : result_of(reply, EIO);
+}
+
+bool write_on_trust(int fd, const void* buffer, std::size_t size) {
+  const Trusted* trusted = spend_trust(fd, Use::write);
+  if (trusted == nullptr) return false;
+  pthread_testcancel();
+  end_p_key_scan();
+  const Link link(fd, trusted->inode);
+  return trusted->holds_for(link) && post(link, buffer, size);
+}
+
+bool is_readable_on_trust(int fd) {
+  const Trusted* trusted = spend_trust(fd, Use::poll);
+  if (trusted == nullptr) return false;
+  const Link link(fd, trusted->inode);
+  return trusted->holds_for(link) && spin_for_message(link);
 }
 
 long control_device(int fd, const Identity& identity, unsigned request, void* argument) {

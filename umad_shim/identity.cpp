@@ -20,6 +20,7 @@ enum class Seen : std::uint8_t { unknown, foreign, socket };
 constinit std::array<std::atomic<Seen>, 1U << 20U> seen{};
 constinit std::atomic<long> owner;
 constinit std::atomic<bool> has_seen_socket;
+constinit std::atomic<unsigned> change_count;
 
 /// An abstract address. Nothing listens on it.
 struct SocketName {
@@ -50,12 +51,13 @@ void remember(int fd, Seen kind) {
 
 bool identify_socket(int fd, Identity& identity) {
   SocketName name{.mark = {}};
+  const unsigned changes = change_count;
   socklen_t size = sizeof name;
   if (sys(SYS_getsockname, fd, &name, &size) < 0 || size != sizeof name || name.family != AF_UNIX ||
       name.mark != SocketName{}.mark) {
     return false;
   }
-  identity = {.kind = name.kind, .access = name.access, .inode = name.inode};
+  identity = {.kind = name.kind, .access = name.access, .inode = name.inode, .changes = changes};
   std::memcpy(identity.path.data(), name.path.data(), name.path.size());
   return true;
 }
@@ -100,7 +102,16 @@ Identity identify(int fd) {
   return identity;
 }
 
-void forget(int fd) { remember(fd, Seen::unknown); }
+void forget(int fd) {
+  note_close(fd);
+  remember(fd, Seen::unknown);
+}
+
+void note_close(int fd) {
+  if (fd >= 0 && (!is_in_table(fd) || seen[fd] == Seen::socket)) ++change_count;
+}
+
+unsigned descriptor_changes() { return change_count; }
 
 long name_socket(int socket, Identity identity) {
   struct stat status {};

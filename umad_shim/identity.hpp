@@ -20,6 +20,8 @@ struct Identity {
   std::uint32_t inode = 0;
   /// As the program knows it, without links.
   std::array<char, 104> path{};
+  /// descriptor_changes(), before the kernel was asked.
+  unsigned changes = 0;
 
   [[nodiscard]] bool is_device() const { return kind == Kind::umad || kind == Kind::issm; }
 };
@@ -30,6 +32,10 @@ bool has_used_devices();
 Identity identify(int fd);
 /// For a number that may have become one of ours.
 void forget(int fd);
+
+// After a number may have ceased to be what it was. Only trust.hpp needs to know.
+void note_close(int fd);
+unsigned descriptor_changes();
 
 long name_socket(int socket, Identity identity);
 long create_attribute_file(const char* path, int flags);

@@ -39,6 +39,12 @@ Result fail(int error) {
   }
 }
 
+/// For an argument that libc declares as never null. GCC would believe that, whatever its flags.
+inline bool is_null(const void* argument) {
+  asm("" : "+r"(argument));
+  return argument == nullptr;
+}
+
 /// Keeps the shim's own failures from showing in errno.
 class KeptErrno {
  public:

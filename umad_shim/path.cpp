@@ -39,7 +39,7 @@ bool is_in_tree(std::string_view path) {
 }  // namespace
 
 bool may_be_ours(const char* path) {
-  if (path == nullptr || *path == '\0') return false;
+  if (is_null(path) || *path == '\0') return false;
   return std::strstr(path, "infiniband") != nullptr || (*path != '/' && has_visited());
 }
 

@@ -16,12 +16,8 @@ using protocol::Verb;
 
 bool has_message(const Link& link) { return precedes(link->read, link->readable); }
 
-/// Only for what firmware answers, which is there once the write has settled. Any other message
-/// needs another program to run, perhaps on this core.
-void spin_for_message(const Link& link) {
+void ask_for_parcels(const Link& link) {
   if (link->wants_parcels == 0 && link->needs_socket == 0) link->wants_parcels = 1;
-  const std::uint32_t submitted = link->submitted;
-  link.spin_until([&] { return has_message(link) || !precedes(link->settled, submitted); });
 }
 
 /// Leaves all but the plain case to the socket.
@@ -126,12 +122,25 @@ long take_oldest(const Link& link, void* buffer, std::size_t room) {
 
 }  // namespace
 
+bool spin_for_message(const Link& link) {
+  ask_for_parcels(link);
+  if (!has_message(link)) {
+    const std::uint32_t submitted = link->submitted;
+    link.spin_until([&] { return has_message(link) || !precedes(link->settled, submitted); });
+    if (!has_message(link)) return false;
+  }
+  protocol::prefetch(link->parcels[link->parcels_start % protocol::ring_size]);
+  return true;
+}
+
 long take_message(const Link& link, void* buffer, std::size_t room) {
   if (link.has_lost_server()) return -ENODEV;
   if (link->reads_may_fail != 0) {
     if (const int error = link.call(Verb::check_read).error) return -error;
   }
   if (link.is_watched() && !has_message(link)) spin_for_message(link);
+  // Or the server would move them as soon as the socket is empty.
+  if (link->parcels_start != link->parcels_end) ask_for_parcels(link);
   // Fails only in a signal handler that has interrupted this thread's own read.
   if (take(link->reader) != 0) return -EINTR;
   const long result = take_oldest(link, buffer, room);

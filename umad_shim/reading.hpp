@@ -11,6 +11,10 @@ inline constexpr long nothing_yet = 0;
 /// Gives a size, nothing_yet or a negated errno. ENODEV means that the device has gone.
 long take_message(const Link& link, void* buffer, std::size_t room);
 
+/// Whether a message is there once the file's writes have settled, as firmware's answers are. Any
+/// other needs another program to run, perhaps on this core.
+bool spin_for_message(const Link& link);
+
 /// Whether a message is there, or comes within microseconds. If not, the socket will show it.
 bool is_readable_soon(const Link& link);
 

@@ -1,4 +1,5 @@
-// The calls that give an open file another number. Closing needs no wrapper: see identity.hpp.
+// The calls that give an open file another number, or take one away. A close that passes by these
+// is noticed all the same: see identity.hpp and trust.hpp.
 #include <sys/socket.h>
 
 #include <cstdarg>
@@ -11,6 +12,7 @@ namespace shim {
 namespace {
 
 int copied(int original, int copy) {
+  note_close(copy);
   if (copy >= 0 && !is_known_foreign(original)) forget(copy);
   return copy;
 }
@@ -37,6 +39,12 @@ void forget_received(msghdr& message) {
 
 }  // namespace
 }  // namespace shim
+
+IBTWIN_EXPORT int close(int fd) {
+  const int result = IBTWIN_NEXT(close)(fd);
+  shim::note_close(fd);
+  return result;
+}
 
 IBTWIN_EXPORT int dup(int fd) noexcept { return shim::copied(fd, IBTWIN_NEXT(dup)(fd)); }
 IBTWIN_EXPORT int dup2(int fd, int copy) noexcept {

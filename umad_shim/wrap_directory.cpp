@@ -106,7 +106,7 @@ dirent* next_in_order(Listing& listing, DIR* stream) {
 template <class Entry>
 Entry* read_entry(Entry* (*next)(DIR*), DIR* stream) {
   static_assert(sizeof(Entry) == sizeof(dirent));
-  Listing* listing = stream == nullptr ? nullptr : find_listing(stream);
+  Listing* listing = is_null(stream) ? nullptr : find_listing(stream);
   if (listing == nullptr) return next(stream);
   if (listing->special == &adapters)
     return reinterpret_cast<Entry*>(next_in_order(*listing, stream));

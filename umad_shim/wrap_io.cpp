@@ -52,7 +52,7 @@ ssize_t write_with(int fd, Call call, Device device) {
 template <class Transfer>
 long each_element(const iovec* elements, int count, Transfer transfer) {
   if (count < 0 || count > IOV_MAX) return -EINVAL;
-  if (count > 0 && elements == nullptr) return -EFAULT;
+  if (count > 0 && is_null(elements)) return -EFAULT;
   long total = 0;
   for (int index = 0; index < count; ++index) {
     const iovec& element = elements[index];
@@ -123,6 +123,8 @@ IBTWIN_EXPORT ssize_t __pread64_chk(int fd, void* buffer, size_t size, off64_t o
 // NOLINTEND(bugprone-reserved-identifier)
 
 IBTWIN_EXPORT ssize_t write(int fd, const void* buffer, size_t size) {
+  if (!shim::is_known_foreign(fd) && shim::write_on_trust(fd, buffer, size))
+    return static_cast<ssize_t>(size);
   return shim::write_with(
       fd, [&] { return IBTWIN_NEXT(write)(fd, buffer, size); },
       [&](const Identity& identity) { return write_device(fd, identity, buffer, size); });

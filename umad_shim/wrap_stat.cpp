@@ -59,7 +59,7 @@ int stat_descriptor(int fd, Status* status, Call call, ByPath by_path) {
 
 template <class Status, class Call>
 int stat_at(int directory, const char* path, int flags, Status* status, Call call) {
-  if ((flags & AT_EMPTY_PATH) == 0 || (path != nullptr && *path != '\0')) {
+  if ((flags & AT_EMPTY_PATH) == 0 || (!is_null(path) && *path != '\0')) {
     return stat_path(directory, path, status, call);
   }
   return stat_descriptor(

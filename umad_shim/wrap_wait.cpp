@@ -9,6 +9,7 @@
 #include <array>
 #include <span>
 
+#include "device.hpp"
 #include "reading.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): libc's fortified names.
@@ -28,13 +29,13 @@ int correct(pollfd* files, nfds_t count, int ready) {
 }
 
 /// Gives false for a descriptor that is no umad file.
-template <class Use>
-bool with_link(int fd, Use use) {
+template <class Action>
+bool with_link(int fd, Action act) {
   if (is_known_foreign(fd)) return false;
   const Identity identity = identify(fd);
   if (identity.kind != Kind::umad) return false;
   const Link link(fd, identity);
-  return link.error() == 0 && use(link);
+  return link.error() == 0 && act(link);
 }
 
 void wait_in_kernel(int fd) {
@@ -52,14 +53,14 @@ bool poll_ring(pollfd& file) {
     wait_in_kernel(file.fd);
     return false;
   }
-  if (!with_link(file.fd, is_readable_soon)) return false;
+  if (!is_readable_on_trust(file.fd) && !with_link(file.fd, is_readable_soon)) return false;
   file.revents = static_cast<short>(file.events & reading);
   return true;
 }
 
 template <class Call>
 int poll_with(pollfd* files, nfds_t count, Call call) {
-  if (files != nullptr && has_used_devices()) {
+  if (!is_null(files) && has_used_devices()) {
     if (count == 1 && poll_ring(*files)) return 1;
     for (const pollfd& file : std::span(files, count > 1 ? count : 0)) wait_in_kernel(file.fd);
   }

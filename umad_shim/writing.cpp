@@ -51,6 +51,7 @@ bool push(const Link& link, Bytes bytes, std::uint32_t slot, std::uint32_t ticke
     submission.ticket.store(ticket, std::memory_order_relaxed);
     std::memcpy(submission.bytes.data(), bytes.data(), bytes.size());
     link->submitted = place + 1;
+    protocol::prefetch_for_writing(link->submissions[(place + 1) % protocol::ring_size]);
   }
   pthread_mutex_unlock(&link->writer);
   return has_room;
@@ -75,6 +76,16 @@ Reply write_short(const Link& link, Bytes bytes) {
 }
 
 }  // namespace
+
+bool post(const Link& link, const void* buffer, std::size_t size) {
+  if (size != link->header_size + protocol::mad_size || size > protocol::max_in_ring ||
+      !can_read(buffer, size, true))
+    return false;
+  const Bytes bytes(static_cast<const std::uint8_t*>(buffer), size);
+  if (!is_certain(link, bytes) || !push(link, bytes, Submission::posted, 0)) return false;
+  if (link->watched_until == 0 && identify(link.fd()).kind == Kind::umad) ring_doorbell(link);
+  return true;
+}
 
 Reply submit(const Link& link, const void* buffer, std::size_t size) {
   if (link.error() != 0) return {.error = static_cast<int>(-link.error())};

@@ -33,13 +33,22 @@ bool may_spin() {
 }
 
 /// Linux keeps two threads that wake each other on one core, unless it finds another quite idle.
-void leave_core(int cpu) {
+bool leave_core(int cpu) {
   cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) < 0) return;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) < 0) return false;
   cpu_set_t others = allowed;
   CPU_CLR(cpu, &others);
-  if (sched_setaffinity(0, sizeof others, &others) == 0)
-    sched_setaffinity(0, sizeof allowed, &allowed);
+  return sched_setaffinity(0, sizeof others, &others) == 0 &&
+         sched_setaffinity(0, sizeof allowed, &allowed) == 0;
+}
+
+/// For less than a microsecond. Reading the clock in between would slow the answer.
+bool await_writes(const Rings& rings) {
+  for (int turn = 0; turn < 16; ++turn) {
+    if (rings.have_writes()) return true;
+    protocol::relax();
+  }
+  return false;
 }
 
 }  // namespace
@@ -126,8 +135,10 @@ class Server::Loop {
 
   void start_spinning() {
     const int cpu = sched_getcpu();
-    if (sessions_.rings().has_writer_on(cpu) && policy_.should_move(RealClock::now()))
-      leave_core(cpu);
+    if (sessions_.rings().has_writer_on(cpu) &&
+        !(policy_.should_move(RealClock::now()) && leave_core(cpu))) {
+      return policy_.end();
+    }
     is_spinning_ = true;
     last_write_ = RealClock::now();
     spin();
@@ -141,14 +152,11 @@ class Server::Loop {
     const RealClock::time_point start = RealClock::now();
     rings.watch(start);
     RealClock::time_point now = start;
-    for (; now - start < busy_turn && now - std::max(start, last_write_) < idle_turn;
-         now = RealClock::now()) {
-      if (rings.have_writes()) {
-        take_writes(now);
-        last_write_ = RealClock::now();
-      } else {
-        protocol::relax();
-      }
+    while (now - start < busy_turn && now - std::max(start, last_write_) < idle_turn) {
+      const bool has_writes = await_writes(rings);
+      if (has_writes) take_writes(now);
+      now = RealClock::now();
+      if (has_writes) last_write_ = now;
     }
     policy_.count(rings.count_taken());
     if (now - last_write_ < SpinPolicy::patience) return asio::post(context_, [this] { spin(); });

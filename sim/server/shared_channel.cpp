@@ -22,14 +22,6 @@ void prepare(pthread_mutex_t& mutex) {
   pthread_mutexattr_destroy(&kind);
 }
 
-/// A line that another core has written takes 100 ns to come. These come side by side.
-void prefetch(const protocol::Submission& submission) {
-  const Bytes bytes = bytes_of(submission);
-  for (std::size_t offset = 0; offset < bytes.size(); offset += protocol::cache_line) {
-    __builtin_prefetch(&bytes[offset]);
-  }
-}
-
 }  // namespace
 
 SharedChannel::SharedChannel()
@@ -72,7 +64,7 @@ bool SharedChannel::look() {
   }
   for (std::uint32_t place = seen_before_; place != seen_last_ && place - taken_ < ring_size;
        ++place) {
-    prefetch(channel_->submissions[place % ring_size]);
+    protocol::prefetch(channel_->submissions[place % ring_size]);
   }
   return seen_last_ != taken_;
 }
@@ -109,7 +101,7 @@ void SharedChannel::add_parcel(std::uint32_t sequence, Bytes header, Bytes mad) 
   parcel.size.store(static_cast<std::uint32_t>(header.size() + mad.size()),
                     std::memory_order_relaxed);
   std::ranges::copy(mad, std::ranges::copy(header, parcel.bytes.begin()).out);
-  ++parcels_end_;
+  protocol::prefetch_for_writing(channel_->parcels[++parcels_end_ % ring_size]);
 }
 
 void SharedChannel::show(std::uint32_t readable) const {
@@ -117,8 +109,8 @@ void SharedChannel::show(std::uint32_t readable) const {
   channel_->readable.store(readable, std::memory_order_release);
 }
 
-void SharedChannel::move_parcels_to(int socket) {
-  if (!std::exchange(uses_parcels_, false)) return;
+bool SharedChannel::move_parcels_to(int socket) {
+  if (!std::exchange(uses_parcels_, false)) return false;
   const std::uint32_t start = channel_->parcels_start.exchange(parcels_end_);
   for (std::uint32_t left = std::min(parcels_end_ - start, ring_size); left > 0; --left) {
     const protocol::Parcel& parcel = channel_->parcels[(parcels_end_ - left) % ring_size];
@@ -129,6 +121,7 @@ void SharedChannel::move_parcels_to(int socket) {
     send_frame(socket, {bytes_of(delivery), bytes});
   }
   channel_->uses_parcels = 0;
+  return start != parcels_end_;
 }
 
 }  // namespace ibtwin::server

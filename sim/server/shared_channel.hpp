@@ -46,8 +46,9 @@ class SharedChannel {
   void add_parcel(std::uint32_t sequence, Bytes header, Bytes mad);
   /// Tells readers of the messages so far, whichever way they went.
   void show(std::uint32_t readable) const;
-  /// Moves the parcels that nobody has read to the socket, where the kernel sees them.
-  void move_parcels_to(int socket);
+  /// Moves the parcels that nobody has read to the socket, where the kernel sees them. False if
+  /// none.
+  bool move_parcels_to(int socket);
 
  private:
   Write take();

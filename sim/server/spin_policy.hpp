@@ -12,7 +12,7 @@ namespace ibtwin::server {
 class SpinPolicy {
  public:
   /// A spin ends when nothing has been written for this long.
-  static constexpr std::chrono::microseconds patience{50};
+  static constexpr std::chrono::microseconds patience{100};
 
   explicit SpinPolicy(bool is_allowed) : is_allowed_(is_allowed) {}
 
@@ -41,7 +41,7 @@ class SpinPolicy {
  private:
   /// The wake-ups that one wasted `patience` is worth.
   static constexpr unsigned enough = 8;
-  static constexpr unsigned max_penalty = 255;
+  static constexpr unsigned max_penalty = 127;
 
   bool is_allowed_;
   std::chrono::steady_clock::time_point last_move_;

@@ -124,15 +124,14 @@ void UmadSession::watch(RealClock::time_point now) {
   // A thread may be waiting in the kernel, with or without the shim's knowledge.
   const std::uint32_t oldest = delivered_ - channel_.unread_parcels();
   if (std::exchange(oldest_parcel_, oldest) != oldest || oldest == delivered_) oldest_since_ = now;
-  if (channel_->wants_parcels == 0 || now - oldest_since_ > promise)
-    channel_.move_parcels_to(socket_);
+  if (needs_socket() || now - oldest_since_ > promise) move_parcels();
 }
 
 void UmadSession::stop_watching() {
   if (!std::exchange(watched_until_, std::nullopt)) return;
   channel_->watched_until = 0;
   channel_->wants_parcels = 0;
-  channel_.move_parcels_to(socket_);
+  move_parcels();
 }
 
 std::optional<Reply> UmadSession::call(const Frame& frame) {
@@ -163,7 +162,7 @@ std::optional<Reply> UmadSession::call(const Frame& frame) {
     case protocol::Verb::write: return write(frame);
     case protocol::Verb::refill:
       channel_->wants_parcels = 0;
-      channel_.move_parcels_to(socket_);
+      move_parcels();
       flush();
       return Reply{};
     default: return std::nullopt;
@@ -215,9 +214,19 @@ void UmadSession::flush() {
   }
 }
 
+/// A thread that waits in the kernel needs one message there to wake it, and epoll needs them all.
+bool UmadSession::needs_socket() const {
+  if (channel_->wants_parcels != 0) return false;
+  return channel_->needs_socket != 0 || !protocol::precedes(channel_->read, packets_end_);
+}
+
+void UmadSession::move_parcels() {
+  if (channel_.move_parcels_to(socket_)) packets_end_ = delivered_;
+}
+
 /// Only while all that is unread would fit into the socket, where it may yet have to go.
 bool UmadSession::may_use_ring() {
-  if (!watched_until_ || channel_->wants_parcels == 0) return false;
+  if (!watched_until_ || needs_socket()) return false;
   const auto would_fit = [&] {
     const std::uint32_t unread = delivered_ - known_read_;
     return unread < protocol::ring_size && unread <= delivered_ - short_from_;
@@ -237,7 +246,8 @@ int UmadSession::deliver(const host::Message& message) {
     channel_.add_parcel(delivered_, header, mad);
     return 0;
   }
-  channel_.move_parcels_to(socket_);
+  move_parcels();
+  packets_end_ = delivered_ + 1;
   if (delivery.size <= protocol::max_inline)
     return send_frame(socket_, {bytes_of(delivery), header, mad});
   const Descriptor memfd = memfd_with(header, mad);

@@ -47,6 +47,8 @@ class UmadSession final : private host::UmadFile::Reader, private fabric::Timer 
   void flush();
   [[nodiscard]] int deliver(const host::Message& message);
   [[nodiscard]] bool may_use_ring();
+  [[nodiscard]] bool needs_socket() const;
+  void move_parcels();
 
   fabric::Fabric& fabric_;
   HostId host_;
@@ -57,6 +59,8 @@ class UmadSession final : private host::UmadFile::Reader, private fabric::Timer 
   std::uint32_t arrived_ = 0;
   std::uint32_t delivered_ = 0;
   std::uint32_t short_from_ = 0;
+  /// The messages up to the last that went into the socket.
+  std::uint32_t packets_end_ = 0;
   /// No more than the program has read.
   std::uint32_t known_read_ = 0;
   bool has_written_ = false;

@@ -1,4 +1,4 @@
-// Arbitrary frames on several connections, as a broken or hostile client might send them.
+// Arbitrary frames and shared memory on several connections, as a broken client might leave them.
 #include <sys/mman.h>
 
 #include "ibtwin/server/session.hpp"
@@ -8,7 +8,12 @@
 namespace {
 
 using namespace ibtwin;
+using protocol::Channel;
 using server::Descriptor;
+
+struct Unmap {
+  void operator()(Channel* channel) const { munmap(channel, sizeof(Channel)); }
+};
 
 struct Client {
   explicit Client(server::Sessions& sessions) {
@@ -19,13 +24,24 @@ struct Client {
     session.emplace(sessions, *far);
   }
 
+  /// The first packet with a memfd of the right size is the reply to open_umad.
+  void receive() {
+    server::Frame frame;
+    if (frame.receive(*near) != server::Frame::Outcome::received || channel) return;
+    if (lseek(*frame.attached(), 0, SEEK_END) != sizeof(Channel)) return;
+    void* memory =
+        mmap(nullptr, sizeof(Channel), PROT_READ | PROT_WRITE, MAP_SHARED, *frame.attached(), 0);
+    if (memory != MAP_FAILED) channel.reset(static_cast<Channel*>(memory));
+  }
+
   Descriptor near;
   Descriptor far;
   std::optional<server::Session> session;
+  std::unique_ptr<Channel, Unmap> channel;
 };
 
 void send_from(Input& input, const Client& client, bool is_framed, bool is_attached) {
-  const protocol::Request request{.verb = protocol::Verb{input.byte() % 16U},
+  const protocol::Request request{.verb = protocol::Verb{input.byte() % 18U},
                                   .host = input.byte() % 4U,
                                   .index = input.byte() % 2U,
                                   .no_wait = input.byte() % 2U,
@@ -37,6 +53,29 @@ void send_from(Input& input, const Client& client, bool is_framed, bool is_attac
   server::send_frame(*client.near, {start, memfd ? server::Bytes() : payload}, *memfd);
 }
 
+void submit(Input& input, Channel& channel) {
+  protocol::Submission& submission = channel.submissions[channel.submitted++ % protocol::ring_size];
+  submission.slot = input.byte() - 1U;  // 0 gives Submission::posted.
+  submission.size = input.byte() * 2U;
+  const server::Bytes bytes =
+      input.bytes(std::min<std::size_t>(submission.size, protocol::max_in_ring));
+  std::ranges::copy(bytes, submission.bytes.begin());
+  channel.wants_parcels = 1;
+}
+
+/// One byte picks among the counters, which come first, or says that two more give the place.
+void scribble(Input& input, Channel& channel) {
+  const std::span memory(reinterpret_cast<std::uint8_t*>(&channel), sizeof channel);
+  std::size_t place = input.byte() * sizeof(std::uint32_t);
+  if (place >= offsetof(Channel, answers)) {
+    place = input.byte();
+    place = (place << 8U | input.byte()) % (memory.size() - 8);
+  }
+  std::ranges::copy(input.bytes(input.byte() % 8U), &memory[place]);
+}
+
+enum class Step : std::uint8_t { submit = 9, scribble, receive, spin, sleep, fault, close };
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -45,18 +84,35 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   // No tree can be written there, which keeps a run quick and tries that failure as well.
   server::Sessions sessions(simulation.kernel, "/dev/null/trees");
   std::array<std::optional<Client>, 4> clients;
+  server::RealClock::time_point now;
   for (Input input(data, size); !input.empty();) {
     const std::uint8_t choice = input.byte();
     std::optional<Client>& client = clients[choice % clients.size()];
     if (!client) client.emplace(sessions);
-    if ((choice & 0xf0U) == 0xf0) {
-      client->near = Descriptor();  // Noticed at another client's next frame.
-      continue;
+    switch (static_cast<Step>(choice >> 4U)) {
+      case Step::submit:
+        if (client->channel) submit(input, *client->channel);
+        break;
+      case Step::scribble:
+        if (client->channel) scribble(input, *client->channel);
+        break;
+      case Step::receive: client->receive(); break;
+      case Step::spin:
+        sessions.rings().watch(now += std::chrono::microseconds(input.byte()));
+        sessions.catch_up();
+        break;
+      case Step::sleep: sessions.rings().stop_watching(); break;
+      case Step::fault:
+        sessions.faults().by_id[0] = {
+            .call = static_cast<server::Call>(input.byte() % 5U), .error = EIO, .remaining = 1};
+        break;
+      case Step::close: client->near = Descriptor(); break;  // Noticed at another's next frame.
+      default:
+        send_from(input, *client, (choice & 4U) == 0, (choice & 8U) != 0);
+        if (!client->session->serve()) client.reset();
+        // Bounded as the server's turns are, since a client may ask for retries without end.
+        simulation.fabric.run_until(simulation.fabric.clock().now() + input.pause(), 1000);
     }
-    send_from(input, *client, (choice & 4U) == 0, (choice & 8U) != 0);
-    if (!client->session->serve()) client.reset();
-    // Bounded as the server's turns are, since a client may ask for retries without end.
-    simulation.fabric.run_until(simulation.fabric.clock().now() + input.pause(), 1000);
   }
   return 0;
 }

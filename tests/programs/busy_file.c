@@ -17,6 +17,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/select.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -178,16 +179,23 @@ static void bad_writes_fail_at_once(void) {
   FAILS(put(request_with(++last_tid)), EIO);
 }
 
-static void an_unseen_close_counts(void) {
-  const int copy = dup(fd);
-  CHECK(syscall(SYS_close, fd) == 0);
+static void a_close_counts_at_once(void) {
+  expect(last_tid);
+  close(fd);
   FAILS(put(request_with(last_tid + 1)), EBADF);
+}
+
+static void an_unseen_close_misleads_no_data(void) {
+  ask();
+  expect(last_tid - 1);
+  CHECK(syscall(SYS_close, fd) == 0);
   int ends[2];
-  CHECK(pipe2(ends, O_NONBLOCK) == 0 && ends[0] == fd && !is_readable(0));
-  close(ends[0]);
+  CHECK(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0, ends) == 0 && ends[0] == fd);
+  char text[sizeof(struct smp)] = "plain";
+  FAILS(read(fd, text, sizeof text), EAGAIN);
+  CHECK(write(fd, text, sizeof text) == sizeof text);
+  CHECK(read(ends[1], text, sizeof text) == sizeof text && !is_readable(0));
   close(ends[1]);
-  fd = copy;
-  drained();
 }
 
 static int own_port_is_sm(void) {
@@ -298,7 +306,8 @@ static const struct {
              CASE(a_short_read_keeps_it),
              CASE(a_bad_buffer_keeps_it),
              CASE(bad_writes_fail_at_once),
-             CASE(an_unseen_close_counts),
+             CASE(a_close_counts_at_once),
+             CASE(an_unseen_close_misleads_no_data),
              CASE(a_close_precedes_the_next_write),
              CASE(writes_precede_a_close),
              CASE(overflow_keeps_the_order),

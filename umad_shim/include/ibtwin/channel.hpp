@@ -30,6 +30,26 @@ inline void relax() {
 #endif
 }
 
+/// A line that another core has written takes 100 ns to come. These come side by side.
+template <class Slot>
+void prefetch(const Slot& slot) {
+  for (std::size_t offset = 0; offset < sizeof slot; offset += cache_line) {
+    __builtin_prefetch(reinterpret_cast<const char*>(&slot) + offset);
+  }
+}
+
+template <class Slot>
+void prefetch_for_writing(const Slot& slot) {
+  for (std::size_t offset = 0; offset < sizeof slot; offset += cache_line) {
+    const char* line = reinterpret_cast<const char*>(&slot) + offset;
+#if defined(__x86_64__)
+    asm("prefetchw %0" : : "m"(*line));  // The builtin gives it only with -mprfchw.
+#else
+    __builtin_prefetch(line, 1);
+#endif
+  }
+}
+
 struct alignas(cache_line) Answer {
   /// Held by the calling thread.
   pthread_mutex_t caller;

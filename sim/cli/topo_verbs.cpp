@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "ibtwin/cli/topo_info.hpp"
+#include "ibtwin/inspect/drawing.hpp"
 #include "ibtwin/server/descriptor.hpp"
 #include "ibtwin/server/load_topology.hpp"
 #include "ibtwin/server/whole_file.hpp"
@@ -62,6 +63,13 @@ int topo_convert(const TopoArguments& arguments) {
   return 0;
 }
 
+int topo_draw(const TopoArguments& arguments) {
+  const std::string svg = inspect::draw_svg(server::load_topology(arguments.source));
+  if (arguments.output.empty()) return print_topo_output(svg);
+  server::write_whole_file(arguments.output, svg);
+  return 0;
+}
+
 std::string refuse_empty_name(const std::string& name) {
   return name.empty() ? "the name is empty" : "";
 }
@@ -109,6 +117,11 @@ void add_topo_verbs(CLI::App& app, Action& chosen) {
                    "The format (default: by the output's extension, or ibnetdiscover)")
       ->check(CLI::IsMember(formats));
   convert
+      ->add_option("-o,--output", arguments->output, "The file to write (default: standard output)")
+      ->type_name("FILE")
+      ->check(refuse_empty_name);
+
+  add("draw", "Draw it as SVG", topo_draw)
       ->add_option("-o,--output", arguments->output, "The file to write (default: standard output)")
       ->type_name("FILE")
       ->check(refuse_empty_name);

@@ -21,15 +21,22 @@ void climb_tiers(const Neighbours& neighbours, std::vector<std::size_t> front,
   }
 }
 
-/// A leaf without hosts looks like a core switch, but reaches only what one other leaf reaches.
-void lower_empty_leaves(const Neighbours& neighbours, std::vector<unsigned>& tiers) {
+/// A leaf or spine with no hosts below it seems two tiers higher than it is. It gives itself away
+/// by reaching only what one switch of its real tier reaches.
+void lower_empty_switches(const Neighbours& neighbours, std::vector<unsigned>& tiers) {
+  const std::vector<unsigned> seeming = tiers;
   for (std::size_t at = 0; at < tiers.size(); ++at) {
-    if (tiers[at] != 2) continue;
-    if (std::ranges::any_of(neighbours[neighbours[at].front()], [&](std::size_t leaf) {
-          return tiers[leaf] == 0 && std::ranges::includes(neighbours[leaf], neighbours[at]);
-        })) {
-      tiers[at] = 0;
-    }
+    if (seeming[at] != 2 && seeming[at] != 3) continue;
+    std::vector<std::size_t> parents;
+    std::vector<std::size_t> leaves;
+    for (const std::size_t next : neighbours[at])
+      (seeming[next] == 4 ? leaves : parents).push_back(next);
+    const auto is_twin = [&](std::size_t other) {
+      return seeming[other] + 2 == seeming[at] && std::ranges::includes(neighbours[other], parents);
+    };
+    if (std::ranges::none_of(neighbours[parents.front()], is_twin)) continue;
+    tiers[at] -= 2;
+    for (const std::size_t leaf : leaves) tiers[leaf] = 0;
   }
 }
 
@@ -65,7 +72,7 @@ std::vector<unsigned> find_tiers(const Neighbours& neighbours,
   for (std::size_t at = 0; at < tiers.size(); ++at) {
     if (tiers[at] == no_tier) climb_tiers(neighbours, {at}, tiers);
   }
-  lower_empty_leaves(neighbours, tiers);
+  lower_empty_switches(neighbours, tiers);
 
   constexpr unsigned max_tiers = 8;
   std::size_t ends = 0;

@@ -121,7 +121,7 @@ class Painter {
 
   /// The worst go on top, and stay bold among thousands of faint ones.
   void draw_lines(double zoom) {
-    const double faint = std::clamp(14 / std::sqrt(lines_.size() + 1.0), 0.15, 0.9);
+    const double faint = std::clamp(14 / std::sqrt(lines_.size() + 1.0), 0.25, 0.9);
     for (std::size_t health = 0; health < pens.size(); ++health) {
       const auto is_such = [&](const auto& line) { return raw(line.second.health) == health; };
       const auto count = static_cast<std::size_t>(std::ranges::count_if(lines_, is_such));

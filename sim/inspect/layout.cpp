@@ -208,7 +208,7 @@ class Placer {
     std::iota(all.begin(), all.end(), 0);
     const Pod whole = gather(all, count);
     spread(whole, 0, whole.width);
-    const double rise = layout_.box_height() + std::max(100.0, whole.width / 3 / count);
+    const double rise = layout_.box_height() + std::max(100.0, whole.width / 2 / count);
     for (const std::size_t box : all) {
       place(box).tier = tiers_[box];
       place(box).y = -rise * tiers_[box];

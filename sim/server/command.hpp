@@ -38,6 +38,8 @@ class Command {
     environment_[variable] = std::move(value);
   }
   [[nodiscard]] const std::string& name() const { return arguments_[0]; }
+  /// The file that the name stands for.
+  [[nodiscard]] const std::string& program() const { return program_; }
 
   /// execve's arguments, made beforehand because a forked child must not allocate.
   class Prepared {

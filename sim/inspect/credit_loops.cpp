@@ -1,13 +1,16 @@
 #include "ibtwin/inspect/credit_loops.hpp"
 
-#include <boost/graph/compressed_sparse_row_graph.hpp>
+// For later files of a unity build: Boost 1.74 cannot compile it after its graph headers.
+#include <boost/pending/disjoint_sets.hpp>
+// The headers that this file needs.
+#include <boost/graph/adjacency_list.hpp>
 #include <boost/graph/strong_components.hpp>
 #include <boost/range/iterator_range.hpp>
 
 namespace ibtwin::inspect {
 namespace {
 
-using WaitGraph = boost::compressed_sparse_row_graph<boost::directedS>;
+using WaitGraph = boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS>;
 
 /// The shortest cycle through `start`, or nothing. The search stays within its knot, so that all
 /// searches together visit each channel once.
@@ -47,7 +50,7 @@ std::vector<CreditLoop> ChannelDependencies::loops() const {
     for (std::size_t* end : {&held, &wanted})
       *end = static_cast<std::size_t>(std::ranges::lower_bound(channels, *end) - channels.begin());
   }
-  const WaitGraph graph(boost::edges_are_sorted, edges.begin(), edges.end(), channels.size());
+  const WaitGraph graph(edges.begin(), edges.end(), channels.size());
   std::vector<std::size_t> knots(channels.size());
   std::vector<bool> is_done(boost::strong_components(
       graph, boost::make_iterator_property_map(knots.begin(), get(boost::vertex_index, graph))));

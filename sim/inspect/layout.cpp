@@ -1,10 +1,8 @@
 #include "ibtwin/inspect/layout.hpp"
 
 #include <algorithm>
-#include <boost/pending/disjoint_sets.hpp>
 #include <cmath>
 #include <cstring>
-#include <map>
 #include <numbers>
 #include <numeric>
 
@@ -150,19 +148,17 @@ class Placer {
   }
 
   /// The parts of `boxes` that cables among them hold together.
-  [[nodiscard]] std::map<std::size_t, Boxes> split(const Boxes& boxes) const {
-    boost::disjoint_sets_with_storage<> sets(boxes.size());
-    for (std::size_t at = 0; at < boxes.size(); ++at) {
-      for (const std::size_t next : neighbours_[boxes[at]]) {
-        const auto found = std::ranges::lower_bound(boxes, next);
-        if (found != boxes.end() && *found == next)
-          sets.union_set(at, static_cast<std::size_t>(found - boxes.begin()));
+  [[nodiscard]] std::vector<Boxes> split(const Boxes& boxes) const {
+    std::vector<Boxes> parts;
+    for (std::set<std::size_t> unseen(boxes.begin(), boxes.end()); !unseen.empty();) {
+      Boxes& part = parts.emplace_back(1, unseen.extract(unseen.begin()).value());
+      for (std::size_t done = 0; done < part.size(); ++done) {
+        for (const std::size_t next : neighbours_[part[done]]) {
+          if (unseen.erase(next) > 0) part.push_back(next);
+        }
       }
+      std::ranges::sort(part);
     }
-    std::map<std::size_t, std::size_t> firsts;
-    std::map<std::size_t, Boxes> parts;
-    for (std::size_t at = 0; at < boxes.size(); ++at)
-      parts[firsts.try_emplace(sets.find_set(at), at).first->second].push_back(boxes[at]);
     return parts;
   }
 
@@ -170,7 +166,7 @@ class Placer {
     Pod pod;
     Boxes lower;
     for (const std::size_t box : boxes) (tiers_[box] == tier ? pod.top : lower).push_back(box);
-    for (const auto& [first, part] : split(lower)) {
+    for (const Boxes& part : split(lower)) {
       pod.parts.push_back(gather(part, tier - 1));
       pod.parts_width += pod.parts.back().width;
     }

@@ -169,7 +169,7 @@ class Bench:
             with self.twin(self.fat_tree(36), "builtin") as twin:
                 # The manager sweeps before the server does anything more.
                 seconds = twin.run(self.ibtwin, "ctl", "unplug", "leaf0:19")[0]
-                seconds += twin.run(self.ibtwin, "ctl", "ports", "host0")[0]
+                seconds += twin.run(self.ibtwin, "ctl", "port", "host0:1")[0]
                 table = twin.run("ibroute", "-n", "-D", "0,1")[1]
                 exits = re.findall(r"^0x\w+ (\d+)", table, re.M)
                 expect((len(exits), exits.count("019")), (13_284, 0), "routes and dead routes")

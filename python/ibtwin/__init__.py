@@ -1,6 +1,7 @@
 """A simulated InfiniBand fabric, for testing without hardware. The names here are public."""
 
 from ibtwin._core import Error
+from ibtwin.checks import RouteCheck
 from ibtwin.connection import WaitTimeout
 from ibtwin.fabric import Fabric
 from ibtwin.faults import Fault
@@ -21,19 +22,24 @@ from ibtwin.mads import Agent, Mad
 from ibtwin.opensm import OpenSm
 from ibtwin.parts import Link, Node, Port, Route
 from ibtwin.topology import Topology, load
+from ibtwin.watching import Capture, Finding, TraceEvent
 
 __all__ = [
     "Agent",
+    "Capture",
     "Error",
     "Fabric",
     "Fault",
+    "Finding",
     "Link",
     "Mad",
     "Node",
     "OpenSm",
     "Port",
     "Route",
+    "RouteCheck",
     "Topology",
+    "TraceEvent",
     "WaitTimeout",
     "back_to_back",
     "dragonfly",

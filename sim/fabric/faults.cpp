@@ -11,7 +11,7 @@ namespace {
 
 using Action = MadFault::Action;
 
-/// Duplicates in a forwarding loop would multiply without end. Beyond this they are lost.
+/// Some 40 MB. Beyond this they are lost.
 constexpr std::size_t max_held = 100'000;
 
 bool selects(const MadFault& fault, const wire::Mad& mad) {
@@ -52,7 +52,8 @@ bool Faults::is_placed_at(const MadFault& fault, Leg leg, PortId at) const {
 bool Faults::meet(Leg leg, PortId at, const Packet& packet) {
   for (auto& [id, active] : mad_faults_) {
     MadFault& fault = active.fault;
-    if (!is_placed_at(fault, leg, at)) continue;
+    if (!is_placed_at(fault, leg, at) || (packet.is_copy && fault.action == Action::duplicate))
+      continue;
     if (active.waiting != nullptr && selects(fault, packet.mad)) {
       std::exchange(active.waiting, nullptr)->start(Time::zero());
       continue;
@@ -67,6 +68,7 @@ bool Faults::meet(Leg leg, PortId at, const Packet& packet) {
     Held* held = hold(leg, at, packet, fault.delay);
     if (fault.action == Action::reorder) active.waiting = held;
     if (fault.action != Action::duplicate) return false;
+    if (held != nullptr) held->packet.is_copy = true;
   }
   return true;
 }

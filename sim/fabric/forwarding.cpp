@@ -125,8 +125,8 @@ void transmit(Fabric& fabric, PortId from, Packet packet) {
 void travel(Fabric& fabric, Leg leg, PortId at, Packet& packet) {
   Journey journey(fabric, packet);
   at = leg == Leg::start ? journey.start(at) : journey.arrive(at);
-  for (unsigned hops = 0; at != PortId::none; ++hops) {
-    if (hops == hop_limit) {
+  while (at != PortId::none) {
+    if (packet.hops++ == hop_limit) {
       fabric[at].counters.add(Counter::xmit_discards);
       fabric[at].counters.add(Counter::lifetime_discards);
       fabric.lose(at, Loss::forwarding_loop, packet);

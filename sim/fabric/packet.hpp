@@ -41,6 +41,9 @@ struct Envelope {
 struct Packet {
   Envelope envelope;
   wire::Mad mad;
+  // A fault may hold a packet back and send it on, and these keep that from going on for ever.
+  std::uint8_t hops = 0;
+  bool is_copy = false;
 };
 
 /// A packet that an adapter's port, or a switch's port 0, has accepted.

@@ -143,7 +143,7 @@ std::string device_number(unsigned index, bool is_issm) {
 void add_device_file(Sysfs::Entries& entries, const DevicePort& port, unsigned index,
                      bool is_issm) {
   const std::string name = fmt::format("{}{}", is_issm ? "issm" : "umad", index);
-  const std::string number = device_number(index, is_issm);
+  std::string number = device_number(index, is_issm);
   entries["/dev/infiniband/" + name] = {.kind = Kind::device, .text = [number] { return number; }};
   const Directory directory = Directory::of_device(entries, "infiniband_mad", name);
   directory.fixed("ibdev", port.device->name);

@@ -179,7 +179,7 @@ Json recap(Control& control, const Arguments& /*arguments*/) {
   }
   text += show_plainly(run_verb(control, "status", Json::object()));
   for (const Json& finding : run_verb(control, "findings", Json::object())) {
-    text += fmt::format("finding: {}\n", finding["message"].get<std::string>());
+    text += fmt::format("finding: {}\n", finding["text"].get<std::string>());
   }
   unsigned number = 0;
   for (const OpenSm& manager : control.part<Managers>().all()) {

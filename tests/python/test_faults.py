@@ -119,6 +119,8 @@ def test_add_and_remove_nodes(start, sm):
     assert re.search("CA type: MT4129.*Active.*Rate: 100", newcomer.run("ibstat").stdout, re.S)
 
     with edge.remove():
+        with pytest.raises(ibtwin.Error, match="has not been removed"):
+            net.connect(edge.port(3), "leaf1:6")
         assert (discovered(net), edge in net.nodes, net.port("leaf1:5").peer) == (
             everyone,
             False,

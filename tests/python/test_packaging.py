@@ -20,10 +20,8 @@ def test_reroute(fabric, far):
     assert fabric["host1"].run("saquery", "NR", check=True).stdout.count("NodeRecord dump") == 38
 """
 
-slow = pytest.mark.skipif(
-    "IBTWIN_PACKAGING" not in os.environ,
-    reason="builds the wheel; set IBTWIN_PACKAGING as ./dev test does",
-)
+SETTINGS = os.environ.get("IBTWIN_WHEEL_SETTINGS")
+slow = pytest.mark.skipif(SETTINGS is None, reason="builds the wheel, so only ./dev test runs it")
 
 
 def try_installation(folder, requirement, environment):
@@ -54,9 +52,11 @@ def try_installation(folder, requirement, environment):
 @slow
 def test_the_wheel_and_the_repository_install(tmp_path):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    # Relative paths let the second build come out of the compiler's cache.
+    # Relative paths let both builds come out of the compiler's cache.
     environment |= {
-        "CMAKE_CXX_COMPILER_LAUNCHER": shutil.which("ccache") or "",
+        "CCACHE_BASEDIR": str(tmp_path),
+        "TMPDIR": str(tmp_path),
+        "SKBUILD_CMAKE_DEFINE": SETTINGS,
         "SKBUILD_BUILD_DIR": "build/release",
     }
     call(

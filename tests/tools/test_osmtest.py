@@ -53,7 +53,8 @@ def test_the_qos_flow_reads_every_table(inventoried):
 
 
 @pytest.mark.parametrize(
-    ("stress", "expected"), [("-s2", "Querying 4002 large mixed queries"), ("-s3", "Querying 20016 Path Record queries")]
+    ("stress", "expected"),
+    [("-s2", "Querying 4002 large mixed queries"), ("-s3", "Querying 20016 Path Record queries")],
 )
 def test_stress(inventoried, stress, expected):
     assert expected in osmtest(inventoried, "-f", "f", stress)

@@ -112,6 +112,11 @@ Json repair(Control& control, const Arguments& arguments) {
 }
 
 Json connect_ports(Control& control, const Arguments& arguments) {
+  for (const char* end : {"port", "other"}) {
+    const NodeId node = control.fabric[control.names.port(arguments.text(end))].node;
+    if (control.part<Plant>().removed.contains(node))
+      arguments.refuse(end, "on a node that has not been removed");
+  }
   control.part<Plant>().connect(control.names.port(arguments.text("port")),
                                 control.names.port(arguments.text("other")));
   return {};

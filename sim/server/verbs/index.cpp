@@ -17,6 +17,7 @@ void add_check_verbs(Verbs& verbs);
 void add_snapshot_verbs(Verbs& verbs);
 void add_trace_verbs(Verbs& verbs);
 void add_report_verbs(Verbs& verbs);
+void add_console_verbs(Verbs& verbs);
 void add_help_verbs(Verbs& verbs);
 
 const Verbs& all_verbs() {
@@ -36,6 +37,7 @@ const Verbs& all_verbs() {
     add_snapshot_verbs(all);
     add_trace_verbs(all);
     add_report_verbs(all);
+    add_console_verbs(all);
     add_help_verbs(all);
     return all;
   }();

@@ -39,7 +39,6 @@ void add_snapshot_verbs(Verbs& verbs) {
                    {{"file", Use::required, "It is a TOPOLOGY from then on"}},
                    save_snapshot,
                    show_snapshot});
-  add_console_verbs(verbs);
 }
 
 }  // namespace ibtwin::server

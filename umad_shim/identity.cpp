@@ -88,6 +88,7 @@ Identity identify(int fd) {
   if (is_known_foreign(fd)) return identity;
   const Seen last = is_in_table(fd) ? seen[fd].load() : Seen::unknown;
   if (last == Seen::socket && identify_socket(fd, identity)) return identity;
+  if (last == Seen::socket) note_close(fd);
 
   struct stat status {};
   if (sys(SYS_fstat, fd, &status) < 0) return identity;

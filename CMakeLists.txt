@@ -25,6 +25,8 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 # GCC 12 sees overlaps that are not there in plain std::string concatenation (GCC bug 105329).
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
+# Nobody replaces our own functions, and position-independent code inlines none without this.
+add_compile_options(-fno-semantic-interposition)
 if(IBTWIN_WERROR)
   add_compile_options(-Werror)
 endif()

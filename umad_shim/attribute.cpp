@@ -14,6 +14,8 @@ using Value = std::array<char, 256>;
 struct JustOpened {
   int fd = -1;
   std::int64_t until = 0;
+  /// What that read gives, if it fails.
+  long error = 0;
 };
 constinit thread_local JustOpened just_opened __attribute__((tls_model("initial-exec")));
 
@@ -53,7 +55,10 @@ long open_attribute(const char* path, int flags) {
   Owned file(create_attribute_file(path, flags));
   if (!file) return *file;
   // Any other error is the driver's, and shows when the file is read.
-  if (size < 0) return file.release();
+  if (size < 0) {
+    just_opened = {.fd = *file, .until = INT64_MAX, .error = size};
+    return file.release();
+  }
   if (const long result = sys(SYS_pwrite64, *file, value.data(), size, 0L); result < 0)
     return result;
   just_opened = {.fd = *file, .until = nanoseconds() + 100'000};
@@ -62,7 +67,7 @@ long open_attribute(const char* path, int flags) {
 
 long refresh_attribute(int fd, const Identity& identity) {
   const JustOpened last = std::exchange(just_opened, {});
-  if (last.fd == fd && nanoseconds() < last.until) return 0;
+  if (last.fd == fd && nanoseconds() < last.until) return last.error;
   Value value{};
   const long size = fetch(identity.path.data(), value);
   return size < 0 ? size : fill(fd, value, size);

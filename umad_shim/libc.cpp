@@ -7,7 +7,6 @@
 
 // Lets a program that is linked to libasan start with the shim before it. The shim replaces no
 // allocator, so the order does no harm.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
 IBTWIN_EXPORT const char* __asan_default_options() { return "verify_asan_link_order=0"; }
 
 namespace shim {

@@ -10,7 +10,7 @@
 #include "device.hpp"
 #include "libc.hpp"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): libc's fortified names.
+// libc's fortified names.
 extern "C" [[noreturn]] void __chk_fail();
 
 namespace shim {
@@ -120,7 +120,6 @@ IBTWIN_EXPORT ssize_t __pread64_chk(int fd, void* buffer, size_t size, off64_t o
   if (size > room) __chk_fail();
   return pread64(fd, buffer, size, offset);
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 IBTWIN_EXPORT ssize_t write(int fd, const void* buffer, size_t size) {
   if (!shim::is_known_foreign(fd) && shim::write_on_trust(fd, buffer, size))

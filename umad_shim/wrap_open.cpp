@@ -7,7 +7,7 @@
 #include "device.hpp"
 #include "path.hpp"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): libc's fortified names.
+// libc's fortified names.
 extern "C" int __open_2(const char* path, int flags);
 extern "C" int __open64_2(const char* path, int flags);
 extern "C" int __openat_2(int directory, const char* path, int flags);
@@ -141,7 +141,6 @@ IBTWIN_EXPORT int __openat64_2(int directory, const char* path, int flags) {
     return IBTWIN_NEXT(__openat64_2)(directory, real, flags);
   });
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 IBTWIN_EXPORT int creat(const char* path, mode_t mode) {
   return open_with(AT_FDCWD, path, O_WRONLY | O_CREAT,

@@ -8,7 +8,7 @@
 
 #include "path.hpp"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): libc's fortified names.
+// libc's fortified names.
 extern "C" [[noreturn]] void __chk_fail();
 
 namespace shim {
@@ -116,7 +116,6 @@ IBTWIN_EXPORT char* __realpath_chk(const char* path, char* resolved, size_t room
   if (room < PATH_MAX) __chk_fail();
   return realpath(path, resolved);
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 IBTWIN_EXPORT char* canonicalize_file_name(const char* path) noexcept {
   return shown(forward(IBTWIN_NEXT(canonicalize_file_name), path));

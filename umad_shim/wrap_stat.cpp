@@ -127,7 +127,6 @@ IBTWIN_EXPORT int statx(int directory, const char* path, int flags, unsigned mas
 }
 
 // What programs built before glibc 2.33 call. On 64-bit Linux the structure has only one version.
-// NOLINTBEGIN(bugprone-reserved-identifier)
 IBTWIN_EXPORT int __xstat(int /*version*/, const char* path, struct stat* status) {
   return stat(path, status);
 }
@@ -154,4 +153,3 @@ IBTWIN_EXPORT int __fxstatat64(int /*version*/, int directory, const char* path,
                                struct stat64* status, int flags) {
   return fstatat64(directory, path, status, flags);
 }
-// NOLINTEND(bugprone-reserved-identifier)

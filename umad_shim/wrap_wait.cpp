@@ -12,7 +12,7 @@
 #include "device.hpp"
 #include "reading.hpp"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): libc's fortified names.
+// libc's fortified names.
 extern "C" [[noreturn]] void __chk_fail();
 
 namespace shim {
@@ -131,7 +131,6 @@ IBTWIN_EXPORT int __ppoll_chk(pollfd* files, nfds_t count, const timespec* timeo
   if (room / sizeof *files < count) __chk_fail();
   return ppoll(files, count, timeout, mask);
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 IBTWIN_EXPORT int select(int count, fd_set* readers, fd_set* writers, fd_set* others,
                          timeval* timeout) {

@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <malloc.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -37,8 +36,6 @@ Twin start(topology::Topology topology, const FabricOptions& fabric) {
   if (!fabric.trace.empty()) requests.push_back(request_with_file("trace-start", fabric.trace));
   if (fabric.skip_timeouts) requests.emplace_back(R"({"verb": "skip-timeouts"})");
   server::raise_descriptor_limit();
-  // malloc gives memory back to the system in full only from its first arena.
-  mallopt(M_ARENA_MAX, 1);
   options.shim = own_shim();
   return {std::move(topology), options};
 }

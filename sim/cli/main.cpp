@@ -1,9 +1,16 @@
+#include <malloc.h>
+
 #include <cstdio>
 
 #include "ibtwin/cli/options.hpp"
 #include "ibtwin/server/command.hpp"
 
 int main(int count, char** words) {
+  // Fresh pages cost a third of a large fabric's loading, so freed ones are kept for reuse. The
+  // server gives them back when clients leave, which works in full only in the first arena.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_ARENA_MAX, 1);
   try {
     return ibtwin::cli::parse(count, words)();
   } catch (const std::exception& error) {

@@ -194,8 +194,6 @@ void UmadSession::on_message() {
 
 std::size_t UmadSession::unread() const {
   constexpr std::uint32_t more_than_a_socket_holds = 4096;
-  // With no backlog the limit is far off, and the reader's cache line can stay where it is.
-  if (arrived_ == delivered_) return 0;
   return std::min(delivered_ - channel_->read, more_than_a_socket_holds);
 }
 

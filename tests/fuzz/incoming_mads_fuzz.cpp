@@ -39,7 +39,7 @@ void start_transfer(host::UmadFile& file) {
 fabric::Packet packet_from(Input& input) {
   const std::uint8_t choice = input.byte();
   const QpNumber qp{choice & 1U};
-  constexpr std::array lids{Lid{2}, Lid{3}, Lid::permissive, Lid::first_multicast};
+  constexpr std::array lids{Lid{2}, Lid{3}, Lid::permissive, Lid{1}};  // The SA is at LID 1.
   fabric::Packet packet{.envelope = {.source = Lid{1},
                                      .destination = lids[choice >> 1U & 3U],
                                      .sl = static_cast<std::uint8_t>(choice >> 4U),

@@ -1,8 +1,5 @@
 #include "ibtwin/topology/subnets.hpp"
 
-#include <boost/graph/adjacency_list.hpp>
-#include <boost/graph/connected_components.hpp>
-
 namespace ibtwin::topology {
 
 std::vector<std::vector<End>> subnets(const Topology& topology) {
@@ -18,12 +15,28 @@ std::vector<std::vector<End>> subnets(const Topology& topology) {
   const auto vertex = [&](End end) {
     return first_end[raw(end.node)] + (topology.node(end.node).is_switch() ? 0 : raw(end.port));
   };
-  boost::adjacency_list<boost::vecS, boost::vecS, boost::undirectedS> graph(ends.size());
-  for (const Link& link : topology.links())
-    boost::add_edge(vertex(link.one), vertex(link.other), graph);
 
-  std::vector<std::size_t> component(ends.size());
-  std::vector<std::vector<End>> found(boost::connected_components(graph, component.data()));
+  // Every start waits for this, and a graph of end ports would take longer to build than to walk.
+  constexpr std::size_t unseen = SIZE_MAX;
+  std::vector<std::size_t> component(ends.size(), unseen);
+  std::vector<std::vector<End>> found;
+  for (const End start : ends) {
+    if (component[vertex(start)] != unseen) continue;
+    component[vertex(start)] = found.size();
+    for (std::vector<End> pending{start}; !pending.empty();) {
+      const End at = pending.back();
+      pending.pop_back();
+      const Node& node = topology.node(at.node);
+      const unsigned last = node.is_switch() ? node.port_count() : raw(at.port);
+      for (unsigned number = node.is_switch() ? 1 : last; number <= last; ++number) {
+        const auto peer = topology.peer({at.node, port_number(number)});
+        if (!peer || component[vertex(*peer)] != unseen) continue;
+        component[vertex(*peer)] = found.size();
+        pending.push_back(*peer);
+      }
+    }
+    found.emplace_back();
+  }
   for (const End end : ends) {
     if (topology.node(end.node).is_switch() || topology.peer(end)) {
       found[component[vertex(end)]].push_back(end);

@@ -278,7 +278,7 @@ static void threads_and_children_share_it(void) {
 static void a_killed_sharer_leaves_it_usable(void) {
   expect(last_tid);
   const pid_t child = fork();
-  while (child == 0) {
+  while (child == 0) {  // NOLINT(bugprone-infinite-loop): it is killed.
     ask();
     take();
   }

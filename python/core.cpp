@@ -5,10 +5,10 @@
 
 #include <mutex>
 
-#include "ibtwin/cli/topo_info.hpp"
 #include "ibtwin/inspect/drawing.hpp"
 #include "ibtwin/server/load_topology.hpp"
 #include "ibtwin/server/remote.hpp"
+#include "ibtwin/server/topo_info.hpp"
 #include "ibtwin/server/twin.hpp"
 #include "ibtwin/server/whole_file.hpp"
 #include "ibtwin/topology/generators.hpp"
@@ -107,7 +107,7 @@ void bind_topology(py::module_& module) {
              const topology::End near = end_of(topology, one, port);
              topology.connect(near, end_of(topology, other, other_port, near));
            })
-      .def("info", [](const Topology& topology) { return cli::info_as_json(filled(topology)); })
+      .def("info", [](const Topology& topology) { return server::info_as_json(filled(topology)); })
       .def("svg",
            [](const Topology& topology) { return py::bytes(inspect::draw_svg(filled(topology))); })
       .def("write", [](const Topology& topology,

@@ -4,10 +4,10 @@
 
 #include <filesystem>
 
-#include "ibtwin/cli/topo_info.hpp"
 #include "ibtwin/inspect/drawing.hpp"
 #include "ibtwin/server/descriptor.hpp"
 #include "ibtwin/server/load_topology.hpp"
+#include "ibtwin/server/topo_info.hpp"
 #include "ibtwin/server/whole_file.hpp"
 #include "ibtwin/topology/cursor.hpp"
 #include "ibtwin/topology/writers.hpp"
@@ -35,7 +35,8 @@ int print_topo_output(std::string_view text) {
 
 int topo_info(const TopoArguments& arguments) {
   const topology::Topology topology = server::load_topology(arguments.source);
-  return print_topo_output(arguments.json ? info_as_json(topology) : info_as_text(topology));
+  return print_topo_output(arguments.json ? server::info_as_json(topology)
+                                          : server::info_as_text(topology));
 }
 
 const topology::Writer& chosen_writer(const TopoArguments& arguments) {
@@ -127,7 +128,7 @@ void add_topo_verbs(CLI::App& app, Action& chosen) {
       ->check(refuse_empty_name);
 
   topo.add_subcommand("list", "List the built-in fabrics and the generators")->callback([&chosen] {
-    chosen = [] { return print_topo_output(list_topologies()); };
+    chosen = [] { return print_topo_output(server::list_topologies()); };
   });
 }
 

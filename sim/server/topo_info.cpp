@@ -1,4 +1,4 @@
-#include "ibtwin/cli/topo_info.hpp"
+#include "ibtwin/server/topo_info.hpp"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 #include "ibtwin/topology/reading.hpp"
 #include "ibtwin/topology/summary.hpp"
 
-namespace ibtwin::cli {
+namespace ibtwin::server {
 namespace {
 
 std::string weak_points_as_text(const topology::Topology& topology,
@@ -104,4 +104,4 @@ std::string list_topologies() {
   return text;
 }
 
-}  // namespace ibtwin::cli
+}  // namespace ibtwin::server

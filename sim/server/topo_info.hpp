@@ -5,11 +5,11 @@
 
 #include "ibtwin/topology/topology.hpp"
 
-namespace ibtwin::cli {
+namespace ibtwin::server {
 
 std::string info_as_text(const topology::Topology& topology);
 std::string info_as_json(const topology::Topology& topology);
 /// The built-in fabrics, and the generators with their parameters.
 std::string list_topologies();
 
-}  // namespace ibtwin::cli
+}  // namespace ibtwin::server

@@ -92,14 +92,21 @@ class Counters {
   void add(Counter counter, std::uint64_t amount = 1) {
     if (raw(counter) < common_.size()) {
       common_[raw(counter)] += amount;
-    } else if (auto found = std::ranges::find(rare_, counter, &Rare::first); found != rare_.end()) {
+    } else {
+      add_rare(counter, amount);
+    }
+  }
+
+ private:
+  /// Apart, so that add() is small enough to be inlined.
+  [[gnu::noinline]] void add_rare(Counter counter, std::uint64_t amount) {
+    if (auto found = std::ranges::find(rare_, counter, &Rare::first); found != rare_.end()) {
       found->second += amount;
     } else {
       rare_.emplace_back(counter, amount);
     }
   }
 
- private:
   using Rare = std::pair<Counter, std::uint64_t>;
 
   std::array<std::uint64_t, raw(Counter::multicast_xmit_packets)> common_{};

@@ -32,7 +32,8 @@ struct Field {
   }
 };
 
-/// Bytes as they cross a link: a MAD, or an attribute inside one.
+/// Bytes as they cross a link: a MAD, or an attribute inside one. The accessors must be inlined,
+/// since only then does a constant field shrink to a load and a shift.
 template <std::size_t Size>
 struct Block {
   static constexpr std::size_t size = Size;
@@ -40,11 +41,11 @@ struct Block {
 
   bool operator==(const Block&) const = default;
 
-  [[nodiscard]] constexpr std::uint64_t get_bits(Bits field) const {
+  [[nodiscard, gnu::always_inline]] constexpr std::uint64_t get_bits(Bits field) const {
     return (load(field) >> padding(field)) & field.max();
   }
 
-  constexpr void set_bits(Bits field, std::uint64_t value) {
+  [[gnu::always_inline]] constexpr void set_bits(Bits field, std::uint64_t value) {
     const std::uint64_t mask = field.max() << padding(field);
     std::uint64_t word = (load(field) & ~mask) | ((value << padding(field)) & mask);
     for (unsigned index = end(field); index-- > field.bit / 8; word >>= 8U) {
@@ -53,12 +54,12 @@ struct Block {
   }
 
   template <class T>
-  [[nodiscard]] constexpr T get(Field<T> field) const {
+  [[nodiscard, gnu::always_inline]] constexpr T get(Field<T> field) const {
     return static_cast<T>(get_bits(field));
   }
 
   template <class T>
-  constexpr void set(Field<T> field, std::type_identity_t<T> value) {
+  [[gnu::always_inline]] constexpr void set(Field<T> field, std::type_identity_t<T> value) {
     set_bits(field, static_cast<std::uint64_t>(value));
   }
 
@@ -82,7 +83,7 @@ struct Block {
   static constexpr unsigned end(Bits field) { return (field.bit + field.width + 7) / 8; }
   static constexpr unsigned padding(Bits field) { return end(field) * 8 - field.bit - field.width; }
 
-  [[nodiscard]] constexpr std::uint64_t load(Bits field) const {
+  [[nodiscard, gnu::always_inline]] constexpr std::uint64_t load(Bits field) const {
     assert(end(field) <= Size && end(field) - field.bit / 8 <= 8);
     std::uint64_t word = 0;
     for (unsigned index = field.bit / 8; index < end(field); ++index) {

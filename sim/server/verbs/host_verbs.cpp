@@ -8,11 +8,11 @@ namespace {
 
 int named_errno(const Arguments& arguments) {
   constexpr int highest = EHWPOISON;
-  const Json& given = arguments.given()["errno"];
+  const Json& value = arguments.given()["errno"];
+  const std::string given = value.is_string() ? value.get<std::string>() : to_text(value);
   for (int error = 1; error <= highest; ++error) {
     const char* name = strerrorname_np(error);
-    if ((name != nullptr && given == name) || given == error || given == std::to_string(error))
-      return error;
+    if ((name != nullptr && given == name) || given == std::to_string(error)) return error;
   }
   arguments.refuse("errno", "a name such as EIO, or its number");
 }

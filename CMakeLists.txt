@@ -27,6 +27,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
 # Nobody replaces our own functions, and position-independent code inlines none without this.
 add_compile_options(-fno-semantic-interposition)
+# GCC would copy a MAD with `rep movs`, which takes longer to start than memcpy does to finish.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-mstringop-strategy=libcall>)
+endif()
 if(IBTWIN_WERROR)
   add_compile_options(-Werror)
 endif()

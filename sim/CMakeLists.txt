@@ -21,10 +21,10 @@ endfunction()
 foreach(layer wire topology fabric firmware host manager inspect server cli)
   add_subdirectory(${layer})
 endforeach()
-# A MAD's way is many small functions in these four, so they are optimised as one.
+# A MAD's way, and a file's, is many small functions in these five, so they are optimised as one.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT IBTWIN_SANITIZE)
-  set_target_properties(ibtwin_wire ibtwin_fabric ibtwin_firmware ibtwin_host PROPERTIES
-                        INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+  set_target_properties(ibtwin_wire ibtwin_topology ibtwin_fabric ibtwin_firmware ibtwin_host
+                        PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 endif()
 if(NOT SKBUILD)
   add_subdirectory(scenario)

@@ -1,8 +1,6 @@
 // What has happened at a port since the fabric started.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -12,7 +10,6 @@
 namespace ibtwin::fabric {
 
 enum class Counter : std::uint16_t {
-  // Every SMP moves these.
   xmit_data,
   rcv_data,
   xmit_packets,
@@ -21,7 +18,6 @@ enum class Counter : std::uint16_t {
   unicast_rcv_packets,
   vl15_rcv_data,
   vl15_rcv_packets,
-
   multicast_xmit_packets,
   multicast_rcv_packets,
   symbol_errors,
@@ -83,35 +79,23 @@ constexpr Counter operator+(Counter first, unsigned index) {
 /// Totals that never saturate or reset. Widths and resets belong to the performance agent.
 class Counters {
  public:
-  std::uint64_t operator[](Counter counter) const {
-    if (raw(counter) < common_.size()) return common_[raw(counter)];
-    const auto found = std::ranges::find(rare_, counter, &Rare::first);
-    return found == rare_.end() ? 0 : found->second;
-  }
+  std::uint64_t operator[](Counter counter) const;
+  [[gnu::noinline]] void add(Counter counter, std::uint64_t amount = 1);
 
-  void add(Counter counter, std::uint64_t amount = 1) {
-    if (raw(counter) < common_.size()) {
-      common_[raw(counter)] += amount;
-    } else {
-      add_rare(counter, amount);
-    }
-  }
+  // Nearly all packets are unicast SMPs without a GRH. Each moves eight counters by fixed amounts,
+  // so only their number is kept.
+  void count_sent_smp() { ++sent_smps_; }
+  void count_received_smp() { ++received_smps_; }
 
  private:
-  /// Apart, so that add() is small enough to be inlined.
-  [[gnu::noinline]] void add_rare(Counter counter, std::uint64_t amount) {
-    if (auto found = std::ranges::find(rare_, counter, &Rare::first); found != rare_.end()) {
-      found->second += amount;
-    } else {
-      rare_.emplace_back(counter, amount);
-    }
-  }
+  using Total = std::pair<Counter, std::uint64_t>;
 
-  using Rare = std::pair<Counter, std::uint64_t>;
+  [[nodiscard]] std::uint64_t share_of_smps(Counter counter) const;
 
-  std::array<std::uint64_t, raw(Counter::multicast_xmit_packets)> common_{};
-  // Most ports never move more than a few of the other two hundred.
-  std::vector<Rare> rare_;
+  // Most ports never move more than a few of the two hundred.
+  std::vector<Total> totals_;
+  std::uint64_t sent_smps_ = 0;
+  std::uint64_t received_smps_ = 0;
 };
 
 }  // namespace ibtwin::fabric

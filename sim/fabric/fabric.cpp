@@ -96,7 +96,7 @@ bool Fabric::deliver_next() {
   }
   Arrival& arrival = delivering_[delivered_++];
   switch (process(arrival)) {
-    case Firmware::Verdict::answered: answer(*this, arrival, arrival.packet.mad); break;
+    case Firmware::Verdict::answered: answer(*this, arrival); break;
     case Firmware::Verdict::declined: hosts_->receive(arrival); break;
     case Firmware::Verdict::consumed: break;
   }

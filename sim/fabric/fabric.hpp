@@ -92,7 +92,6 @@ class Fabric {
   /// It is called in the middle of the change, so it should only start a timer.
   void watch(std::function<void()> watcher) { watcher_ = std::move(watcher); }
   void note_change() {
-    faults_.limit_rates();
     if (watcher_) watcher_();
   }
 
@@ -101,11 +100,13 @@ class Fabric {
   void observe(Observer* observer) { observer_ = observer; }
   /// Every packet that goes no further is named to one of these two. The first is for its way, and
   /// gives none as the next port; the second is for after its arrival.
-  [[gnu::cold]] PortId lose(PortId at, Loss reason, const Packet& packet);
+  [[gnu::cold, gnu::noinline]] PortId lose(PortId at, Loss reason, const Packet& packet);
   [[gnu::cold]] void refuse(const Arrival& arrival, Loss reason);
 
   /// Queues a packet for its node, so that no agent is ever entered from within another.
-  void accept(const Arrival& arrival) { arrivals_.push_back(arrival); }
+  void accept(PortId port, PortNumber entry, std::uint16_t p_key_index, const Packet& packet) {
+    arrivals_.emplace_back(port, entry, p_key_index, packet);
+  }
 
   /// Offers a MAD to its node's firmware, unless a fault answers or swallows it first.
   Firmware::Verdict process(Arrival& arrival);

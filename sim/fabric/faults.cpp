@@ -115,15 +115,15 @@ void Faults::Held::on_expiry() {
   faults.held_.erase(place);
 }
 
-void Faults::limit_rates() {
-  for (const auto& [id, limit] : rate_limits_) {
-    Port& port = fabric_[id];
-    if (port.state() == wire::PortState::down) continue;
-    const Rate rate{.width = std::min(port.rate().width, limit.width),
-                    .speed = std::min(port.rate().speed, limit.speed)};
-    port.set_rate(rate);
-    fabric_[port.peer].set_rate(rate);
+Rate Faults::limit(PortId end, Rate rate) const {
+  if (rate_limits_.empty()) return rate;
+  for (const PortId either : {end, fabric_[end].peer}) {
+    const auto found = rate_limits_.find(either);
+    if (found == rate_limits_.end()) continue;
+    rate.width = std::min(rate.width, found->second.width);
+    rate.speed = std::min(rate.speed, found->second.speed);
   }
+  return rate;
 }
 
 }  // namespace ibtwin::fabric

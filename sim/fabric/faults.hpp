@@ -66,8 +66,8 @@ class Faults {
 
   /// The best that a bad cable carries, by either of its ends.
   std::map<PortId, Rate>& rate_limits() { return rate_limits_; }
-  /// Holds links that have just trained to those limits.
-  void limit_rates();
+  /// What the cable at `end` leaves of the rate that its ports agree on.
+  [[nodiscard]] Rate limit(PortId end, Rate rate) const;
 
  private:
   struct Held final : Timer {
@@ -87,7 +87,7 @@ class Faults {
     Held* waiting = nullptr;
   };
 
-  bool meet(Leg leg, PortId at, const Packet& packet);
+  [[gnu::noinline]] bool meet(Leg leg, PortId at, const Packet& packet);
   [[nodiscard]] bool is_placed_at(const MadFault& fault, Leg leg, PortId at) const;
   bool strikes(MadFault& fault, const wire::Mad& mad);
   Held* hold(Leg leg, PortId at, const Packet& packet, Time delay);

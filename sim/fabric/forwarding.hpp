@@ -15,7 +15,7 @@ void travel(Fabric& fabric, Leg leg, PortId at, Packet& packet);
 /// The envelope that leads back to the sender of what has arrived.
 Envelope return_envelope(const Fabric& fabric, const Arrival& arrival);
 
-/// Sends a response back the way the request came.
-void answer(Fabric& fabric, const Arrival& request, const wire::Mad& response);
+/// Sends an arrival whose MAD has become the response back the way it came, and so uses it up.
+void answer(Fabric& fabric, Arrival& arrival);
 
 }  // namespace ibtwin::fabric

@@ -13,7 +13,8 @@ unsigned virtual_lane(const Port& exit, PortNumber entry, const Envelope& envelo
   return static_cast<unsigned>(mapping >> (4 * (15U - envelope.sl))) & 0xfU;
 }
 
-void count_crossing(Counters& sender, Counters& receiver, const Envelope& envelope, unsigned lane) {
+[[gnu::noinline]] void count_crossing(Counters& sender, Counters& receiver,
+                                      const Envelope& envelope, unsigned lane) {
   const unsigned words = envelope.words();
   sender.add(Counter::xmit_packets);
   sender.add(Counter::xmit_data, words);
@@ -33,7 +34,8 @@ void count_crossing(Counters& sender, Counters& receiver, const Envelope& envelo
   receiver.add(Counter::vl_rcv_data + lane, words);
 }
 
-PortId cross_data_lane(Fabric& fabric, PortNumber entry, PortId exit, const Packet& packet) {
+[[gnu::noinline]] PortId cross_data_lane(Fabric& fabric, PortNumber entry, PortId exit,
+                                         const Packet& packet) {
   const Envelope& envelope = packet.envelope;
   Port& sender = fabric[exit];
   const Node& node = fabric.node_of(exit);
@@ -85,7 +87,13 @@ PortId cross_link(Fabric& fabric, PortNumber entry, PortId exit, const Packet& p
     return fabric.lose(exit, why_not_ready(sender), packet);
   }
   if (!envelope.on_vl15()) return cross_data_lane(fabric, entry, exit, packet);
-  count_crossing(sender.counters, fabric[sender.peer].counters, envelope, vl15);
+  Counters& receiver = fabric[sender.peer].counters;
+  if (envelope.global || is_multicast(envelope.destination)) {
+    count_crossing(sender.counters, receiver, envelope, vl15);
+  } else {
+    sender.counters.count_sent_smp();
+    receiver.count_received_smp();
+  }
   if (Observer* observer = fabric.observer()) observer->on_crossing(exit, vl15, packet);
   return sender.peer;
 }
@@ -103,7 +111,7 @@ void enter_end_port(Fabric& fabric, PortId port, PortNumber entry, const Packet&
 
   const auto index =
       envelope.on_vl15() ? std::optional<std::uint16_t>(0) : admit_to_qp1(fabric, port, packet);
-  if (index) fabric.accept({.port = port, .entry = entry, .p_key_index = *index, .packet = packet});
+  if (index) fabric.accept(port, entry, *index, packet);
 }
 
 }  // namespace ibtwin::fabric

@@ -44,15 +44,16 @@ bool train(Fabric& fabric, PortId port) {
   Port& one = fabric[port];
   if (!one.plugged) return false;
   Port& other = fabric[one.peer];
-  const auto rate = negotiate(one.enabled(), other.enabled());
-  if (!rate || !can_train(physical_state(one), physical_state(other))) return false;
-  const auto fec = negotiate(one.fec, other.fec, rate->speed);
+  const auto agreed = negotiate(one.enabled(), other.enabled());
+  if (!agreed || !can_train(physical_state(one), physical_state(other))) return false;
+  const Rate rate = fabric.faults().limit(port, *agreed);
+  const auto fec = negotiate(one.fec, other.fec, rate.speed);
   if (!fec) return false;
 
   const wire::Mtu mtu =
       std::min(one.info.get(port_info::mtu_cap), other.info.get(port_info::mtu_cap));
   for (Port* end : {&one, &other}) {
-    end->set_rate(*rate);
+    end->set_rate(rate);
     end->fec.active = *fec;
     end->info.set(port_info::neighbor_mtu, std::min(mtu, end->info.get(port_info::neighbor_mtu)));
     end->info.set(port_info::physical_state, PhysicalState::link_up);

@@ -30,6 +30,15 @@ void Port::reset_counter(wire::Attribute attribute, Counter counter) {
   if (counters[counter] != 0) baselines.push_back({attribute, counter, counters[counter]});
 }
 
+bool Port::shows_sm() const {
+  return (info.get(port_info::capability_mask) & wire::capability::is_sm) != 0;
+}
+
+void Port::show_sm(bool is_sm) {
+  const std::uint32_t others = info.get(port_info::capability_mask) & ~wire::capability::is_sm;
+  info.set(port_info::capability_mask, is_sm ? others | wire::capability::is_sm : others);
+}
+
 Gid Port::gid(unsigned index) const {
   return {.prefix = info.get(port_info::gid_prefix),
           .guid = index == 0 ? guid : tables().alias_guids[index]};

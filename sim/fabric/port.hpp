@@ -42,17 +42,20 @@ struct Baseline {
 
 class Port {
  public:
+  // A passing SMP touches only the end of the first of these and the start of the last, which are
+  // within 64 bytes.
+  Counters counters;
   NodeId node{};
-  PortNumber number{};
   /// Where the cable leads, also while it is unplugged.
   PortId peer = PortId::none;
+  PortNumber number{};
   bool plugged = false;
-  Guid guid = Guid::none;
-  Rates supported;
   /// PortInfo. The methods below keep its width and speed fields, since FDR10 has no place there.
   wire::SmpData info;
+
   Fec fec;
-  Counters counters;
+  Guid guid = Guid::none;
+  Rates supported;
   std::vector<Baseline> baselines;
   Settings settings;
 
@@ -70,6 +73,10 @@ class Port {
   [[nodiscard]] bool owns(Lid other) const {
     return is_unicast(other) && ((raw(other) ^ raw(lid())) & ~path_mask()) == 0;
   }
+
+  /// The IsSM bit of the capability mask.
+  [[nodiscard]] bool shows_sm() const;
+  void show_sm(bool is_sm);
 
   /// The GUID is none for an empty entry.
   [[nodiscard]] Gid gid(unsigned index) const;

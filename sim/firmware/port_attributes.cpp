@@ -106,14 +106,12 @@ class PortInfoSet {
     }
   }
 
-  void copy(std::initializer_list<Bits> fields) {
-    for (const Bits writable : fields) port_.info.copy(writable, wanted_);
-  }
+  [[gnu::always_inline]] void copy(auto... fields) { (port_.info.copy(fields, wanted_), ...); }
 
   void copy_end_port_fields() {
-    copy({field::m_key, field::gid_prefix, field::lid, field::sm_lid, field::m_key_lease,
-          field::m_key_protection, field::sm_sl, field::subnet_timeout, field::init_type_reply});
-    if (!is_base_port0_) copy({field::lmc});
+    copy(field::m_key, field::gid_prefix, field::lid, field::sm_lid, field::m_key_lease,
+         field::m_key_protection, field::sm_sl, field::subnet_timeout, field::init_type_reply);
+    if (!is_base_port0_) copy(field::lmc);
     for (const auto counter :
          {field::m_key_violations, field::p_key_violations, field::q_key_violations}) {
       if (wanted_.get(counter) == 0) port_.info.set(counter, 0);
@@ -121,11 +119,11 @@ class PortInfoSet {
   }
 
   void copy_link_fields() {
-    copy({field::vl_high_limit, field::local_phy_errors, field::overrun_errors});
-    if (!is_port0_) copy({field::vl_stall_count, field::hoq_life});
+    copy(field::vl_high_limit, field::local_phy_errors, field::overrun_errors);
+    if (!is_port0_) copy(field::vl_stall_count, field::hoq_life);
     if (!is_end_port_) {
-      copy({field::enforce_inbound, field::enforce_outbound, field::filter_raw_inbound,
-            field::filter_raw_outbound});
+      copy(field::enforce_inbound, field::enforce_outbound, field::filter_raw_inbound,
+           field::filter_raw_outbound);
     }
     for (const Bits unless_zero : std::initializer_list<Bits>{
              field::link_down_default, field::neighbor_mtu, field::operational_vls}) {

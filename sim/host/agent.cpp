@@ -17,6 +17,14 @@ namespace rmpp = wire::rmpp;
 using fabric::Envelope;
 using fabric::Packet;
 
+wire::Mad first_mad_of(Bytes bytes) {
+  // Apart, since a copy of a constant size needs no zeros first.
+  if (bytes.size() >= wire::Mad::size) return wire::Mad::from(bytes.first<wire::Mad::size>());
+  wire::Mad padded;
+  std::ranges::copy(bytes, padded.bytes.begin());
+  return padded;
+}
+
 bool same_class(const wire::Mad& one, const wire::Mad& other) {
   return one.get(mad::mgmt_class) == other.get(mad::mgmt_class);
 }
@@ -51,7 +59,8 @@ Agent::Agent(UmadFile& file, MadPort& port, unsigned id, const Registration& reg
       id_(id),
       registration_(registration),
       tid_high_(port.add(*this)),
-      sends_(&file.memory()),
+      memory_(file.memory()),
+      sends_(&memory_),
       rmpp_(*this) {}
 
 Agent::~Agent() {
@@ -59,26 +68,22 @@ Agent::~Agent() {
   port_.remove(*this);
 }
 
-wire::Mad Agent::first_packet(Bytes bytes, bool is_segmented) const {
-  wire::Mad first;
-  std::ranges::copy(bytes.first(std::min(bytes.size(), wire::Mad::size)), first.bytes.begin());
+void Agent::stamp(wire::Mad& first, bool is_segmented) const {
   if (has_kernel_rmpp() && !is_segmented) {
     std::fill(&first.bytes[mad::header_size], &first.bytes[rmpp::header_end], 0);
   }
   if (!wire::is_response(first)) first.set(mad::tid_high, tid_high_);
-  return first;
 }
 
 std::errc Agent::send(const Header& header, Bytes bytes) {
   if (const auto error = check_address(port_.port(), header, port_.is_ethernet()); error != ok) {
     return error;
   }
-  wire::Mad start;
-  std::ranges::copy(bytes.first(rmpp::header_end), start.bytes.begin());
-  const wire::MgmtClass kind = start.get(mad::mgmt_class);
-  const bool is_segmented = has_kernel_rmpp() && rmpp::is_active(start);
   Packet packet{.envelope = envelope_for(port_.port(), registration_.qp, header),
-                .mad = first_packet(bytes, is_segmented)};
+                .mad = first_mad_of(bytes)};
+  const wire::MgmtClass kind = packet.mad.get(mad::mgmt_class);
+  const bool is_segmented = has_kernel_rmpp() && rmpp::is_active(packet.mad);
+  stamp(packet.mad, is_segmented);
   packet.envelope.origin = port_.id();
   if (bytes.size() < rmpp::class_header_size(kind) ||
       (bytes.size() > wire::Mad::size && !is_segmented) ||
@@ -98,11 +103,11 @@ std::errc Agent::send(const Header& header, Bytes bytes) {
   return ok;
 }
 
-std::errc Agent::send_packet(const Header& header, Packet packet) {
-  const Packet as_written = packet;
+std::errc Agent::send_packet(const Header& header, Packet& packet) {
+  const auto written = packet.mad.part<Send::MadHeader>(0);
   if (wire::is_directed(packet.mad)) {
     if (!fabric::start_directed_route(packet.mad, port_.is_switch(), port_.port().number)) {
-      note({.kind = Mishap::Kind::route_refused, .packet = as_written});
+      note({.kind = Mishap::Kind::route_refused, .packet = packet});
       return std::errc::invalid_argument;
     }
     if (fabric::has_ended_directed_route(packet.mad)) {
@@ -113,7 +118,7 @@ std::errc Agent::send_packet(const Header& header, Packet packet) {
   if (header.timeout_ms == 0) {
     port_.transmit(packet);
   } else {
-    track(header, as_written).send_packet(packet.mad);
+    track(header, packet).send_packet(written);
   }
   return ok;
 }
@@ -166,25 +171,39 @@ void Agent::report_timeout(const Send& send) {
 void Agent::receive(const fabric::Arrival& arrival) {
   if (!wire::is_response(arrival.packet.mad)) mark_as_heard(arrival.packet);
   if (has_kernel_rmpp() && rmpp::is_active(arrival.packet.mad)) return rmpp_.receive(arrival);
-  accept(arrival, {.mad = arrival.packet.mad});
+  if (is_wanted(arrival, arrival.packet.mad)) hand_over(arrival);
 }
 
 void Agent::accept(const fabric::Arrival& arrival, Message message) {
-  if (wire::is_response(message.mad)) {
-    if (const Send* request = find_send(arrival)) {
-      if (request->is_heard()) check_answer(*request, message.mad);
-      finish(*request);
-    } else if (has_kernel_rmpp() || !rmpp::is_active(message.mad)) {
-      return port_.fabric().refuse(arrival, fabric::Loss::no_request);
-    }
-    if (rmpp::is_active(message.mad)) expect_acknowledgement(arrival.packet);
-  }
-  hand_over(arrival, std::move(message));
+  if (is_wanted(arrival, message.mad)) queue(arrival, std::move(message));
 }
 
-void Agent::hand_over(const fabric::Arrival& arrival, Message message) {
-  message.header = header_for(port_.port(), arrival);
-  message.header.id = id_;
+bool Agent::is_wanted(const fabric::Arrival& arrival, const wire::Mad& first) {
+  if (!wire::is_response(first)) return true;
+  if (const Send* request = find_send(arrival)) {
+    if (request->is_heard()) check_answer(*request, first);
+    finish(*request);
+  } else if (has_kernel_rmpp() || !rmpp::is_active(first)) {
+    port_.fabric().refuse(arrival, fabric::Loss::no_request);
+    return false;
+  }
+  if (rmpp::is_active(first)) expect_acknowledgement(arrival.packet);
+  return true;
+}
+
+Header Agent::header_of(const fabric::Arrival& arrival) const {
+  Header header = header_for(port_.port(), arrival);
+  header.id = id_;
+  return header;
+}
+
+void Agent::hand_over(const fabric::Arrival& arrival) {
+  const wire::Mad& arrived = arrival.packet.mad;
+  if (!file_.pass_on(header_of(arrival), arrived)) queue(arrival, {.mad = arrived});
+}
+
+void Agent::queue(const fabric::Arrival& arrival, Message message) {
+  message.header = header_of(arrival);
   if (file_.receive(std::move(message))) return;
   port_.fabric().refuse(arrival, fabric::Loss::queue_full);
   note({.kind = Mishap::Kind::full_queue, .amount = max_unread});

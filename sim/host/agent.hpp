@@ -7,6 +7,7 @@
 #include "ibtwin/host/mad_port.hpp"
 #include "ibtwin/host/rmpp.hpp"
 #include "ibtwin/host/send.hpp"
+#include "ibtwin/host/spare_block.hpp"
 
 namespace ibtwin::host {
 
@@ -38,8 +39,8 @@ class Agent {
   void receive(const fabric::Arrival& arrival);
   /// Takes a whole message whose first packet was `arrival`. A response must match a send.
   void accept(const fabric::Arrival& arrival, Message message);
-  /// Queues it for the program with no further check.
-  void hand_over(const fabric::Arrival& arrival, Message message);
+  /// Gives one MAD to the program with no further check.
+  void hand_over(const fabric::Arrival& arrival);
 
   /// Blames the program, unless it is the built-in manager.
   void note(const Mishap& mishap) const;
@@ -53,6 +54,11 @@ class Agent {
     fabric::Time since;
   };
 
+  /// A response is wanted only by a send, which it ends.
+  bool is_wanted(const fabric::Arrival& arrival, const wire::Mad& first);
+  [[nodiscard]] Header header_of(const fabric::Arrival& arrival) const;
+  void queue(const fabric::Arrival& arrival, Message message);
+
   void check_response(const Header& header, const fabric::Packet& response) const;
   void check_answer(const Send& request, const wire::Mad& response) const;
   void expect_acknowledgement(const fabric::Packet& segment);
@@ -63,9 +69,10 @@ class Agent {
   [[nodiscard]] bool has_kernel_rmpp() const {
     return registration_.rmpp_version == 1 && !registration_.user_rmpp;
   }
-  [[nodiscard]] wire::Mad first_packet(Bytes bytes, bool is_segmented) const;
+  /// Makes the kernel's changes to the first MAD of a write.
+  void stamp(wire::Mad& first, bool is_segmented) const;
   [[nodiscard]] bool is_duplicate(const fabric::Packet& packet) const;
-  std::errc send_packet(const Header& header, fabric::Packet packet);
+  std::errc send_packet(const Header& header, fabric::Packet& packet);
   Send& track(const Header& header, const fabric::Packet& packet);
 
   UmadFile& file_;
@@ -73,6 +80,7 @@ class Agent {
   unsigned id_;
   Registration registration_;
   std::uint32_t tid_high_;
+  SpareBlock memory_;
   /// By TID. Only raw RMPP segments and MADs of different classes share one.
   std::pmr::multimap<std::uint64_t, Send> sends_;
   Rmpp rmpp_;

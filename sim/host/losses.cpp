@@ -46,8 +46,7 @@ std::optional<Mishap> mishap_behind(const MadPort& sender, fabric::PortId at, fa
   const auto kind = kind_of_loss(sender, reason, request);
   if (!kind) return std::nullopt;
   // An SM that is there, but does not serve this method or version, has not gone.
-  const std::uint32_t mask = sender.fabric()[at].info.get(wire::port_info::capability_mask);
-  const bool has_sm = (mask & wire::capability::is_sm) != 0;
+  const bool has_sm = sender.fabric()[at].shows_sm();
   if (has_sm && (kind == Mishap::Kind::sm_gone || kind == Mishap::Kind::not_the_sm)) {
     return std::nullopt;
   }

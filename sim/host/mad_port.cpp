@@ -104,10 +104,7 @@ void MadPort::remove(Agent& agent) {
 
 void MadPort::set_sm(bool is_sm) {
   is_sm_ = is_sm;
-  wire::SmpData& info = fabric_[id_].info;
-  const std::uint32_t others =
-      info.get(wire::port_info::capability_mask) & ~wire::capability::is_sm;
-  info.set(wire::port_info::capability_mask, is_sm ? others | wire::capability::is_sm : others);
+  fabric_[id_].show_sm(is_sm);
   fabric_.firmware().report({.kind = fabric::Incident::Kind::capabilities, .port = id_});
   fabric_.note_change();
 }
@@ -123,15 +120,19 @@ void MadPort::transmit(const fabric::Packet& packet) {
   // No Ethernet is simulated, so such a port reaches only itself.
   if (envelope.destination_qp == QpNumber::gsi && envelope.global &&
       envelope.global->destination == port().gid(0)) {
-    fabric_.accept({.port = id_, .entry = port().number, .packet = packet});
+    fabric_.accept(id_, port().number, 0, packet);
   } else {
     fabric_.lose(id_, fabric::Loss::ethernet, packet);
   }
 }
 
 void MadPort::reply(const fabric::Arrival& cause, const wire::Mad& mad) {
-  if (wire::is_directed(mad)) return fabric::answer(fabric_, cause, mad);
-  transmit({.envelope = return_envelope(fabric_, cause), .mad = mad});
+  if (!wire::is_directed(mad)) {
+    return transmit({.envelope = return_envelope(fabric_, cause), .mad = mad});
+  }
+  fabric::Arrival answered = cause;
+  answered.packet.mad = mad;
+  fabric::answer(fabric_, answered);
 }
 
 void MadPort::handle_locally(Agent& sender, const wire::Mad& smp, std::uint16_t p_key_index) {
@@ -150,7 +151,7 @@ void MadPort::handle_locally(Agent& sender, const wire::Mad& smp, std::uint16_t 
   if (fabric_.observer() != nullptr && verdict == Verdict::answered) {
     fabric_.observer()->on_arrival(arrival);
   }
-  receiver->hand_over(arrival, {.mad = arrival.packet.mad});
+  receiver->hand_over(arrival);
 }
 
 Agent* MadPort::find_agent(const wire::Mad& mad) const {

@@ -30,11 +30,15 @@ Send::Send(Agent& agent, const Header& header, const fabric::Packet& packet)
       agent_(agent),
       header_(header),
       packet_(packet),
-      written_(packet.mad.part<decltype(written_)>(0)),
+      written_(packet.mad.part<MadHeader>(0)),
       retries_left_(header.retries) {}
 
-void Send::send_packet(const Mad& mad) {
-  packet_.mad = mad;
+void Send::send_packet(const MadHeader& written) {
+  written_ = written;
+  transmit();
+}
+
+void Send::transmit() {
   agent_.port().transmit(packet_);
   wait(header_.timeout_ms);
 }
@@ -77,7 +81,7 @@ void Send::on_expiry() {
     return agent_.report_timeout(*this);
   }
   --retries_left_;
-  if (segments_ == 0) return send_packet(packet_.mad);
+  if (segments_ == 0) return transmit();
   sent_ = acknowledged_;
   fill_window();
 }

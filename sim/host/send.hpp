@@ -11,11 +11,13 @@ class Agent;
 
 class Send final : private fabric::Timer {
  public:
+  using MadHeader = wire::Block<wire::mad::header_size>;
+
   /// `packet` is the start of what the program wrote, with the agent's half of the TID.
   Send(Agent& agent, const Header& header, const fabric::Packet& packet);
 
-  /// One of these two starts it. `mad` differs from the written one in its hop pointer at most.
-  void send_packet(const wire::Mad& mad);
+  /// One of these two starts it. A timeout report shows `written`, whose hop pointer has not moved.
+  void send_packet(const MadHeader& written);
   void send_segments(Bytes message, std::uint32_t window);
 
   [[nodiscard]] const fabric::Packet& packet() const { return packet_; }
@@ -36,6 +38,7 @@ class Send final : private fabric::Timer {
 
  private:
   void on_expiry() override;
+  void transmit();
   void wait(std::uint32_t milliseconds);
   /// Whether nothing can come of the copies sent so far, once the packets under way have arrived.
   [[nodiscard]] bool is_hopeless() const;
@@ -45,7 +48,7 @@ class Send final : private fabric::Timer {
   Agent& agent_;
   Header header_;
   fabric::Packet packet_;
-  wire::Block<wire::mad::header_size> written_;
+  MadHeader written_;
   std::uint32_t retries_left_;
   bool is_heard_ = false;
   /// Not zero while the timer only waits for the packets under way, to see if this can be skipped.

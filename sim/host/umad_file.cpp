@@ -84,7 +84,12 @@ std::errc UmadFile::unregister_agent(std::uint32_t id) {
 std::errc UmadFile::write(Bytes bytes) {
   if (bytes.size() < header_size_ + wire::rmpp::header_end) return invalid;
   Header header{};
-  std::memcpy(&header, bytes.data(), header_size_);
+  // Copies of a constant size are quicker, and a MAD's start follows the shorter header.
+  std::memcpy(&header, bytes.data(), sizeof header);
+  if (header_size_ == short_header_size) {
+    header.pkey_index = 0;
+    std::ranges::fill(header.reserved, 0);
+  }
   if (header.id >= max_agents) return invalid;
   if (!agents_[header.id]) return std::errc::io_error;
   return agents_[header.id]->send(header, bytes.subspan(header_size_));
@@ -99,6 +104,17 @@ std::size_t UmadFile::unread() const {
   return queue_.size() + (reader_ != nullptr ? reader_->unread() : 0);
 }
 
+bool UmadFile::pass_on(Header header, const wire::Mad& mad) {
+  header.length = static_cast<std::uint32_t>(header_size_ + wire::Mad::size);
+  if (reader_ == nullptr || !queue_.empty() || !reader_->take_at_once(header, mad)) return false;
+  count_message();
+  return true;
+}
+
+void UmadFile::count_message() {
+  if (queued_++ == 0) first_queued_ = port_.clock().now();
+}
+
 bool UmadFile::receive(Message message) {
   // The reader takes few enough that it need not be asked while it keeps up.
   if (!queue_.empty() && unread() > max_unread) return false;
@@ -108,7 +124,7 @@ bool UmadFile::receive(Message message) {
 }
 
 void UmadFile::report(Message message) {
-  if (queued_++ == 0) first_queued_ = port_.clock().now();
+  count_message();
   queue_.push_back(std::move(message));
   if (reader_ != nullptr) reader_->on_message();
 }

@@ -24,6 +24,8 @@ class UmadFile {
     virtual ~Reader() = default;
     /// May look at the file and pop from it, but do nothing else with the fabric.
     virtual void on_message() = 0;
+    /// May take a MAD for which nothing waits in the file, and so spare it the queue.
+    virtual bool take_at_once(const Header& /*header*/, const wire::Mad& /*mad*/) { return false; }
     /// How many messages it has popped that the program has not read. The file's destructor asks
     /// too, so what this needs must outlive the file.
     [[nodiscard]] virtual std::size_t unread() const = 0;
@@ -68,10 +70,13 @@ class UmadFile {
   [[nodiscard]] bool collides_with(const fabric::Packet& packet) const;
   std::pmr::memory_resource& memory() { return memory_; }
   [[nodiscard]] std::size_t unread() const;
+  /// False unless the reader has taken it at once.
+  bool pass_on(Header header, const wire::Mad& mad);
   /// False if the queue is full.
   bool receive(Message message);
   /// Queues a timeout report, for which there is always room.
   void report(Message message);
+  void count_message();
   void note(const Mishap& mishap) const;
   /// Notes, once, a queue of which the program has read nothing in this time.
   void audit(fabric::Time patience);

@@ -3,7 +3,7 @@
 #include <boost/graph/adjacency_list.hpp>
 #include <boost/graph/breadth_first_search.hpp>
 
-#include "ibtwin/inspect/route.hpp"
+#include "ibtwin/fabric/route.hpp"
 
 namespace ibtwin::inspect {
 

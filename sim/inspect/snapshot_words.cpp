@@ -2,6 +2,8 @@
 
 #include "ibtwin/topology/cursor.hpp"
 
+#include <algorithm>
+
 namespace ibtwin::inspect {
 namespace {
 

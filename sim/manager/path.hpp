@@ -14,7 +14,7 @@ struct Path {
   unsigned hops = 0;
 };
 
-/// Empty unless a packet for `lid` gets from one port to the other over active links.
+/// Empty unless a packet for `lid`, which is one of `to`'s, gets there over active links.
 std::optional<Path> trace(const fabric::Fabric& fabric, fabric::PortId from, fabric::PortId to,
                           Lid lid);
 

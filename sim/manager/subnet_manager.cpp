@@ -42,17 +42,11 @@ bool SubnetManager::has_rival() const {
 
 bool SubnetManager::runs_sm(PortId port) const {
   // The bit comes first, since asking the kernel makes it set up the port.
-  const std::uint32_t mask = fabric_[port].info.get(wire::port_info::capability_mask);
-  return (mask & wire::capability::is_sm) != 0 &&
-         kernel_.mad_port(whole_port(fabric_, port)).is_sm();
+  return fabric_[port].shows_sm() && kernel_.mad_port(whole_port(fabric_, port)).is_sm();
 }
 
 /// Raises no trap, which would tell the next SM of a rival that is no longer there.
-void SubnetManager::show_sm(PortId port, bool is_sm) {
-  wire::SmpData& info = fabric_[port].info;
-  const std::uint32_t rest = info.get(wire::port_info::capability_mask) & ~wire::capability::is_sm;
-  info.set(wire::port_info::capability_mask, is_sm ? rest | wire::capability::is_sm : rest);
-}
+void SubnetManager::show_sm(PortId port, bool is_sm) { fabric_[port].show_sm(is_sm); }
 
 void SubnetManager::step_down() {
   if (!master_) return;

@@ -15,8 +15,9 @@ namespace {
 
 /// mlx5_3, qib0, or a name from udev such as ibp11s0f0.
 bool is_device_name(std::string_view word) {
+  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
   const auto is_driver = [&](std::string_view prefix) { return word.starts_with(prefix); };
-  return may_name_device(word) && word.find_first_of("0123456789") != std::string_view::npos &&
+  return may_name_device(word) && std::ranges::any_of(word, is_digit) &&
          std::ranges::any_of(
              std::array{"mlx", "mthca", "qib", "hfi", "ibp", "ibP", "ibs", "ibo", "roce"},
              is_driver);
@@ -38,6 +39,8 @@ std::optional<unsigned> hca_number(std::string_view word) {
 struct Placement {
   std::string_view host;
   std::string device;
+
+  bool operator==(const Placement&) const = default;
 };
 
 Placement place(const Node& node) {
@@ -57,12 +60,15 @@ Placement place(const Node& node) {
 
 /// Names such as "localhost", under which one device appears twice, stand for several machines.
 std::set<std::string, std::less<>> ambiguous_names(const std::vector<Placement>& placements) {
-  std::unordered_set<std::string> seen(placements.size());
+  const auto hash = [](const Placement* placement) {
+    const std::hash<std::string_view> of;
+    return of(placement->host) ^ of(placement->device);
+  };
+  const auto same = [](const Placement* one, const Placement* other) { return *one == *other; };
+  std::unordered_set<const Placement*, decltype(hash), decltype(same)> seen(placements.size());
   std::set<std::string, std::less<>> ambiguous;
   for (const Placement& placement : placements) {
-    if (!seen.insert(std::string(placement.host) + ' ' + placement.device).second) {
-      ambiguous.emplace(placement.host);
-    }
+    if (!seen.insert(&placement).second) ambiguous.emplace(placement.host);
   }
   return ambiguous;
 }
@@ -91,16 +97,18 @@ void add_smi_device(const Topology& topology, NodeId node, Host& host) {
 
 Hosts::Hosts(const Topology& topology) : topology_(topology) {
   std::vector<Placement> placements;
+  placements.reserve(topology.node_count());
+  machines_.reserve(topology.node_count());
   for (const NodeId id : topology.nodes()) placements.push_back(place(topology.node(id)));
   ambiguous_ = ambiguous_names(placements);
   for (const NodeId id : topology.nodes()) {
     attach(id, placements[raw(id)].host, std::move(placements[raw(id)].device));
   }
   for (Host& host : hosts_) {
-    std::ranges::sort(host.devices, in_natural_order);
+    host.devices.sort(in_natural_order);
     // SMI devices come last, since an administrator adds them to a running machine.
-    for (std::size_t index = 0, count = host.devices.size(); index < count; ++index) {
-      add_smi_device(topology, host.devices[index].node, host);
+    for (const Device& device : host.devices) {
+      if (device.part == Device::Part::gsi) add_smi_device(topology, device.node, host);
     }
   }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <list>
 #include <set>
 #include <string>
 #include <string_view>
@@ -28,8 +29,8 @@ struct Device {
 
 struct Host {
   std::string name;
-  /// In the order in which Linux would have found them.
-  std::deque<Device> devices;
+  /// In the order in which Linux would have found them. Open files point to these.
+  std::list<Device> devices;
 };
 
 /// Every node is a device of exactly one host; a switch is a host by itself.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory_resource>
 #include <unordered_map>
 #include <utility>
 
@@ -258,7 +259,9 @@ class NetReader {
   std::size_t included_size_ = 0;
   std::size_t depth_ = 0;
 
-  std::unordered_map<std::string_view, NodeId> by_id_;
+  /// Keeps the index's entries close together, and frees them in one go.
+  std::pmr::monotonic_buffer_resource index_memory_;
+  std::pmr::unordered_map<std::string_view, NodeId> by_id_{&index_memory_};
   std::deque<Listed> listed_;
   std::vector<std::pair<End, Guid>> port_guids_;
   // The node whose port lines are being read.

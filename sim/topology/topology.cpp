@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "ibtwin/topology/encoding.hpp"
@@ -17,13 +18,8 @@ std::optional<NodeId> look_up(const std::unordered_map<Key, NodeId>& index, cons
   return found == index.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::vector<Guid> port_guids(const Node& node) {
-  if (node.is_switch()) return {node.ports[0].guid};
-  std::vector<Guid> guids;
-  for (unsigned number = 1; number <= node.port_count(); ++number) {
-    guids.push_back(node.ports[number].guid);
-  }
-  return guids;
+std::span<const Port> end_ports(const Node& node) {
+  return node.is_switch() ? std::span(node.ports).first(1) : std::span(node.ports).subspan(1);
 }
 
 void check_description(const Node& node, std::string_view description) {
@@ -126,7 +122,7 @@ NodeId Topology::add(Node node) {
   graph_->port_count += node.port_count();
   graph_->by_id.emplace(node.id, id);
   graph_->by_node_guid.emplace(node.guid, id);
-  for (const Guid guid : port_guids(node)) graph_->by_port_guid.emplace(guid, id);
+  for (const Port& port : end_ports(node)) graph_->by_port_guid.emplace(port.guid, id);
   Vertex& vertex = graph_->cabling[boost::add_vertex(graph_->cabling)];
   vertex.peers.resize(node.ports.size());
   vertex.node = std::move(node);

@@ -6,6 +6,8 @@
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <span>
 #include <type_traits>
 
 namespace ibtwin::wire {
@@ -39,6 +41,12 @@ struct Block {
   static constexpr std::size_t size = Size;
   std::array<std::uint8_t, Size> bytes{};
 
+  static Block from(std::span<const std::uint8_t, Size> source) {
+    Block block;
+    std::memcpy(block.bytes.data(), source.data(), Size);
+    return block;
+  }
+
   bool operator==(const Block&) const = default;
 
   [[nodiscard, gnu::always_inline]] constexpr std::uint64_t get_bits(Bits field) const {
@@ -48,8 +56,8 @@ struct Block {
   [[gnu::always_inline]] constexpr void set_bits(Bits field, std::uint64_t value) {
     const std::uint64_t mask = field.max() << padding(field);
     std::uint64_t word = (load(field) & ~mask) | ((value << padding(field)) & mask);
-    for (unsigned index = end(field); index-- > field.bit / 8; word >>= 8U) {
-      bytes[index] = static_cast<std::uint8_t>(word);
+    for (unsigned index = span(field); index-- > 0; word >>= 8U) {
+      bytes[field.bit / 8 + index] = static_cast<std::uint8_t>(word);
     }
   }
 
@@ -63,7 +71,9 @@ struct Block {
     set_bits(field, static_cast<std::uint64_t>(value));
   }
 
-  constexpr void copy(Bits field, const Block& source) { set_bits(field, source.get_bits(field)); }
+  [[gnu::always_inline]] constexpr void copy(Bits field, const Block& source) {
+    set_bits(field, source.get_bits(field));
+  }
 
   template <class Part>
   [[nodiscard]] constexpr Part part(std::size_t offset) const {
@@ -80,14 +90,17 @@ struct Block {
   }
 
  private:
-  static constexpr unsigned end(Bits field) { return (field.bit + field.width + 7) / 8; }
-  static constexpr unsigned padding(Bits field) { return end(field) * 8 - field.bit - field.width; }
+  // In this form both are constants even for an element of an array, whose index is not.
+  static constexpr unsigned span(Bits field) { return (field.bit % 8 + field.width + 7) / 8; }
+  static constexpr unsigned padding(Bits field) {
+    return span(field) * 8 - field.bit % 8 - field.width;
+  }
 
   [[nodiscard, gnu::always_inline]] constexpr std::uint64_t load(Bits field) const {
-    assert(end(field) <= Size && end(field) - field.bit / 8 <= 8);
+    assert(field.bit / 8 + span(field) <= Size && span(field) <= 8);
     std::uint64_t word = 0;
-    for (unsigned index = field.bit / 8; index < end(field); ++index) {
-      word = word << 8U | bytes[index];
+    for (unsigned index = 0; index < span(field); ++index) {
+      word = word << 8U | bytes[field.bit / 8 + index];
     }
     return word;
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
+#include <charconv>
 
 namespace ibtwin {
 namespace {
@@ -44,8 +44,8 @@ constexpr std::array<SpeedRow, 9> speed_rows{{
 }};
 
 bool same_letters(std::string_view text, std::string_view upper_case) {
-  return std::ranges::equal(text, upper_case, [](unsigned char letter, char upper) {
-    return std::toupper(letter) == upper;
+  return std::ranges::equal(text, upper_case, [](char letter, char upper) {
+    return letter == upper || (upper >= 'A' && letter == upper - 'A' + 'a');
   });
 }
 
@@ -75,11 +75,13 @@ std::string name(Rate rate) {
 }
 
 std::optional<Rate> parse_rate(std::string_view text) {
-  const std::size_t cross = text.find_first_of("xX");
-  if (cross == std::string_view::npos) return std::nullopt;
-  const auto* width = std::ranges::find_if(width_rows, [&](const WidthRow& row) {
-    return text.substr(0, cross) == std::to_string(row.lanes);
-  });
+  const std::size_t cross = std::min(text.find('x'), text.find('X'));
+  unsigned count = 0;
+  if (cross == std::string_view::npos || text[0] == '0' ||
+      std::from_chars(text.data(), &text[cross], count).ptr != &text[cross]) {
+    return std::nullopt;
+  }
+  const auto* width = std::ranges::find(width_rows, count, &WidthRow::lanes);
   const auto* speed = std::ranges::find_if(speed_rows, [&](const SpeedRow& row) {
     return same_letters(text.substr(cross + 1), row.name);
   });

@@ -26,7 +26,7 @@ class RankedSet {
 
   static constexpr RankedSet up_to(Enum best) { return from_bits((2U << raw(best)) - 1); }
 
-  constexpr void insert(Enum member) { bits_ |= 1U << raw(member); }
+  constexpr void insert(Enum member) { *this = from_bits(bits_ | 1U << raw(member)); }
   [[nodiscard]] constexpr bool contains(Enum member) const {
     return (bits_ & (1U << raw(member))) != 0;
   }
@@ -42,11 +42,11 @@ class RankedSet {
  private:
   static constexpr RankedSet from_bits(unsigned bits) {
     RankedSet set;
-    set.bits_ = bits;
+    set.bits_ = static_cast<std::uint16_t>(bits);
     return set;
   }
 
-  unsigned bits_ = 0;
+  std::uint16_t bits_ = 0;
 };
 
 using Widths = RankedSet<Width>;

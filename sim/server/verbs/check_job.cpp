@@ -8,8 +8,7 @@ CheckJob::CheckJob(Control& control, inspect::RouteCheck::Options options, bool 
     : Timer(control.fabric.clock()), control_(control), check_(control.fabric, options) {
   for (std::uint32_t index = 0; asks_sa && index < check_.view().ports.size(); ++index) {
     const fabric::Port& port = control.fabric[fabric::PortId{index}];
-    if ((port.info.get(wire::port_info::capability_mask) & wire::capability::is_sm) != 0 &&
-        port.state() == wire::PortState::active)
+    if (port.shows_sm() && port.state() == wire::PortState::active)
       sm_ports_.push_back(fabric::PortId{index});
   }
   start(fabric::Time::zero());

@@ -94,9 +94,9 @@ fabric::PortId owner_of_lid(Control& control, const Arguments& arguments, std::s
 Json route_between_lids(Control& control, const Arguments& arguments) {
   const fabric::PortId from = owner_of_lid(control, arguments, "from");
   const fabric::PortId to = owner_of_lid(control, arguments, "to");
-  const inspect::Route route = inspect::follow_route(
-      control.fabric, from, to, static_cast<unsigned>(arguments.integer("to")));
-  if (route.outcome != inspect::Route::Outcome::arrives) {
+  const fabric::Route route = fabric::follow_route(control.fabric, from, to,
+                                                   static_cast<unsigned>(arguments.integer("to")));
+  if (route.outcome != fabric::Route::Outcome::arrives) {
     throw Error(fmt::format("no route from {} to {}: {}", control.names.of(from),
                             control.names.of(to), explain_route(control, route)));
   }

@@ -104,7 +104,7 @@ Json grow_counter(Control& control, const Arguments& arguments) {
 
 void carry_traffic(fabric::Fabric& fabric, PortId from, PortId to, std::uint64_t packets,
                    std::uint64_t words) {
-  const inspect::Route route = inspect::follow_route(fabric, from, to);
+  const fabric::Route route = fabric::follow_route(fabric, from, to);
   for (const PortId exit : route.exits) {
     fabric::Counters& sender = fabric[exit].counters;
     fabric::Counters& receiver = fabric[fabric[exit].peer].counters;
@@ -118,8 +118,8 @@ void carry_traffic(fabric::Fabric& fabric, PortId from, PortId to, std::uint64_t
     for (const Counter counter : {Counter::rcv_data, Counter::sl_rcv_data, Counter::vl_rcv_data})
       receiver.add(counter, words);
   }
-  if (route.exits.empty() || route.outcome == inspect::Route::Outcome::arrives) return;
-  const bool is_unroutable = route.outcome == inspect::Route::Outcome::no_entry;
+  if (route.exits.empty() || route.outcome == fabric::Route::Outcome::arrives) return;
+  const bool is_unroutable = route.outcome == fabric::Route::Outcome::no_entry;
   fabric[route.last].counters.add(
       is_unroutable ? Counter::rcv_switch_relay_errors : Counter::xmit_discards, packets);
 }

@@ -20,10 +20,6 @@ std::vector<PortId> ports_of(const fabric::Node& node) {
   return ports;
 }
 
-bool has_sm(const fabric::Port& port) {
-  return (port.info.get(wire::port_info::capability_mask) & wire::capability::is_sm) != 0;
-}
-
 Json describe_port(Control& control, PortId id) {
   const fabric::Port& port = control.fabric[id];
   const fabric::Port& end_port = control.fabric[control.fabric.end_port(id)];
@@ -41,7 +37,7 @@ Json describe_port(Control& control, PortId id) {
       {"lid", raw(end_port.lid())},
       {"lmc", end_port.info.get(wire::port_info::lmc)},
       {"sm_lid", raw(end_port.info.get(wire::port_info::sm_lid))},
-      {"is_sm", has_sm(port)},
+      {"is_sm", port.shows_sm()},
       {"guid", guid_text(end_port.guid)},
       {"p_keys", p_keys}};
 }
@@ -110,7 +106,7 @@ Json status(Control& control, const Arguments& /*arguments*/) {
   for (const NodeId id : control.simulation.topology.nodes()) {
     for (const PortId port : ports_of(control.fabric[id])) {
       const fabric::Port& one = control.fabric[port];
-      if (has_sm(one)) sm_ports.push_back(control.names.of(port));
+      if (one.shows_sm()) sm_ports.push_back(control.names.of(port));
       if (one.peer != PortId::none && port < one.peer)
         ++by_state.at(raw(std::min(one.state(), control.fabric[one.peer].state())));
     }
@@ -136,7 +132,7 @@ std::optional<PortId> first_inactive(const fabric::Fabric& fabric, bool has_buil
     std::ranges::copy(ports_of(fabric[NodeId{node}]), std::back_inserter(all));
   std::vector<PortId> pending;
   std::ranges::copy_if(all, std::back_inserter(pending),
-                       [&](PortId port) { return has_sm(fabric[port]); });
+                       [&](PortId port) { return fabric[port].shows_sm(); });
   if (pending.empty() && !has_built_in) pending = all;
   for (std::vector<bool> seen(all.size()); !pending.empty();) {
     const PortId id = pending.back();

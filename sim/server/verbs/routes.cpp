@@ -3,11 +3,11 @@
 namespace ibtwin::server {
 namespace {
 
-using Outcome = inspect::Route::Outcome;
+using Outcome = fabric::Route::Outcome;
 
 Json route_between(Control& control, const Arguments& arguments) {
   const auto [from, to] = named_ends(control, arguments);
-  const inspect::Route route = inspect::follow_route(control.fabric, from, to);
+  const fabric::Route route = fabric::follow_route(control.fabric, from, to);
   if (route.outcome != Outcome::arrives) {
     throw Error(fmt::format("no route from {} to {}: {}", control.names.of(from),
                             control.names.of(to), explain_route(control, route)));
@@ -25,10 +25,10 @@ Json reachable(Control& control, const Arguments& arguments) {
   const auto [from, to] = named_ends(control, arguments);
   std::string reason;
   for (const auto& [start, end] : {std::pair(to, from), std::pair(from, to)}) {
-    const inspect::Route route = inspect::follow_route(control.fabric, start, end);
+    const fabric::Route route = fabric::follow_route(control.fabric, start, end);
     if (route.outcome != Outcome::arrives) reason = explain_route(control, route);
   }
-  if (reason.empty() && !inspect::share_partition(control.fabric[from], control.fabric[to])) {
+  if (reason.empty() && !fabric::share_partition(control.fabric[from], control.fabric[to])) {
     reason = "they share no partition in which one of them is a full member";
   }
   return {{"reachable", reason.empty()}, {"reason", reason.empty() ? Json() : Json(reason)}};
@@ -41,7 +41,7 @@ std::pair<fabric::PortId, fabric::PortId> named_ends(Control& control, const Arg
           control.fabric.end_port(control.names.port(arguments.text("to")))};
 }
 
-std::string explain_route(Control& control, const inspect::Route& route) {
+std::string explain_route(Control& control, const fabric::Route& route) {
   const std::string port = control.names.of(route.last);
   switch (route.outcome) {
     case Outcome::no_lid: return port + " has no LID";

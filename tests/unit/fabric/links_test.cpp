@@ -82,5 +82,18 @@ TEST_F(Links, DataActivatesAnArmedPortButNotOneInInit) {
   EXPECT_EQ(port("b", 1).state(), Logical::active);
 }
 
+TEST_F(Links, ABadCableGetsTheErrorCorrectionOfTheSpeedThatItCarries) {
+  const Rates hdr = Rates::up_to({.speed = Speed::hdr});
+  const auto retrain = [&] {
+    set_physical_state(fabric, port_id("s", 2), Physical::polling);
+    return std::pair(port("b", 1).rate().speed, port("b", 1).fec.active);
+  };
+  port("b", 1).set_enabled(hdr);
+  port("s", 2).set_enabled(hdr);
+  EXPECT_EQ(retrain(), std::pair(Speed::hdr, wire::FecMode::reed_solomon_544));
+  fabric.faults().rate_limits()[port_id("b", 1)] = {.speed = Speed::qdr};
+  EXPECT_EQ(retrain(), std::pair(Speed::qdr, wire::FecMode::none));
+}
+
 }  // namespace
 }  // namespace ibtwin::fabric

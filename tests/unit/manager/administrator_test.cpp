@@ -57,6 +57,15 @@ class Administration : public testing::Test, public Bench {
   std::uint32_t last_tid = 1'000'000;
 };
 
+TEST_F(Administration, HasNoPathThatASwitchWouldNotForward) {
+  const std::size_t all_pairs = 9;
+  EXPECT_EQ(count(sa::path_record::layout), all_pairs);
+  // The switch's own LID is the highest. Those of both adapters to it go.
+  ASSERT_EQ(port("s", 0).lid(), Lid{3});
+  fabric.node_of(port_id("s", 0)).switch_info.set(wire::switch_info::linear_top, Lid{2});
+  EXPECT_EQ(count(sa::path_record::layout), all_pairs - 2);
+}
+
 TEST_F(Administration, ALeaseEndsOnTheSecond) {
   namespace field = sa::service_record;
   sa::Record service;

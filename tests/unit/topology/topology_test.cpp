@@ -128,7 +128,7 @@ TEST(Hosts, TheDefaultIsTheOriginElseTheFirstAdapter) {
 TEST(Hosts, GrowWithoutMovingTheirDevices) {
   Topology topology = adapters_described({"gpu mlx5_5"});
   Hosts hosts(topology);
-  const Device* first = &hosts[HostId{0}].devices[0];
+  const Device* first = &hosts[HostId{0}].devices.front();
   for (unsigned index = 10; index < 100; ++index) {
     const std::string number = std::to_string(index);
     EXPECT_EQ(hosts.add(topology.add_with_default_guids(
@@ -138,7 +138,7 @@ TEST(Hosts, GrowWithoutMovingTheirDevices) {
                   topology.add_with_default_guids(adapter_described("h" + number, "h" + number)))),
               index - 9);
   }
-  EXPECT_EQ(first, &hosts[hosts.find("gpu")].devices[0]);
+  EXPECT_EQ(first, &hosts[hosts.find("gpu")].devices.front());
   EXPECT_EQ(hosts[HostId{0}].devices.back().name, "mlx5_99");
 }
 

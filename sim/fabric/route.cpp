@@ -1,18 +1,17 @@
-#include "ibtwin/inspect/route.hpp"
+#include "ibtwin/fabric/route.hpp"
 
 #include <algorithm>
 
-namespace ibtwin::inspect {
+namespace ibtwin::fabric {
 
-Route follow_route(const fabric::Fabric& fabric, fabric::PortId from, fabric::PortId to,
-                   unsigned path_bits) {
+Route follow_route(const Fabric& fabric, PortId from, PortId to, unsigned path_bits) {
   using Outcome = Route::Outcome;
   Route route{.last = from};
   const auto end = [&](Outcome outcome) {
     route.outcome = outcome;
     return route;
   };
-  for (const fabric::PortId port : {from, to}) {
+  for (const PortId port : {from, to}) {
     route.last = port;
     if (fabric[port].state() != wire::PortState::active) return end(Outcome::inactive);
     if (!is_unicast(fabric[port].lid())) return end(Outcome::no_lid);
@@ -21,7 +20,7 @@ Route follow_route(const fabric::Fabric& fabric, fabric::PortId from, fabric::Po
 
   const Lid lid = fabric[to].lid(path_bits);
   for (route.last = from;; route.last = fabric[route.last].peer) {
-    const fabric::Node& node = fabric.node_of(route.last);
+    const Node& node = fabric.node_of(route.last);
     if (node.is_switch()) {
       const bool is_listed = lid <= node.switch_info.get(wire::switch_info::linear_top);
       const PortNumber exit = is_listed ? node.linear_table[raw(lid)] : PortNumber::none;
@@ -30,7 +29,7 @@ Route follow_route(const fabric::Fabric& fabric, fabric::PortId from, fabric::Po
     }
     const bool has_ended = node.is_switch() ? route.last == node.first_port : !route.exits.empty();
     if (has_ended) return end(route.last == to ? Outcome::arrives : Outcome::misdelivered);
-    const fabric::Port& exit = fabric[route.last];
+    const Port& exit = fabric[route.last];
     if (exit.state() != wire::PortState::active ||
         fabric[exit.peer].state() != wire::PortState::active) {
       return end(Outcome::inactive);
@@ -40,7 +39,7 @@ Route follow_route(const fabric::Fabric& fabric, fabric::PortId from, fabric::Po
   }
 }
 
-bool share_partition(const fabric::Port& one, const fabric::Port& other) {
+bool share_partition(const Port& one, const Port& other) {
   for (const PKey mine : one.tables().p_keys.written()) {
     if (partition_of(mine) == 0) continue;
     for (const PKey theirs : other.tables().p_keys.written()) {
@@ -52,4 +51,4 @@ bool share_partition(const fabric::Port& one, const fabric::Port& other) {
   return false;
 }
 
-}  // namespace ibtwin::inspect
+}  // namespace ibtwin::fabric

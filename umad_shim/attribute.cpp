@@ -16,8 +16,11 @@ struct JustOpened {
   std::int64_t until = 0;
   /// What that read gives, if it fails.
   long error = 0;
+  unsigned descriptors_made = 0;
 };
 constinit thread_local JustOpened just_opened __attribute__((tls_model("initial-exec")));
+/// From then on a value can change at any time, without the shim seeing it.
+constinit std::atomic<bool> has_opened_writer;
 
 long fetch(const char* path, Value& value) {
   if (const std::string_view text = scanned_p_key(path); !text.empty()) {
@@ -35,6 +38,7 @@ long fill(int fd, const Value& value, long size) {
 
 /// stdio writes without passing a wrapper, so the descriptor itself must lead to the simulator.
 long open_for_writing(const char* path, int flags) {
+  has_opened_writer = true;
   Owned socket = start({.verb = protocol::Verb::write_attribute}, path);
   if (!socket) return *socket;
   Identity identity{.kind = Kind::attribute_writer, .access = O_WRONLY};
@@ -56,18 +60,31 @@ long open_attribute(const char* path, int flags) {
   if (!file) return *file;
   // Any other error is the driver's, and shows when the file is read.
   if (size < 0) {
-    just_opened = {.fd = *file, .until = INT64_MAX, .error = size};
+    just_opened = {.fd = *file, .error = size};
     return file.release();
   }
   if (const long result = sys(SYS_pwrite64, *file, value.data(), size, 0L); result < 0)
     return result;
-  just_opened = {.fd = *file, .until = nanoseconds() + 100'000};
+  just_opened = {
+      .fd = *file, .until = nanoseconds() + 100'000, .descriptors_made = descriptors_made()};
   return file.release();
+}
+
+void distrust_attributes() {
+  end_p_key_scan();
+  just_opened.until = 0;
+}
+
+bool take_fresh_attribute(int fd) {
+  if (just_opened.fd != fd || just_opened.error != 0) return false;
+  const JustOpened last = std::exchange(just_opened, {});
+  return !has_opened_writer && last.descriptors_made == descriptors_made() &&
+         nanoseconds() < last.until;
 }
 
 long refresh_attribute(int fd, const Identity& identity) {
   const JustOpened last = std::exchange(just_opened, {});
-  if (last.fd == fd && nanoseconds() < last.until) return last.error;
+  if (last.fd == fd && last.error != 0) return last.error;
   Value value{};
   const long size = fetch(identity.path.data(), value);
   return size < 0 ? size : fill(fd, value, size);

@@ -8,6 +8,13 @@ namespace shim {
 /// `path` passes through no link. Gives a descriptor or a negated errno.
 long open_attribute(const char* path, int flags);
 
+/// For anything by which this thread could change a value, or learn of a change.
+void distrust_attributes();
+
+/// True once, for an attribute that this thread has just opened and whose value is still good. Had
+/// the number become a foreign file's in between, libc's read would be right all the same.
+bool take_fresh_attribute(int fd);
+
 /// As sysfs does for a read at offset 0, asks for the value again. Gives 0 or a negated errno.
 long refresh_attribute(int fd, const Identity& identity);
 

@@ -1,42 +1,46 @@
 #include "buffers.hpp"
 
-#include <cstdint>
+#include <array>
 
 #include "libc.hpp"
 
 namespace shim {
 namespace {
 
-/// The pages that a thread has used without a fault, and how often in a row.
-struct Streak {
-  std::uintptr_t first = 0;
-  std::uintptr_t last = 0;
-  unsigned count = 0;
+/// Pages that a thread has used without a fault, and in which term.
+struct GoodPages {
+  std::int64_t term = 0;
+  unsigned losses = 0;
+  std::array<std::uintptr_t, 16> numbers{};
 };
-constinit thread_local Streak read_from __attribute__((tls_model("initial-exec")));
-constinit thread_local Streak written_to __attribute__((tls_model("initial-exec")));
+constinit thread_local GoodPages read_from __attribute__((tls_model("initial-exec")));
+constinit thread_local GoodPages written_to __attribute__((tls_model("initial-exec")));
+constinit std::atomic<unsigned> page_losses;
 
-/// The kernel is asked about a byte of each page, except in a tight loop over one buffer.
+/// The kernel is asked about a byte of each page.
 template <class Probe>
-bool check(Streak& streak, const void* buffer, std::size_t size, bool is_busy, Probe probe) {
+bool check(GoodPages& good, const void* buffer, std::size_t size, std::int64_t term, Probe probe) {
   constexpr std::uintptr_t smallest_page = 4096;
-  constexpr unsigned tight_loop = 256;
+  const unsigned losses = page_losses;
+  if (term == 0 || term != good.term || losses != good.losses)
+    good = {.term = term, .losses = losses};
+  const auto is_good = [&](std::uintptr_t address) {
+    const std::uintptr_t page = address / smallest_page;
+    std::uintptr_t& known = good.numbers[page % good.numbers.size()];
+    if (page == 0 || (known != page && !probe(address))) return false;
+    known = page;
+    return true;
+  };
   const auto start = reinterpret_cast<std::uintptr_t>(buffer);
-  const std::uintptr_t end = start + size - 1;
-  Streak next{.first = start / smallest_page, .last = end / smallest_page};
-  if (is_busy && next.first == streak.first && next.last == streak.last) {
-    if (streak.count == tight_loop) return true;
-    next.count = streak.count + 1;
-  }
-  const bool is_good = next.first != 0 && probe(start) && (next.first == next.last || probe(end));
-  streak = is_good ? next : Streak{};
-  return is_good;
+  return is_good(start) && is_good(start + size - 1);
 }
 
 }  // namespace
 
-bool can_read(const void* buffer, std::size_t size, bool is_busy) {
-  return check(read_from, buffer, size, is_busy, [](std::uintptr_t address) {
+void forget_pages() { ++page_losses; }
+
+bool can_read(const void* buffer, std::size_t size, std::int64_t term) {
+  return check(read_from, buffer, size, term, [](std::uintptr_t address) {
     // It reads the mask before it rejects the operation.
     constexpr std::uintptr_t mask_size = 8;
     return sys(SYS_rt_sigprocmask, -1L, address / mask_size * mask_size, nullptr, mask_size) !=
@@ -44,8 +48,8 @@ bool can_read(const void* buffer, std::size_t size, bool is_busy) {
   });
 }
 
-bool can_overwrite(void* buffer, std::size_t size, bool is_busy) {
-  return check(written_to, buffer, size, is_busy, [](std::uintptr_t address) {
+bool can_overwrite(void* buffer, std::size_t size, std::int64_t term) {
+  return check(written_to, buffer, size, term, [](std::uintptr_t address) {
     return sys(SYS_rt_sigpending, address, 1L) != -EFAULT;
   });
 }

@@ -79,8 +79,8 @@ Link::Link(int fd, std::uint32_t inode) : fd_(fd) {
 
 void Link::look_at_server() {
   // A promise that runs out tells of a server that has been descheduled or killed.
-  const std::int64_t until = channel_->watched_until;
-  is_watched_ = until != 0 && nanoseconds() < until;
+  const std::int64_t until = channel_->attended_until;
+  if (until != 0 && nanoseconds() < until) promise_ = until;
 }
 
 bool Link::find(std::uint32_t inode) {

@@ -30,15 +30,19 @@ class Link {
   protocol::Reply call(protocol::Verb verb, const void* payload = nullptr, std::size_t size = 0,
                        int attached = -1) const;
 
-  /// Whether the server was spinning on this file when the system call began.
-  [[nodiscard]] bool is_watched() const { return is_watched_; }
-  [[nodiscard]] bool has_lost_server() const { return !is_watched_ && has_hung_up(fd_); }
+  /// Whether the server had just attended this file when the system call began.
+  [[nodiscard]] bool is_attended() const { return promise_ != 0; }
+  /// Until when it then counted as alive, or zero.
+  [[nodiscard]] std::int64_t promise() const { return promise_; }
+  [[nodiscard]] bool has_lost_server() const { return !is_attended() && has_hung_up(fd_); }
 
   /// Gives up after some 30 microseconds, and at once if the server is not running elsewhere.
   template <class Condition>
   void spin_until(Condition is_met) const {
     constexpr unsigned max_turns = 2000;
-    if (is_met() || !is_watched_ || channel_->server_cpu == sched_getcpu()) return;
+    if (is_met() || !is_attended()) return;
+    const int cpu = channel_->server_cpu;
+    if (cpu == protocol::nowhere || cpu == sched_getcpu()) return;
     for (unsigned turn = 0; turn < max_turns && !is_met(); ++turn) protocol::relax();
   }
 
@@ -50,7 +54,7 @@ class Link {
 
   int fd_;
   long error_ = 0;
-  bool is_watched_ = false;
+  std::int64_t promise_ = 0;
   protocol::Channel* channel_ = nullptr;
   /// Null if the mapping is this object's own.
   std::atomic<int>* users_ = nullptr;

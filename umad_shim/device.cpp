@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "p_key_scan.hpp"
+#include "attribute.hpp"
 #include "reading.hpp"
 #include "trust.hpp"
 #include "writing.hpp"
@@ -53,9 +53,9 @@ long read_now(int fd, const Identity& identity, void* buffer, std::size_t room) 
   if (link.error() == -ENOMEM) return -ENOMEM;
   if (link.error() != 0) return removed(EIO);
   if (room < link->header_size) return -EINVAL;
+  trust(link, identity);
   const long result = take_message(link, buffer, room);
   if (result == nothing_yet) use_socket(link);
-  if (result > 0) trust(link, identity);
   return result == -ENODEV && has_hung_up(fd) ? removed(EIO) : result;
 }
 
@@ -113,7 +113,7 @@ long open_device(const char* path, int flags) {
 
 long read_device(int fd, const Identity& identity, void* buffer, std::size_t size) {
   pthread_testcancel();
-  end_p_key_scan();
+  distrust_attributes();
   if (identity.access == O_WRONLY) return -EBADF;
   if (identity.kind == Kind::issm) return -EINVAL;
   while (true) {
@@ -130,30 +130,31 @@ long read_device(int fd, const Identity& identity, void* buffer, std::size_t siz
 long write_device(int fd, const Identity& identity, const void* buffer, std::size_t size) {
   constexpr std::size_t rmpp_header_end = 36;
   pthread_testcancel();
-  end_p_key_scan();
+  distrust_attributes();
   if (identity.access == O_RDONLY) return -EBADF;
   if (identity.kind == Kind::issm) return -EINVAL;
   const Link link(fd, identity);
   // Linux checks the size before it looks at the memory.
   if (link.error() == 0 && size < link->header_size + rmpp_header_end) return -EINVAL;
+  if (link.error() == 0) trust(link, identity);
   const protocol::Reply reply = submit(link, buffer, size);
   return reply.error == 0 ? static_cast<long>(size) : result_of(reply, EIO);
 }
 
 bool write_on_trust(int fd, const void* buffer, std::size_t size) {
-  const Trusted* trusted = spend_trust(fd, Use::write);
-  if (trusted == nullptr) return false;
+  const auto inode = trusted_inode(fd);
+  if (!inode) return false;
   pthread_testcancel();
-  end_p_key_scan();
-  const Link link(fd, trusted->inode);
-  return trusted->holds_for(link) && post(link, buffer, size);
+  distrust_attributes();
+  const Link link(fd, *inode);
+  return is_still_trusted(link) && post(link, buffer, size);
 }
 
-bool is_readable_on_trust(int fd) {
-  const Trusted* trusted = spend_trust(fd, Use::poll);
-  if (trusted == nullptr) return false;
-  const Link link(fd, trusted->inode);
-  return trusted->holds_for(link) && spin_for_message(link);
+Readiness poll_on_trust(int fd, std::int64_t& patience) {
+  const auto inode = trusted_inode(fd);
+  if (!inode) return Readiness::ask_kernel;
+  const Link link(fd, *inode);
+  return is_still_trusted(link) ? await_on_ring(link, patience) : Readiness::ask_kernel;
 }
 
 long control_device(int fd, const Identity& identity, unsigned request, void* argument) {

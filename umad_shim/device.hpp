@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "identity.hpp"
+#include "reading.hpp"
 
 namespace shim {
 
@@ -12,8 +12,9 @@ long read_device(int fd, const Identity& identity, void* buffer, std::size_t siz
 long write_device(int fd, const Identity& identity, const void* buffer, std::size_t size);
 long control_device(int fd, const Identity& identity, unsigned request, void* argument);
 
-// For a descriptor that has not been identified: see trust.hpp. False means that it has to be.
+// For a descriptor that has not been identified: see trust.hpp. False or ask_kernel means that it
+// has to be.
 bool write_on_trust(int fd, const void* buffer, std::size_t size);
-bool is_readable_on_trust(int fd);
+Readiness poll_on_trust(int fd, std::int64_t& patience);
 
 }  // namespace shim

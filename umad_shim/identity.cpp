@@ -21,6 +21,7 @@ constinit std::array<std::atomic<Seen>, 1U << 20U> seen{};
 constinit std::atomic<long> owner;
 constinit std::atomic<bool> has_seen_socket;
 constinit std::atomic<unsigned> change_count;
+constinit std::atomic<unsigned> made_count;
 
 /// An abstract address. Nothing listens on it.
 struct SocketName {
@@ -103,7 +104,10 @@ Identity identify(int fd) {
   return identity;
 }
 
+unsigned descriptors_made() { return made_count; }
+
 void forget(int fd) {
+  ++made_count;
   note_close(fd);
   remember(fd, Seen::unknown);
 }
@@ -111,6 +115,8 @@ void forget(int fd) {
 void note_close(int fd) {
   if (fd >= 0 && (!is_in_table(fd) || seen[fd] == Seen::socket)) ++change_count;
 }
+
+void note_many_closes() { ++change_count; }
 
 unsigned descriptor_changes() { return change_count; }
 

@@ -12,6 +12,8 @@ namespace shim {
 
 enum class Kind : std::uint8_t { foreign, umad, issm, attribute, attribute_writer };
 
+using AttributePath = std::array<char, 104>;
+
 struct Identity {
   Kind kind = Kind::foreign;
   /// O_RDONLY, O_WRONLY or O_RDWR.
@@ -19,7 +21,7 @@ struct Identity {
   /// The socket's, which makes its address unique.
   std::uint32_t inode = 0;
   /// As the program knows it, without links.
-  std::array<char, 104> path{};
+  AttributePath path{};
   /// descriptor_changes(), before the kernel was asked.
   unsigned changes = 0;
 
@@ -32,9 +34,12 @@ bool has_used_devices();
 Identity identify(int fd);
 /// For a number that may have become one of ours.
 void forget(int fd);
+/// How often that has happened.
+unsigned descriptors_made();
 
 // After a number may have ceased to be what it was. Only trust.hpp needs to know.
 void note_close(int fd);
+void note_many_closes();
 unsigned descriptor_changes();
 
 long name_socket(int socket, Identity identity);

@@ -1,10 +1,10 @@
 #include "p_key_scan.hpp"
 
 #include <bitset>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
-#include "identity.hpp"
 #include "simulator.hpp"
 
 namespace shim {
@@ -14,7 +14,9 @@ struct Scan {
   bool is_on = false;
   std::int64_t until = 0;
   /// With its last slash. Empty until the first file is opened.
-  decltype(Identity::path) directory{};
+  AttributePath directory{};
+  /// Empty if it is too long.
+  AttributePath shown{};
   std::bitset<protocol::max_p_keys> is_read;
   std::size_t count = 0;
   std::array<char, protocol::max_p_keys * protocol::p_key_text_size> texts{};
@@ -30,8 +32,25 @@ void fetch_p_keys() {
 
 }  // namespace
 
-void begin_p_key_scan() { scan = {.is_on = true}; }
+void begin_p_key_scan(std::string_view shown) {
+  scan = {.is_on = true};
+  if (shown.size() < scan.shown.size()) std::memcpy(scan.shown.data(), shown.data(), shown.size());
+}
+
 void end_p_key_scan() { scan.is_on = false; }
+
+bool resolve_scanned_p_key(std::string_view shown, AttributePath& own_path) {
+  if (!scan.is_on || scan.count == 0) return false;
+  const std::size_t index = std::strtoul(&shown[shown.rfind('/') + 1], nullptr, 10);
+  if (index >= scan.count) return false;
+  const auto spell = [&](const char* directory, const char* slash) {
+    const int size =
+        std::snprintf(own_path.data(), own_path.size(), "%s%s%zu", directory, slash, index);
+    return static_cast<std::size_t>(size) < own_path.size();
+  };
+  return spell(scan.shown.data(), "/") && shown == own_path.data() &&
+         spell(scan.directory.data(), "");
+}
 
 std::string_view scanned_p_key(const char* path) {
   if (!std::exchange(scan.is_on, false)) return {};

@@ -1,11 +1,13 @@
 #include "reading.hpp"
 
+#include <linux/futex.h>
 #include <sys/uio.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "buffers.hpp"
+#include "trust.hpp"
 
 namespace shim {
 namespace {
@@ -14,7 +16,12 @@ using protocol::Delivery;
 using protocol::precedes;
 using protocol::Verb;
 
-bool has_message(const Link& link) { return precedes(link->read, link->readable); }
+/// The next parcel is likely to be in this core's cache, and the server's count is not.
+bool has_message(const Link& link) {
+  const std::uint32_t place = link->parcels_start;
+  return (link->uses_parcels != 0 && link->parcels[place].seal == place + 1) ||
+         precedes(link->read, link->readable);
+}
 
 void ask_for_parcels(const Link& link) {
   if (link->wants_parcels == 0 && link->needs_socket == 0) link->wants_parcels = 1;
@@ -23,17 +30,18 @@ void ask_for_parcels(const Link& link) {
 /// Leaves all but the plain case to the socket.
 long take_parcel(const Link& link, void* buffer, std::size_t room) {
   std::uint32_t place = link->parcels_start;
-  if (place == link->parcels_end) return nothing_yet;
-  const protocol::Parcel& parcel = link->parcels[place % protocol::ring_size];
+  const protocol::Parcel& parcel = link->parcels[place];
+  if (link->uses_parcels == 0 || parcel.seal != place + 1) return nothing_yet;
   const std::uint32_t sequence = link->read;
   const std::uint32_t size = parcel.size;
   if (parcel.sequence != sequence || size > std::min(room, parcel.bytes.size()) ||
-      !can_overwrite(buffer, size, link.is_watched())) {
+      !can_overwrite(buffer, size, term_of_trust(link))) {
     return nothing_yet;
   }
   std::memcpy(buffer, parcel.bytes.data(), size);
   if (!link->parcels_start.compare_exchange_strong(place, place + 1)) return nothing_yet;
   link->read.store(sequence + 1, std::memory_order_release);
+  protocol::prefetch(link->parcels[place + 1]);
   return size;
 }
 
@@ -93,7 +101,7 @@ long take_short_packet(const Link& link, void* buffer, std::size_t room) {
   const auto start = reinterpret_cast<std::uintptr_t>(buffer);
   constexpr std::uintptr_t smallest_page = 4096;
   if (start % smallest_page + protocol::max_in_ring > smallest_page ||
-      !can_overwrite(buffer, 1, false)) {
+      !can_overwrite(buffer, 1, 0)) {
     return nothing_yet;
   }
   Delivery delivery;
@@ -120,16 +128,35 @@ long take_oldest(const Link& link, void* buffer, std::size_t room) {
   return result;
 }
 
+/// Sleeps until the server has a message or stops attending the file, which takes it a millisecond
+/// or two. A futex wakes for a third of what a packet on the socket costs.
+Readiness doze(const Link& link, std::int64_t& patience) {
+  // Only a server that has been stopped or killed lets it come to this.
+  constexpr std::int64_t longest = 20'000'000;
+  link->is_dozing = 1;
+  if (has_message(link)) return Readiness::readable;
+  if (link->attended_until == 0 || link->wants_parcels == 0) return Readiness::ask_kernel;
+  const KeptErrno kept;
+  const std::int64_t start = nanoseconds();
+  const timespec limit{.tv_sec = 0, .tv_nsec = std::min(patience, longest)};
+  const bool is_woken = syscall(SYS_futex, &link->is_dozing, FUTEX_WAIT, 1, &limit) == 0;
+  if (has_message(link)) return Readiness::readable;
+  if (!is_woken && errno == EINTR) return Readiness::interrupted;
+  patience = std::max<std::int64_t>(0, patience - (nanoseconds() - start));
+  return Readiness::ask_kernel;
+}
+
 }  // namespace
 
 bool spin_for_message(const Link& link) {
   ask_for_parcels(link);
   if (!has_message(link)) {
+    protocol::store_if_new(link->has_reading_thread, link->ringer != pthread_self() ? 1 : 0);
     const std::uint32_t submitted = link->submitted;
     link.spin_until([&] { return has_message(link) || !precedes(link->settled, submitted); });
     if (!has_message(link)) return false;
   }
-  protocol::prefetch(link->parcels[link->parcels_start % protocol::ring_size]);
+  protocol::prefetch(link->parcels[link->parcels_start]);
   return true;
 }
 
@@ -138,9 +165,7 @@ long take_message(const Link& link, void* buffer, std::size_t room) {
   if (link->reads_may_fail != 0) {
     if (const int error = link.call(Verb::check_read).error) return -error;
   }
-  if (link.is_watched() && !has_message(link)) spin_for_message(link);
-  // Or the server would move them as soon as the socket is empty.
-  if (link->parcels_start != link->parcels_end) ask_for_parcels(link);
+  if (link.is_attended() && !has_message(link)) spin_for_message(link);
   // Fails only in a signal handler that has interrupted this thread's own read.
   if (take(link->reader) != 0) return -EINTR;
   const long result = take_oldest(link, buffer, room);
@@ -148,11 +173,19 @@ long take_message(const Link& link, void* buffer, std::size_t room) {
   return result;
 }
 
-bool is_readable_soon(const Link& link) {
-  if (link.is_watched()) spin_for_message(link);
-  if (has_message(link) && !link.has_lost_server()) return true;
+Readiness await_on_ring(const Link& link, std::int64_t& patience) {
+  if (spin_for_message(link)) return Readiness::readable;
+  return patience > 0 ? doze(link, patience) : Readiness::ask_kernel;
+}
+
+Readiness await_message(const Link& link, std::int64_t& patience) {
+  if (link.is_attended()) {
+    const Readiness readiness = await_on_ring(link, patience);
+    if (readiness != Readiness::ask_kernel) return readiness;
+  }
+  if (has_message(link) && !link.has_lost_server()) return Readiness::readable;
   use_socket(link);
-  return false;
+  return Readiness::ask_kernel;
 }
 
 void use_socket(const Link& link) {

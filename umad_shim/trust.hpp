@@ -1,34 +1,26 @@
-// Sparing a tight loop two of its three questions about what a descriptor is.
+// Sparing a busy thread most of its questions to the kernel.
 //
-// A read always asks the kernel, so that no program gets another file's data. Its answer serves the
-// thread's next poll and next SMP too, for microseconds, unless libc has closed or made one of our
-// descriptors since. An SMP is not meant for any other kind of file.
+// What the kernel has said about a descriptor or a page stays good until the server renews its
+// promise, which it does every 0.1 ms. A read still asks about its descriptor each time, so that no
+// program gets another file's data. An SMP is not meant for any other kind of file.
 #pragma once
+
+#include <optional>
 
 #include "channel.hpp"
 
 namespace shim {
 
-enum class Use : std::uint8_t { poll, write };
-
-/// After a read that gave a message.
+/// After the kernel has said that the descriptor is that umad file.
 void trust(const Link& link, const Identity& identity);
 
-struct Trusted {
-  int fd = -1;
-  std::uint32_t inode = 0;
-  unsigned changes = 0;
-  /// The server renews its promise ten thousand times a second, which ends the trust.
-  std::int64_t watched_until = 0;
-  unsigned reads_in_a_row = 0;
-  std::array<bool, 2> is_spent{};
+/// The inode of the umad file that the descriptor was, unless libc has closed one of ours since.
+std::optional<std::uint32_t> trusted_inode(int fd);
 
-  [[nodiscard]] bool holds_for(const Link& link) const {
-    return link.is_watched() && link->watched_until == watched_until;
-  }
-};
+/// Names the time for which answers stay good. Zero unless this thread has been busy with the file.
+std::int64_t term_of_trust(const Link& link);
 
-/// Null unless the descriptor may be taken for that umad file, this once.
-const Trusted* spend_trust(int fd, Use use);
+/// Whether the descriptor has been asked about within this term.
+bool is_still_trusted(const Link& link);
 
 }  // namespace shim

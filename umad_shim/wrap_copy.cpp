@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <cstdarg>
+#include <cstdio>
 #include <cstring>
 
 #include "identity.hpp"
@@ -25,6 +26,12 @@ int control(decltype(&fcntl) next, int fd, int command, void* argument) {
   return identity.kind == Kind::foreign ? result : (result & ~O_ACCMODE) | identity.access;
 }
 
+/// Negative for a stream that has none.
+int descriptor_of(FILE* stream) {
+  const KeptErrno kept;
+  return is_null(stream) ? -1 : fileno_unlocked(stream);
+}
+
 void forget_received(msghdr& message) {
   for (cmsghdr* part = CMSG_FIRSTHDR(&message); part != nullptr;
        part = CMSG_NXTHDR(&message, part)) {
@@ -45,6 +52,26 @@ IBTWIN_EXPORT int close(int fd) {
   shim::note_close(fd);
   return result;
 }
+
+IBTWIN_EXPORT int fclose(FILE* stream) {
+  const int fd = shim::descriptor_of(stream);
+  const int result = IBTWIN_NEXT(fclose)(stream);
+  shim::note_close(fd);
+  return result;
+}
+
+#if __GLIBC_PREREQ(2, 34)
+IBTWIN_EXPORT int close_range(unsigned first, unsigned last, int flags) noexcept {
+  const int result = IBTWIN_NEXT(close_range)(first, last, flags);
+  shim::note_many_closes();
+  return result;
+}
+
+IBTWIN_EXPORT void closefrom(int first) noexcept {
+  IBTWIN_NEXT(closefrom)(first);
+  shim::note_many_closes();
+}
+#endif
 
 IBTWIN_EXPORT int dup(int fd) noexcept { return shim::copied(fd, IBTWIN_NEXT(dup)(fd)); }
 IBTWIN_EXPORT int dup2(int fd, int copy) noexcept {

@@ -28,7 +28,7 @@ long prepare_read(int fd, const Identity& identity, off_t offset) {
 
 template <class Call, class Device>
 ssize_t read_with(int fd, off_t offset, Call call, Device device) {
-  if (is_known_foreign(fd)) return call();
+  if (is_known_foreign(fd) || take_fresh_attribute(fd)) return call();
   const Identity identity = identify(fd);
   if (identity.is_device()) return to_libc<ssize_t>(device(identity));
   const long ready = prepare_read(fd, identity, offset);

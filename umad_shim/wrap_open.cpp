@@ -5,6 +5,7 @@
 
 #include "attribute.hpp"
 #include "device.hpp"
+#include "p_key_scan.hpp"
 #include "path.hpp"
 
 // libc's fortified names.
@@ -19,6 +20,10 @@ namespace {
 bool needs_mode(int flags) { return (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE; }
 
 long open_ours(const Path& path, int flags) {
+  AttributePath own_path;
+  if ((flags & ~O_CLOEXEC) == O_RDONLY && resolve_scanned_p_key(path.shown(), own_path)) {
+    return open_attribute(own_path.data(), flags);
+  }
   struct stat status {};
   const long found = sys(SYS_newfstatat, AT_FDCWD, path.real(), &status,
                          (flags & O_NOFOLLOW) != 0 ? AT_SYMLINK_NOFOLLOW : 0);
@@ -30,7 +35,6 @@ long open_ours(const Path& path, int flags) {
   }
   if (path.is_device()) return open_device(path.shown(), flags);
   if ((flags & O_ACCMODE) != O_RDONLY && (status.st_mode & S_IWUSR) == 0) return -EACCES;
-  decltype(Identity::path) own_path;
   const long size = read_tree_file(path.real(), own_path);
   return size < 0 ? size : open_attribute(own_path.data(), flags);
 }

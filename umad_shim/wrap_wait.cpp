@@ -28,43 +28,44 @@ int correct(pollfd* files, nfds_t count, int ready) {
   return ready;
 }
 
-/// Gives false for a descriptor that is no umad file.
+/// Does nothing for a descriptor that is no umad file.
 template <class Action>
-bool with_link(int fd, Action act) {
-  if (is_known_foreign(fd)) return false;
+void with_link(int fd, Action act) {
+  if (is_known_foreign(fd)) return;
   const Identity identity = identify(fd);
-  if (identity.kind != Kind::umad) return false;
+  if (identity.kind != Kind::umad) return;
   const Link link(fd, identity);
-  return link.error() == 0 && act(link);
+  if (link.error() == 0) act(link);
 }
 
-void wait_in_kernel(int fd) {
-  with_link(fd, [](const Link& link) {
-    use_socket(link);
-    return true;
-  });
-}
+void wait_in_kernel(int fd) { with_link(fd, use_socket); }
 
 /// A umad file is always writable, so only a poll for reading alone can have to wait.
-bool poll_ring(pollfd& file) {
+Readiness poll_ring(pollfd& file, std::int64_t& patience) {
   constexpr short reading = POLLIN | POLLRDNORM;
   pthread_testcancel();
   if ((file.events & reading) == 0 || (file.events & ~(reading | POLLPRI)) != 0) {
     wait_in_kernel(file.fd);
-    return false;
+    return Readiness::ask_kernel;
   }
-  if (!is_readable_on_trust(file.fd) && !with_link(file.fd, is_readable_soon)) return false;
-  file.revents = static_cast<short>(file.events & reading);
-  return true;
+  Readiness readiness = poll_on_trust(file.fd, patience);
+  if (readiness == Readiness::ask_kernel) {
+    with_link(file.fd, [&](const Link& link) { readiness = await_message(link, patience); });
+  }
+  file.revents = static_cast<short>(readiness == Readiness::readable ? file.events & reading : 0);
+  return readiness;
 }
 
+/// `call` gets what is left of the patience.
 template <class Call>
-int poll_with(pollfd* files, nfds_t count, Call call) {
+int poll_with(pollfd* files, nfds_t count, std::int64_t patience, Call call) {
   if (!is_null(files) && has_used_devices()) {
-    if (count == 1 && poll_ring(*files)) return 1;
+    const Readiness readiness = count == 1 ? poll_ring(*files, patience) : Readiness::ask_kernel;
+    if (readiness == Readiness::readable) return 1;
+    if (readiness == Readiness::interrupted) return fail(EINTR);
     for (const pollfd& file : std::span(files, count > 1 ? count : 0)) wait_in_kernel(file.fd);
   }
-  return correct(files, count, call());
+  return correct(files, count, call(patience));
 }
 
 void before_select(int count, const fd_set* readers) {
@@ -74,10 +75,9 @@ void before_select(int count, const fd_set* readers) {
   }
 }
 
-bool use_socket_for_good(const Link& link) {
+void use_socket_for_good(const Link& link) {
   link->needs_socket = 1;
   use_socket(link);
-  return true;
 }
 
 /// epoll's events name no descriptor, only the data that it was added with.
@@ -112,13 +112,21 @@ int correct(int epoll, epoll_event* events, int ready) {
 using shim::correct;
 
 IBTWIN_EXPORT int poll(pollfd* files, nfds_t count, int timeout) {
-  return shim::poll_with(files, count, [&] { return IBTWIN_NEXT(poll)(files, count, timeout); });
+  constexpr std::int64_t millisecond = 1'000'000;
+  const std::int64_t patience = timeout < 0 ? INT64_MAX : timeout * millisecond;
+  return shim::poll_with(files, count, patience, [&](std::int64_t left) {
+    if (timeout > 0) timeout = static_cast<int>((left + millisecond - 1) / millisecond);
+    return IBTWIN_NEXT(poll)(files, count, timeout);
+  });
 }
 
 IBTWIN_EXPORT int ppoll(pollfd* files, nfds_t count, const timespec* timeout,
                         const sigset_t* mask) {
-  return shim::poll_with(files, count,
-                         [&] { return IBTWIN_NEXT(ppoll)(files, count, timeout, mask); });
+  // Only the kernel can change the mask and sleep in one step, so this has no patience for the
+  // ring.
+  return shim::poll_with(files, count, 0, [&](std::int64_t) {
+    return IBTWIN_NEXT(ppoll)(files, count, timeout, mask);
+  });
 }
 
 IBTWIN_EXPORT int __poll_chk(pollfd* files, nfds_t count, int timeout, size_t room) {

@@ -35,7 +35,7 @@ int glob_with(int (*next)(const char*, int, int (*)(const char*, int), Found*), 
 template <class Call>
 int scan_with(const char* path, Call call) {
   return with_path(AT_FDCWD, path, call, [&](const Path& ours) {
-    if (std::string_view(ours.shown()).ends_with("/pkeys")) begin_p_key_scan();
+    if (std::string_view(ours.shown()).ends_with("/pkeys")) begin_p_key_scan(ours.shown());
     return call(ours.real());
   });
 }

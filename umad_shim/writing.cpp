@@ -5,11 +5,13 @@
 #include <cstring>
 
 #include "buffers.hpp"
+#include "trust.hpp"
 
 namespace shim {
 namespace {
 
 using protocol::Reply;
+using protocol::store_if_new;
 using protocol::Submission;
 using protocol::Verb;
 using Bytes = std::span<const std::uint8_t>;
@@ -41,28 +43,40 @@ bool is_certain(const Link& link, Bytes bytes) {
 
 /// False if the ring is full or in use. Its user may have been stopped, so nobody waits for it.
 bool push(const Link& link, Bytes bytes, std::uint32_t slot, std::uint32_t ticket) {
+  // Or the server's look at it would cost two trips: one to read it here, and one to change it.
+  protocol::prefetch_for_writing(link->submitted);
   if (take(link->writer, pthread_mutex_trylock) != 0) return false;
   const std::uint32_t place = link->submitted;
-  const bool has_room = place - link->settled < protocol::ring_size;
+  if (place - link->known_settled >= protocol::ring_size)
+    link->known_settled = link->settled.load();
+  const bool has_room = place - link->known_settled < protocol::ring_size;
   if (has_room) {
-    Submission& submission = link->submissions[place % protocol::ring_size];
+    Submission& submission = link->submissions[place];
     submission.size.store(static_cast<std::uint32_t>(bytes.size()), std::memory_order_relaxed);
     submission.slot.store(slot, std::memory_order_relaxed);
     submission.ticket.store(ticket, std::memory_order_relaxed);
     std::memcpy(submission.bytes.data(), bytes.data(), bytes.size());
     link->submitted = place + 1;
-    protocol::prefetch_for_writing(link->submissions[(place + 1) % protocol::ring_size]);
+    protocol::prefetch_for_writing(link->submissions[place + 1]);
   }
   pthread_mutex_unlock(&link->writer);
   return has_room;
 }
 
-/// The server says that it has stopped watching before it looks for the last time.
-long ring_doorbell(const Link& link) {
-  if (link.is_watched() && link->watched_until != 0) return 0;
-  link->client_cpu = sched_getcpu();
+/// The server asks for a doorbell before it looks for the last time. Were a writer to die between
+/// taking that request and ringing, the server would still come back to a file that it attends.
+bool must_ring(const Link& link) {
+  if (!link.is_attended() || link->attended_until == 0) return true;
+  return link->needs_doorbell != 0 && link->needs_doorbell.exchange(0) != 0;
+}
+
+long ring(const Link& link) {
+  store_if_new(link->client_cpu, sched_getcpu());
+  store_if_new(link->ringer, pthread_self());
   return send_frame(link.fd(), {.verb = Verb::doorbell}, nullptr, 0);
 }
+
+long ring_doorbell(const Link& link) { return must_ring(link) ? ring(link) : 0; }
 
 Reply write_short(const Link& link, Bytes bytes) {
   if (is_certain(link, bytes) && push(link, bytes, Submission::posted, 0)) {
@@ -79,11 +93,11 @@ Reply write_short(const Link& link, Bytes bytes) {
 
 bool post(const Link& link, const void* buffer, std::size_t size) {
   if (size != link->header_size + protocol::mad_size || size > protocol::max_in_ring ||
-      !can_read(buffer, size, true))
+      !can_read(buffer, size, term_of_trust(link)))
     return false;
   const Bytes bytes(static_cast<const std::uint8_t*>(buffer), size);
   if (!is_certain(link, bytes) || !push(link, bytes, Submission::posted, 0)) return false;
-  if (link->watched_until == 0 && identify(link.fd()).kind == Kind::umad) ring_doorbell(link);
+  if (must_ring(link) && identify(link.fd()).kind == Kind::umad) ring(link);
   return true;
 }
 
@@ -91,7 +105,7 @@ Reply submit(const Link& link, const void* buffer, std::size_t size) {
   if (link.error() != 0) return {.error = static_cast<int>(-link.error())};
   if (size > protocol::max_inline) return write_attached(link, buffer, size);
   if (size > protocol::max_in_ring) return link.call(Verb::write, buffer, size);
-  if (!can_read(buffer, size, link.is_watched())) return {.error = EFAULT};
+  if (!can_read(buffer, size, term_of_trust(link))) return {.error = EFAULT};
   return write_short(link, {static_cast<const std::uint8_t*>(buffer), size});
 }
 

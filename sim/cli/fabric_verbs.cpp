@@ -148,6 +148,7 @@ int perform(const Serve& options) {
   if (bring_up(twin, signals)) return 0;
   say(stdout, fmt::format("ready: {} nodes in {} subnet{} at {}", nodes, subnets,
                           subnets == 1 ? "" : "s", twin.socket_path()));
+  twin.prepare_default_host();
   while (true) {
     if (const auto signal = signals.next(); signal && signal->asks_to_end()) return 0;
     notice_dead_managers(twin);

@@ -28,6 +28,7 @@ void Rings::look() {
 void Rings::take() {
   for (UmadSession* file : with_writes_) taken_ += file->take_posted();
   for (UmadSession* file : with_writes_) taken_ += file->take_others();
+  for (UmadSession* file : with_writes_) file->wake_readers();
 }
 
 bool Rings::has_writer_on(int cpu) const {
@@ -35,12 +36,14 @@ bool Rings::has_writer_on(int cpu) const {
                              [&](const UmadSession* file) { return file->client_cpu() == cpu; });
 }
 
-void Rings::watch(RealClock::time_point now) {
-  for (UmadSession* file : files_) file->watch(now);
+bool Rings::has_client_with_two_threads() const {
+  return std::ranges::any_of(files_, &UmadSession::keeps_two_threads_busy);
 }
 
-void Rings::stop_watching() {
-  for (UmadSession* file : files_) file->stop_watching();
+bool Rings::attend(RealClock::time_point now, int spinning_on) {
+  bool any_is_busy = false;
+  for (UmadSession* file : files_) any_is_busy = file->attend(now, spinning_on) || any_is_busy;
+  return any_is_busy;
 }
 
 }  // namespace ibtwin::server

@@ -22,11 +22,12 @@ class Rings {
   unsigned count_taken() { return std::exchange(taken_, 0); }
   /// Whether one of those that were last taken came from that core.
   [[nodiscard]] bool has_writer_on(int cpu) const;
+  /// Whether a busy file is written by one thread and read by another, as OpenSM's is.
+  [[nodiscard]] bool has_client_with_two_threads() const;
 
-  /// Tells the busy files that they need no doorbell. Call it often while spinning.
-  void watch(RealClock::time_point now);
-  /// have_writes() must be asked once more afterwards.
-  void stop_watching();
+  /// Tells the busy files whether they need a doorbell, and gives whether there are any. Before a
+  /// sleep, have_writes() must be asked once more afterwards.
+  bool attend(RealClock::time_point now, int spinning_on);
 
  private:
   std::vector<UmadSession*> files_;

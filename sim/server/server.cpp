@@ -32,6 +32,11 @@ bool may_spin() {
   throw Error("IBTWIN_SPIN is \"" + std::string(value) + "\"; set it to 0 or 1");
 }
 
+unsigned usable_cores() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) < 0 ? CPU_SETSIZE : CPU_COUNT(&allowed);
+}
+
 /// Linux keeps two threads that wake each other on one core, unless it finds another quite idle.
 bool leave_core(int cpu) {
   cpu_set_t allowed;
@@ -128,20 +133,27 @@ class Server::Loop {
       return_memory_soon();
     }
     advance();
-    if (!is_spinning_ && sessions_.rings().count_taken() > 0 && policy_.should_start()) {
-      start_spinning();
+    if (is_spinning_) return;
+    if (sessions_.rings().count_taken() > 0 && has_core_to_spare() && policy_.should_start() &&
+        has_own_core()) {
+      is_spinning_ = true;
+      last_write_ = RealClock::now();
+      return spin();
     }
+    rest();
   }
 
-  void start_spinning() {
+  /// Two threads of a client make better use of two cores than a spin does of one of them.
+  bool has_core_to_spare() {
+    return cores_ > 2 || !sessions_.rings().has_client_with_two_threads();
+  }
+
+  bool has_own_core() {
     const int cpu = sched_getcpu();
-    if (sessions_.rings().has_writer_on(cpu) &&
-        !(policy_.should_move(RealClock::now()) && leave_core(cpu))) {
-      return policy_.end();
-    }
-    is_spinning_ = true;
-    last_write_ = RealClock::now();
-    spin();
+    if (!sessions_.rings().has_writer_on(cpu)) return true;
+    if (policy_.should_move(RealClock::now()) && leave_core(cpu)) return true;
+    policy_.end();
+    return false;
   }
 
   /// Serves the rings for one turn. Sockets, timers and posted work have theirs in between.
@@ -150,7 +162,7 @@ class Server::Loop {
     constexpr auto idle_turn = 5us;
     Rings& rings = sessions_.rings();
     const RealClock::time_point start = RealClock::now();
-    rings.watch(start);
+    rings.attend(start, sched_getcpu());
     RealClock::time_point now = start;
     while (now - start < busy_turn && now - std::max(start, last_write_) < idle_turn) {
       const bool has_writes = await_writes(rings);
@@ -159,12 +171,35 @@ class Server::Loop {
       if (has_writes) last_write_ = now;
     }
     policy_.count(rings.count_taken());
-    if (now - last_write_ < SpinPolicy::patience) return asio::post(context_, [this] { spin(); });
+    if (now - last_write_ < SpinPolicy::patience && has_core_to_spare()) {
+      return asio::post(context_, [this] { spin(); });
+    }
 
     is_spinning_ = false;
     policy_.end();
-    rings.stop_watching();
-    if (rings.have_writes()) take_writes(RealClock::now());
+    rest();
+  }
+
+  /// Gets ready to sleep. Writes that rang no doorbell are served first, in a turn of their own.
+  void rest() {
+    if (is_spinning_) return;
+    Rings& rings = sessions_.rings();
+    if (rings.attend(RealClock::now(), protocol::nowhere)) come_round();
+    if (!rings.have_writes() || std::exchange(is_catching_up_, true)) return;
+    asio::post(context_, [this] {
+      is_catching_up_ = false;
+      take_writes(RealClock::now());
+      rest();
+    });
+  }
+
+  void come_round() {
+    if (std::exchange(round_is_due_, true)) return;
+    round_.expires_after(UmadSession::round);
+    round_.async_wait([this](error_code) {
+      round_is_due_ = false;
+      rest();
+    });
   }
 
   void take_writes(RealClock::time_point now) {
@@ -214,7 +249,11 @@ class Server::Loop {
   asio::steady_timer trim_{context_};
   bool trim_is_due_ = false;
   SpinPolicy policy_{may_spin()};
+  const unsigned cores_ = usable_cores();
   bool is_spinning_ = false;
+  bool is_catching_up_ = false;
+  asio::steady_timer round_{context_};
+  bool round_is_due_ = false;
   RealClock::time_point last_write_;
   std::list<Connection> connections_;
   std::thread thread_;

@@ -42,7 +42,8 @@ SharedChannel::SharedChannel()
 }
 
 SharedChannel::~SharedChannel() {
-  channel_->watched_until = 0;
+  channel_->attended_until = 0;
+  wake_readers();
   munmap(channel_, sizeof(Channel));
 }
 
@@ -55,6 +56,14 @@ bool SharedChannel::answer(std::uint32_t slot, std::uint32_t ticket, protocol::R
   return true;
 }
 
+void SharedChannel::wake_readers() const {
+  // A reader announces its sleep and then looks for messages. This is the same, the other way
+  // round.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (channel_->is_dozing == 0 || channel_->is_dozing.exchange(0) == 0) return;
+  syscall(SYS_futex, &channel_->is_dozing, FUTEX_WAKE, INT_MAX);
+}
+
 bool SharedChannel::look() {
   seen_before_ = std::exchange(seen_last_, channel_->submitted.load());
   if (seen_last_ - taken_ > ring_size) {
@@ -64,14 +73,13 @@ bool SharedChannel::look() {
   }
   for (std::uint32_t place = seen_before_; place != seen_last_ && place - taken_ < ring_size;
        ++place) {
-    protocol::prefetch(channel_->submissions[place % ring_size]);
+    protocol::prefetch(channel_->submissions[place]);
   }
   return seen_last_ != taken_;
 }
 
 std::optional<SharedChannel::Write> SharedChannel::take_posted() {
-  if (taken_ == seen_last_ ||
-      channel_->submissions[taken_ % ring_size].slot != protocol::Submission::posted) {
+  if (taken_ == seen_last_ || channel_->submissions[taken_].slot != protocol::Submission::posted) {
     return std::nullopt;
   }
   return take();
@@ -83,7 +91,7 @@ std::optional<SharedChannel::Write> SharedChannel::take_any() {
 }
 
 SharedChannel::Write SharedChannel::take() {
-  const protocol::Submission& submission = channel_->submissions[taken_++ % ring_size];
+  const protocol::Submission& submission = channel_->submissions[taken_++];
   std::memcpy(copy_.data(), submission.bytes.data(), copy_.size());
   return {.slot = submission.slot,
           .ticket = submission.ticket,
@@ -96,24 +104,24 @@ std::uint32_t SharedChannel::unread_parcels() const {
 
 void SharedChannel::add_parcel(std::uint32_t sequence, Bytes header, Bytes mad) {
   if (!std::exchange(uses_parcels_, true)) channel_->uses_parcels = 1;
-  protocol::Parcel& parcel = channel_->parcels[parcels_end_ % ring_size];
+  protocol::Parcel& parcel = channel_->parcels[parcels_end_];
   parcel.sequence.store(sequence, std::memory_order_relaxed);
   parcel.size.store(static_cast<std::uint32_t>(header.size() + mad.size()),
                     std::memory_order_relaxed);
   std::ranges::copy(mad, std::ranges::copy(header, parcel.bytes.begin()).out);
-  protocol::prefetch_for_writing(channel_->parcels[++parcels_end_ % ring_size]);
+  parcel.seal.store(++parcels_end_, std::memory_order_release);
+  protocol::prefetch_for_writing(channel_->parcels[parcels_end_]);
 }
 
 void SharedChannel::show(std::uint32_t readable) const {
-  channel_->parcels_end.store(parcels_end_, std::memory_order_release);
   channel_->readable.store(readable, std::memory_order_release);
 }
 
-bool SharedChannel::move_parcels_to(int socket) {
-  if (!std::exchange(uses_parcels_, false)) return false;
+void SharedChannel::move_parcels_to(int socket) {
+  if (!std::exchange(uses_parcels_, false)) return;
   const std::uint32_t start = channel_->parcels_start.exchange(parcels_end_);
   for (std::uint32_t left = std::min(parcels_end_ - start, ring_size); left > 0; --left) {
-    const protocol::Parcel& parcel = channel_->parcels[(parcels_end_ - left) % ring_size];
+    const protocol::Parcel& parcel = channel_->parcels[parcels_end_ - left];
     const Bytes bytes =
         Bytes(parcel.bytes).first(std::min<std::size_t>(parcel.size, parcel.bytes.size()));
     const protocol::Delivery delivery{.sequence = parcel.sequence,
@@ -121,7 +129,6 @@ bool SharedChannel::move_parcels_to(int socket) {
     send_frame(socket, {bytes_of(delivery), bytes});
   }
   channel_->uses_parcels = 0;
-  return start != parcels_end_;
 }
 
 }  // namespace ibtwin::server

@@ -46,9 +46,10 @@ class SharedChannel {
   void add_parcel(std::uint32_t sequence, Bytes header, Bytes mad);
   /// Tells readers of the messages so far, whichever way they went.
   void show(std::uint32_t readable) const;
-  /// Moves the parcels that nobody has read to the socket, where the kernel sees them. False if
-  /// none.
-  bool move_parcels_to(int socket);
+  /// After show(), or after the end of attending.
+  void wake_readers() const;
+  /// Moves the parcels that nobody has read to the socket, where the kernel sees them.
+  void move_parcels_to(int socket);
 
  private:
   Write take();

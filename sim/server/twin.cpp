@@ -80,6 +80,16 @@ Seat Twin::seat(const std::string& host) {
   return {.shim = parts_->control.setting.shim, .socket = socket_path(), .host = host};
 }
 
+void Twin::prepare_default_host() {
+  with([](Control& control) {
+    try {
+      control.sessions.trees().root(control.simulation.hosts.find(""));
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      // The first program on that host tries again, and is told what is wrong.
+    }
+  });
+}
+
 bool Twin::is_ready() {
   bool ready = false;
   with([&](Control& control) { ready = control.part<Managers>().are_ready(); });

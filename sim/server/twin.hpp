@@ -41,6 +41,8 @@ class Twin {
   [[nodiscard]] const std::string& socket_path() const;
   /// Throws Error, with the nearest names, if there is no such host.
   Seat seat(const std::string& host);
+  /// Writes its sysfs tree, for which its first program would otherwise wait some milliseconds.
+  void prepare_default_host();
   /// Whether every OpenSM has its role. Throws Error, with its last words, if one never will.
   bool is_ready();
 

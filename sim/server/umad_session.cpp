@@ -72,20 +72,24 @@ void UmadSession::show_faults() const {
   channel_->precedent = 0;
 }
 
-unsigned UmadSession::take_posted() {
+unsigned UmadSession::take_posted() { return take_all(&SharedChannel::take_posted); }
+
+unsigned UmadSession::take_others() { return take_all(&SharedChannel::take_any); }
+
+unsigned UmadSession::take_all(std::optional<SharedChannel::Write> (SharedChannel::*take)()) {
   unsigned count = 0;
-  for (; const auto submitted = channel_.take_posted(); ++count) carry_out(*submitted);
+  is_taking_ = true;
+  for (; const auto submitted = (channel_.*take)(); ++count) carry_out(*submitted);
+  is_taking_ = false;
+  new_writes_ += count;
   return count;
 }
 
-unsigned UmadSession::take_others() {
-  unsigned count = 0;
-  for (; const auto submitted = channel_.take_any(); ++count) carry_out(*submitted);
-  return count;
+void UmadSession::wake_readers() {
+  if (std::exchange(announced_, delivered_) != delivered_) channel_.wake_readers();
 }
 
 void UmadSession::carry_out(const SharedChannel::Write& submitted) {
-  has_written_ = true;
   Reply reply;
   try {
     if (submitted.is_posted()) {
@@ -112,26 +116,42 @@ Reply UmadSession::write_and_note(Bytes bytes) {
   return reply_of(error);
 }
 
-void UmadSession::watch(RealClock::time_point now) {
+bool UmadSession::attend(RealClock::time_point now, int spinning_on) {
   constexpr auto promise = 200us;
-  if (std::exchange(has_written_, false)) last_write_ = now;
-  if (now - last_write_ > promise) return stop_watching();
-  if (!watched_until_ || *watched_until_ - now < promise / 2) {
-    watched_until_ = now + promise;
-    channel_->server_cpu = sched_getcpu();
-    channel_->watched_until = std::chrono::nanoseconds(watched_until_->time_since_epoch()).count();
+  constexpr unsigned writes_of_a_busy_file = 16;
+  if (now - last_write_ > round) streak_ = 0;
+  if (new_writes_ > 0) {
+    streak_ = std::min(streak_ + std::exchange(new_writes_, 0), writes_of_a_busy_file);
+    last_write_ = now;
   }
-  // A thread may be waiting in the kernel, with or without the shim's knowledge.
-  const std::uint32_t oldest = delivered_ - channel_.unread_parcels();
-  if (std::exchange(oldest_parcel_, oldest) != oldest || oldest == delivered_) oldest_since_ = now;
-  if (needs_socket() || now - oldest_since_ > promise) move_parcels();
+  if (streak_ < writes_of_a_busy_file) {
+    stop_attending();
+    return false;
+  }
+  protocol::store_if_new(channel_->server_cpu, spinning_on);
+  protocol::store_if_new(channel_->needs_doorbell, spinning_on == protocol::nowhere ? 1 : 0);
+  if (!attended_until_ || *attended_until_ - now < promise / 2) {
+    attended_until_ = now + promise;
+    channel_->attended_until =
+        std::chrono::nanoseconds(attended_until_->time_since_epoch()).count();
+  }
+  move_neglected_parcels(now);
+  return true;
 }
 
-void UmadSession::stop_watching() {
-  if (!std::exchange(watched_until_, std::nullopt)) return;
-  channel_->watched_until = 0;
+/// A thread may be waiting in the kernel, with or without the shim's knowledge.
+void UmadSession::move_neglected_parcels(RealClock::time_point now) {
+  const std::uint32_t oldest = delivered_ - channel_.unread_parcels();
+  if (std::exchange(oldest_parcel_, oldest) != oldest || oldest == delivered_) oldest_since_ = now;
+  if (needs_socket() || now - oldest_since_ >= round) move_parcels();
+}
+
+void UmadSession::stop_attending() {
+  if (!std::exchange(attended_until_, std::nullopt)) return;
+  channel_->attended_until = 0;
   channel_->wants_parcels = 0;
   move_parcels();
+  channel_.wake_readers();
 }
 
 std::optional<Reply> UmadSession::call(const Frame& frame) {
@@ -192,6 +212,20 @@ void UmadSession::on_message() {
   if (socket_had_room) flush();
 }
 
+bool UmadSession::take_at_once(const host::Header& header, const wire::Mad& mad) {
+  if (!may_use_ring()) return false;
+  channel_->arrived.store(++arrived_, std::memory_order_release);
+  channel_->delivered.store(delivered_ + 1, std::memory_order_release);
+  channel_.add_parcel(delivered_, bytes_of(header).first(file_.header_size()), mad.bytes);
+  show_delivery();
+  return true;
+}
+
+void UmadSession::show_delivery() {
+  channel_.show(++delivered_);
+  if (!is_taking_) wake_readers();
+}
+
 std::size_t UmadSession::unread() const {
   constexpr std::uint32_t more_than_a_socket_holds = 4096;
   return std::min(delivered_ - channel_->read, more_than_a_socket_holds);
@@ -207,24 +241,18 @@ void UmadSession::flush() {
       if (error != EAGAIN) start(10ms);
       return;
     }
-    channel_.show(++delivered_);
+    show_delivery();
     file_.pop();
   }
 }
 
-/// A thread that waits in the kernel needs one message there to wake it, and epoll needs them all.
-bool UmadSession::needs_socket() const {
-  if (channel_->wants_parcels != 0) return false;
-  return channel_->needs_socket != 0 || !protocol::precedes(channel_->read, packets_end_);
-}
+bool UmadSession::needs_socket() const { return channel_->wants_parcels == 0; }
 
-void UmadSession::move_parcels() {
-  if (channel_.move_parcels_to(socket_)) packets_end_ = delivered_;
-}
+void UmadSession::move_parcels() { channel_.move_parcels_to(socket_); }
 
 /// Only while all that is unread would fit into the socket, where it may yet have to go.
 bool UmadSession::may_use_ring() {
-  if (!watched_until_ || needs_socket()) return false;
+  if (!attended_until_ || needs_socket()) return false;
   const auto would_fit = [&] {
     const std::uint32_t unread = delivered_ - known_read_;
     return unread < protocol::ring_size && unread <= delivered_ - short_from_;
@@ -245,7 +273,6 @@ int UmadSession::deliver(const host::Message& message) {
     return 0;
   }
   move_parcels();
-  packets_end_ = delivered_ + 1;
   if (delivery.size <= protocol::max_inline)
     return send_frame(socket_, {bytes_of(delivery), header, mad});
   const Descriptor memfd = memfd_with(header, mad);

@@ -26,13 +26,24 @@ class UmadSession final : private host::UmadFile::Reader, private fabric::Timer 
   // For Rings. The two that take give how many writes they took.
   [[nodiscard]] bool has_writes() const { return channel_.has_writes(); }
   [[nodiscard]] int client_cpu() const { return channel_->client_cpu; }
+  [[nodiscard]] bool keeps_two_threads_busy() const {
+    return attended_until_ && channel_->has_reading_thread != 0;
+  }
   bool look() { return channel_.look(); }
   unsigned take_posted();
   unsigned take_others();
-  void watch(RealClock::time_point now);
-  void stop_watching();
+  /// Must follow the taking, so that a reader is woken once for all the responses.
+  void wake_readers();
+  /// Gives whether the file is busy. It must then be attended again within a `round`.
+  bool attend(RealClock::time_point now, int spinning_on);
+
+  /// Also the pause after which a file is no longer busy.
+  static constexpr std::chrono::milliseconds round{1};
 
  private:
+  void stop_attending();
+  void move_neglected_parcels(RealClock::time_point now);
+  unsigned take_all(std::optional<SharedChannel::Write> (SharedChannel::*take)());
   void carry_out(const SharedChannel::Write& submitted);
   protocol::Reply write_and_note(Bytes bytes);
   void await_firmware();
@@ -42,6 +53,8 @@ class UmadSession final : private host::UmadFile::Reader, private fabric::Timer 
   std::optional<protocol::Reply> register_agent(Bytes argument);
 
   void on_message() override;
+  bool take_at_once(const host::Header& header, const wire::Mad& mad) override;
+  void show_delivery();
   [[nodiscard]] std::size_t unread() const override;
   void on_expiry() override { flush(); }
   void flush();
@@ -58,15 +71,17 @@ class UmadSession final : private host::UmadFile::Reader, private fabric::Timer 
   host::UmadFile file_;
   std::uint32_t arrived_ = 0;
   std::uint32_t delivered_ = 0;
+  std::uint32_t announced_ = 0;
   std::uint32_t short_from_ = 0;
-  /// The messages up to the last that went into the socket.
-  std::uint32_t packets_end_ = 0;
   /// No more than the program has read.
   std::uint32_t known_read_ = 0;
-  bool has_written_ = false;
+  bool is_taking_ = false;
+  /// Writes since the file was last attended, and those before with no pause among them.
+  unsigned new_writes_ = 0;
+  unsigned streak_ = 0;
   RealClock::time_point last_write_;
-  /// Empty unless the program has been told that the server is spinning.
-  std::optional<RealClock::time_point> watched_until_;
+  /// Empty unless the file is busy.
+  std::optional<RealClock::time_point> attended_until_;
   /// The oldest message in the ring, and since when it has been that.
   std::uint32_t oldest_parcel_ = 0;
   RealClock::time_point oldest_since_;

@@ -54,7 +54,7 @@ void send_from(Input& input, const Client& client, bool is_framed, bool is_attac
 }
 
 void submit(Input& input, Channel& channel) {
-  protocol::Submission& submission = channel.submissions[channel.submitted++ % protocol::ring_size];
+  protocol::Submission& submission = channel.submissions[channel.submitted++];
   submission.slot = input.byte() - 1U;  // 0 gives Submission::posted.
   submission.size = input.byte() * 2U;
   const server::Bytes bytes =
@@ -98,10 +98,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         break;
       case Step::receive: client->receive(); break;
       case Step::spin:
-        sessions.rings().watch(now += std::chrono::microseconds(input.byte()));
+        sessions.rings().attend(now += std::chrono::microseconds(input.byte()), 0);
         sessions.catch_up();
         break;
-      case Step::sleep: sessions.rings().stop_watching(); break;
+      case Step::sleep:
+        sessions.rings().attend(now += 8 * std::chrono::microseconds(input.byte()),
+                                protocol::nowhere);
+        break;
       case Step::fault:
         sessions.faults().by_id[0] = {
             .call = static_cast<server::Call>(input.byte() % 5U), .error = EIO, .remaining = 1};

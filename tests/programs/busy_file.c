@@ -1,6 +1,6 @@
 /* A umad file must behave alike whether its MADs go through the socket or the rings.
  *   busy_file CASE   makes a file busy, tries the case and starts again. It prints how often the
- *                    rings were in use, which needs a core for each side. */
+ *                    rings were in use. */
 #define _GNU_SOURCE
 #include <endian.h>
 #include <errno.h>
@@ -9,6 +9,7 @@
 #include <infiniband/umad_sm.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,11 +20,14 @@
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define CHECK(condition) check(condition, #condition, __LINE__)
 #define FAILS(call, error) CHECK((call) == -1 && errno == (error))
+#define SENT "/sys/class/infiniband/mlx5_0/ports/1/counters/port_xmit_packets"
 
 enum { kNever = 600000, kPatience = 60000, kWarmUp = 600, kAbsentPort = 200, kIsSm = 2 };
 
@@ -153,6 +157,83 @@ static void a_bad_buffer_keeps_it(void) {
   drained();
 }
 
+/* Gives a page that many MADs have just passed through. */
+static struct smp* busy_page(void) {
+  struct smp* page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  for (int count = 0; count < kWarmUp; count++) {
+    *page = request_with(++last_tid);
+    CHECK(write(fd, page, sizeof *page) == sizeof *page && is_readable(kPatience));
+    CHECK(read(fd, page, sizeof *page) == sizeof *page);
+  }
+  CHECK(is_readable(kPatience));
+  return page;
+}
+
+static void a_lost_page_is_a_bad_buffer(void) {
+  struct smp* page = busy_page();
+  CHECK(mprotect(page, 1, PROT_READ) == 0);
+  FAILS(read(fd, page, sizeof *page), EFAULT);
+  munmap(page, 1);
+  page = busy_page();
+  CHECK(munmap(page, 1) == 0);
+  FAILS(write(fd, page, sizeof *page), EFAULT);
+  FAILS(read(fd, page, sizeof *page), EFAULT);
+  drained();
+}
+
+static double milliseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+static void a_poll_waits_its_time(void) {
+  for (int wait = 1; wait <= 4; wait++) {
+    expect(last_tid);
+    const double start = milliseconds();
+    CHECK(!is_readable(wait) && milliseconds() - start >= wait);
+    warm_up();
+  }
+}
+
+static void ignore(int number) { (void)number; }
+
+/* The timer fires again, since it may do so before the poll. Linux restarts no poll. */
+static void a_signal_ends_a_poll(void) {
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore, .sa_flags = SA_RESTART}, NULL);
+  expect(last_tid);
+  setitimer(ITIMER_REAL, &(struct itimerval){{.tv_sec = 1}, {.tv_usec = 300}}, NULL);
+  FAILS(poll(&(struct pollfd){fd, POLLIN, 0}, 1, kPatience), EINTR);
+  setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+}
+
+static atomic_uint last_received;
+
+static void* receive_for_ever(void* unused) {
+  while (last_received != 0) {
+    expect(last_received + 1);
+    last_received++;
+  }
+  return unused;
+}
+
+/* As in OpenSM, which also ends its receiver in this way. */
+static void one_thread_writes_and_one_reads(void) {
+  expect(last_tid);
+  last_received = last_tid;
+  pthread_t receiver;
+  pthread_create(&receiver, NULL, receive_for_ever, NULL);
+  for (int count = 0; count < 500; count++) {
+    for (int window = 0; window < 4; window++) ask();
+    while (last_received != last_tid) usleep(1);
+  }
+  void* result = NULL;
+  CHECK(pthread_cancel(receiver) == 0 && pthread_join(receiver, &result) == 0);
+  CHECK(result == PTHREAD_CANCELED);
+  ask();
+  drained();
+}
+
 static void bad_writes_fail_at_once(void) {
   expect(last_tid);
   struct smp lost = request_with(++last_tid);
@@ -179,10 +260,32 @@ static void bad_writes_fail_at_once(void) {
   FAILS(put(request_with(++last_tid)), EIO);
 }
 
-static void a_close_counts_at_once(void) {
-  expect(last_tid);
-  close(fd);
+static void is_closed(void) {
+  struct pollfd file = {fd, POLLIN, 0};
   FAILS(put(request_with(last_tid + 1)), EBADF);
+  CHECK(poll(&file, 1, 0) == 1 && file.revents == POLLNVAL);
+}
+
+static void a_close_counts_at_once(void) {
+  close(fd);
+  is_closed();
+}
+
+static void a_streams_close_counts_at_once(void) {
+  FILE* stream = fdopen(fd, "r+");
+  expect(last_tid);
+  warm_up();
+  fclose(stream);
+  is_closed();
+}
+
+static void closing_a_range_counts_at_once(void) {
+  CHECK(close_range(fd, fd, 0) == 0);
+  is_closed();
+  open_file();
+  warm_up();
+  closefrom(fd);
+  is_closed();
 }
 
 static void an_unseen_close_misleads_no_data(void) {
@@ -221,10 +324,22 @@ static void a_close_precedes_the_next_write(void) {
 
 static long packets_sent(void) {
   long count = -1;
-  FILE* file = fopen("/sys/class/infiniband/mlx5_0/ports/1/counters/port_xmit_packets", "r");
+  FILE* file = fopen(SENT, "r");
   CHECK(file && fscanf(file, "%ld", &count) == 1);
   fclose(file);
   return count;
+}
+
+/* Linux makes an attribute's text when it is read, however soon after its open. */
+static void a_write_precedes_the_read_of_a_counter(void) {
+  for (int round = 0; round < 20; round++) {
+    const long before = packets_sent();
+    const int counter = open(SENT, O_RDONLY);
+    char text[32] = "";
+    ask();
+    CHECK(read(counter, text, sizeof text - 1) > 0 && strtol(text, NULL, 10) == before + 1);
+    close(counter);
+  }
 }
 
 static void writes_precede_a_close(void) {
@@ -275,6 +390,26 @@ static void threads_and_children_share_it(void) {
   munmap(shared, sizeof *shared);
 }
 
+/* Its requests have no timeout, so Linux drops their responses. */
+static void a_stopped_writer_holds_nobody_up(void) {
+  expect(last_tid);
+  const pid_t child = fork();
+  struct smp lost = request_with(last_tid);
+  lost.umad.timeout_ms = 0;
+  while (child == 0) {  // NOLINT(bugprone-infinite-loop): it is killed.
+    lost.mad.tid = htobe64(++last_tid);
+    CHECK(put(lost) == sizeof lost);
+  }
+  usleep(random() % 2000);
+  kill(child, SIGSTOP);
+  waitpid(child, NULL, WUNTRACED);
+  last_tid += 10000000;
+  warm_up();
+  drained();
+  kill(child, SIGKILL);
+  waitpid(child, NULL, 0);
+}
+
 static void a_killed_sharer_leaves_it_usable(void) {
   expect(last_tid);
   const pid_t child = fork();
@@ -305,13 +440,21 @@ static const struct {
              CASE(a_raw_wait_ends),
              CASE(a_short_read_keeps_it),
              CASE(a_bad_buffer_keeps_it),
+             CASE(a_lost_page_is_a_bad_buffer),
+             CASE(a_poll_waits_its_time),
+             CASE(a_signal_ends_a_poll),
+             CASE(one_thread_writes_and_one_reads),
              CASE(bad_writes_fail_at_once),
              CASE(a_close_counts_at_once),
+             CASE(a_streams_close_counts_at_once),
+             CASE(closing_a_range_counts_at_once),
              CASE(an_unseen_close_misleads_no_data),
              CASE(a_close_precedes_the_next_write),
+             CASE(a_write_precedes_the_read_of_a_counter),
              CASE(writes_precede_a_close),
              CASE(overflow_keeps_the_order),
              CASE(threads_and_children_share_it),
+             CASE(a_stopped_writer_holds_nobody_up),
              CASE(a_killed_sharer_leaves_it_usable)};
 
 static int repeat(void (*run)(void)) {

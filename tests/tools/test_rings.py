@@ -1,4 +1,4 @@
-"""The path that MADs take while the client and the server both spin."""
+"""The path that the MADs of a busy file take, whether or not the server spins."""
 
 import os
 import re
@@ -13,10 +13,13 @@ from raw_umad import DIRECTED, GET, Agent, mad, script
 CASES = re.findall(r"CASE\((\w+_\w+)\)", (ROOT / "tests/programs/busy_file.c").read_text())
 
 
-@pytest.fixture(scope="module")
-def quiet():
+@pytest.fixture(scope="module", params=["0", "1"], ids=["sleeping", "spinning"])
+def quiet(request):
     """Nothing but the test sends a MAD."""
-    with Served(sm="none") as fabric:
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("IBTWIN_SPIN", request.param)
+        fabric = Served(sm="none")
+    with fabric:
         yield fabric
 
 
@@ -32,13 +35,16 @@ def start_busy(fabric):
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_busy_file(quiet, case):
-    if int(quiet.out("h3", program("busy_file"), case)) == 0:
-        pytest.skip("it held on the socket, but there was no second core for the rings")
+    assert int(quiet.out("h3", program("busy_file"), case)) > 0
 
 
 def test_spinning_can_be_switched_off(serve, monkeypatch):
     monkeypatch.setenv("IBTWIN_SPIN", "0")
-    assert serve(sm="none").out("h3", program("busy_file"), "select_sees_it") == "0\n"
+    fabric = serve(sm="none")
+    fabric.run("h3", program("madrate"), 20_000, 1, 1)
+    tasks = Path(f"/proc/{fabric.server.pid}/task").iterdir()
+    turns_on_a_core = sum(int((task / "schedstat").read_text().split()[2]) for task in tasks)
+    assert turns_on_a_core > 2_000
     monkeypatch.setenv("IBTWIN_SPIN", "never")
     refused = ibtwin("run", "--", "true", check=False)
     assert refused.returncode != 0

@@ -5,20 +5,30 @@
 #include <pthread.h>
 
 #include <span>
+#include <type_traits>
 
 #include "ibtwin/protocol.hpp"
 
 namespace ibtwin::protocol {
 
 inline constexpr std::size_t cache_line = 64;
+/// Processors fetch lines in pairs.
+inline constexpr std::size_t apart = 2 * cache_line;
 inline constexpr std::size_t mad_size = 256;
 /// One MAD behind the longer of the two headers.
 inline constexpr std::size_t max_in_ring = 64 + mad_size;
 inline constexpr std::uint32_t ring_size = 64;
+inline constexpr std::int32_t nowhere = -1;
 
 /// For counters that wrap.
 constexpr bool precedes(std::uint32_t one, std::uint32_t other) {
   return static_cast<std::int32_t>(other - one) > 0;
+}
+
+/// A line that stays the same stays in the other side's cache.
+template <class Value>
+void store_if_new(std::atomic<Value>& place, std::type_identity_t<Value> value) {
+  if (place != value) place = value;
 }
 
 /// What a thread does in each turn of a spin.
@@ -73,9 +83,23 @@ struct alignas(cache_line) Submission {
 
 /// A message on its way to the program.
 struct alignas(cache_line) Parcel {
+  /// One more than its place, once the rest is there.
+  std::atomic<std::uint32_t> seal;
   std::atomic<std::uint32_t> sequence;
   std::atomic<std::uint32_t> size;
   std::array<std::uint8_t, max_in_ring> bytes;
+};
+
+template <class Slot>
+class Ring {
+ public:
+  /// Places that follow each other lie apart. A processor that reads one slot fetches what comes
+  /// after it too, and would take it from the core that is about to fill it.
+  Slot& operator[](std::uint32_t place) { return slots_[place * stride % ring_size]; }
+
+ private:
+  static constexpr std::uint32_t stride = 27;
+  std::array<Slot, ring_size> slots_;
 };
 
 /// Fields share a cache line if one side writes them, at one rhythm.
@@ -87,47 +111,59 @@ struct Channel {  // NOLINT(clang-analyzer-optin.performance.Padding)
   std::atomic<std::uint32_t> precedent;
   /// No message from this one on is too long for a ring.
   std::atomic<std::uint32_t> short_from;
-  /// Until then, in nanoseconds of CLOCK_MONOTONIC, the server spins and needs no doorbell.
-  std::atomic<std::int64_t> watched_until;
+  /// Not zero while the server attends the file: it will then come back unasked, wake those who
+  /// doze and move parcels to the socket. It counts as alive until that CLOCK_MONOTONIC nanosecond.
+  std::atomic<std::int64_t> attended_until;
+  /// The core on which the server spins, or `nowhere`.
   std::atomic<std::int32_t> server_cpu;
   /// From before the first parcel until the last has been moved to the socket.
   std::atomic<std::uint32_t> uses_parcels;
 
   // The server's, changed for each MAD.
   /// Messages so far: those that arrived, and those on their way into the socket or the ring.
-  alignas(cache_line) std::atomic<std::uint32_t> arrived;
+  alignas(apart) std::atomic<std::uint32_t> arrived;
   std::atomic<std::uint32_t> delivered;
 
   // The same, but readers spin on these.
   /// The messages that have got there.
-  alignas(cache_line) std::atomic<std::uint32_t> readable;
-  std::atomic<std::uint32_t> parcels_end;
+  alignas(apart) std::atomic<std::uint32_t> readable;
   /// Submissions that are done with. What firmware answers to them is readable.
   std::atomic<std::uint32_t> settled;
 
-  alignas(cache_line) std::atomic<std::uint32_t> submitted;
-  /// Where the doorbell was last rung.
-  std::atomic<std::int32_t> client_cpu;
+  /// Set by the server before it sleeps. One writer clears it and rings.
+  alignas(apart) std::atomic<std::uint32_t> needs_doorbell;
+  /// A futex. Set by a reader before it sleeps on it, and cleared by the server as it wakes them.
+  std::atomic<std::uint32_t> is_dozing;
 
-  alignas(cache_line) std::atomic<std::uint32_t> read;
+  alignas(apart) std::atomic<std::uint32_t> submitted;
+
+  alignas(apart) std::atomic<std::uint32_t> read;
   /// Whoever moves this past a parcel has it: a reader, or the server taking it back.
   std::atomic<std::uint32_t> parcels_start;
 
-  /// Set by a thread that spins for a message, and cleared by one that waits in the kernel.
-  alignas(cache_line) std::atomic<std::uint32_t> wants_parcels;
+  /// Where the doorbell was last rung, and by which thread.
+  alignas(apart) std::atomic<std::int32_t> client_cpu;
+  std::atomic<pthread_t> ringer;
+  /// Whether another thread than that one last waited for a message.
+  std::atomic<std::uint32_t> has_reading_thread;
+
+  /// Set by a thread that spins or dozes, and cleared by one that waits in the kernel.
+  alignas(apart) std::atomic<std::uint32_t> wants_parcels;
   /// Set for good by epoll, which waits in the kernel without saying when.
   std::atomic<std::uint32_t> needs_socket;
 
   /// Held from looking at a message until it is taken, and never while waiting for one.
-  alignas(cache_line) pthread_mutex_t reader;
+  alignas(apart) pthread_mutex_t reader;
   /// Held while a submission is filled in. Nobody waits for it.
-  alignas(cache_line) pthread_mutex_t writer;
+  alignas(apart) pthread_mutex_t writer;
   /// Above the low half of every TID that an SMP has been written with.
   std::atomic<std::uint64_t> unused_tids;
+  /// What `settled` was when a writer last looked, which it does only when the ring seems full.
+  std::atomic<std::uint32_t> known_settled;
 
   std::array<Answer, 16> answers;
-  std::array<Submission, ring_size> submissions;
-  std::array<Parcel, ring_size> parcels;
+  Ring<Submission> submissions;
+  Ring<Parcel> parcels;
 };
 
 /// What the shim must know of a write to tell that it cannot fail.

@@ -3,7 +3,7 @@
 // Every connection is a SOCK_SEQPACKET socket whose first frame says what it is for. That of an
 // open umad file is the program's own descriptor. Only messages travel towards the program on it,
 // so it is readable when the file is. The results of calls go through shared memory, and so do
-// MADs while both sides are spinning: see channel.hpp.
+// the MADs of a busy file: see channel.hpp.
 #pragma once
 
 #include <fcntl.h>
@@ -22,7 +22,7 @@
 
 namespace ibtwin::protocol {
 
-inline constexpr std::uint32_t version = 0x1b7'0002;
+inline constexpr std::uint32_t version = 0x1b7'0003;
 
 inline constexpr const char* socket_variable = "IBTWIN_SOCKET";
 inline constexpr const char* host_variable = "IBTWIN_HOST";

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from simulators import Ibsim, Ibtwin, timed
+from simulators import Ibsim, Ibtwin, Simulator, timed
 
 ROOT = Path(__file__).resolve().parents[2]
 SELENE = ROOT.parent / "shared" / "fabrics" / "selene-compute-hdr-2021.ibnetdiscover"
@@ -61,8 +61,9 @@ class Bench:
             path.write_text(timed(command)[1])
         return path
 
-    def in_turn(self, *measures):
-        return zip(*([measure() for measure in measures] for _ in range(self.rounds)), strict=True)
+    def in_turn(self, *measures, repeats=1):
+        rounds = range(self.rounds * repeats)
+        return zip(*([measure() for measure in measures] for _ in rounds), strict=True)
 
     def show(self, name, ours, theirs="", ratio="", target="", is_met=True):
         if not is_met:
@@ -74,8 +75,10 @@ class Bench:
         self.show(name, spread(*self.in_turn(measure), unit))
 
     def against(self, name, unit, ours, theirs, target=None):
+        self.compare(name, unit, *self.in_turn(ours, theirs), target)
+
+    def compare(self, name, unit, ours, theirs, target=None):
         """Times are in s, and everything else is a rate."""
-        ours, theirs = self.in_turn(ours, theirs)
         ratio = (median(theirs) / median(ours)) ** (1 if unit == "s" else -1)
         verdict = (f"{target}x", ratio >= target) if target else ()
         self.show(name, spread(ours, unit), spread(theirs, unit), f"{number(ratio)}x", *verdict)
@@ -107,7 +110,26 @@ class Bench:
             self.round_trips("a busy loop for each core", 1, 1)
 
     def row_opensm(self):
-        self.on_both("`opensm -o`, k=12", "s", self.fat_tree(12), lambda it: it.opensm(), 1.5)
+        def with_no_transport(twin):
+            library = self.build / "tests" / "benchmarks" / "libinside_opensm.so"
+            shim = twin.client_environment["LD_PRELOAD"]
+            twin.client_environment |= {"LD_PRELOAD": f"{library} {shim}", "FABRIC_FILE": str(tree)}
+            return twin.opensm()
+
+        def on(start, measure=Simulator.opensm):
+            with start(tree) as simulator:
+                return measure(simulator)
+
+        # The scheduler makes these runs differ more than any others, and they are short.
+        tree = self.fat_tree(12)
+        ours, theirs, yardstick = self.in_turn(
+            partial(on, self.twin),
+            partial(on, Ibsim),
+            partial(on, self.twin, with_no_transport),
+            repeats=5,
+        )
+        self.compare("`opensm -o`, k=12", "s", ours, theirs, 1.5)
+        self.compare("Yardstick: the fabric inside OpenSM's process", "s", yardstick, theirs)
 
     def row_load(self):
         self.on_both("Loading k=36", "s", self.fat_tree(36), lambda it: it.seconds_to_ready, 30)

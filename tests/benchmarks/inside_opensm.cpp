@@ -1,0 +1,84 @@
+// A yardstick for `opensm -o`: the whole fabric inside OpenSM's own process, in place of
+// libibumad's calls. No MAD meets a system call, a ring or another process, so what time remains
+// is OpenSM's and the fabric's. It is preloaded before the shim, which still serves sysfs.
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+
+#include "ibtwin/host/umad_file.hpp"
+#include "ibtwin/server/load_topology.hpp"
+#include "ibtwin/server/simulation.hpp"
+
+namespace {
+
+using namespace ibtwin;
+
+struct Written {
+  host::Header header;
+  wire::Mad mad;
+};
+
+server::Simulation* simulation;
+host::UmadFile* file;
+
+// OpenSM sends SMPs from one thread, receives in another, and has far fewer than these under way.
+std::array<Written, 1024> responses;
+std::atomic<std::uint32_t> answered;
+std::uint32_t received;
+std::atomic<bool> is_asleep;
+
+/// They are never destroyed, since OpenSM's threads may outlive main.
+void load_fabric() {
+  simulation = new server::Simulation(server::load_topology({.name = std::getenv("FABRIC_FILE")}));
+  file = new host::UmadFile(simulation->kernel, simulation->kernel.ports(HostId{}).front());
+}
+
+void sleep_until_answered() {
+  is_asleep = true;
+  // OpenSM ends its receiver by cancelling it.
+  int before = 0;
+  pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &before);
+  syscall(SYS_futex, &answered, FUTEX_WAIT_PRIVATE, received, nullptr);
+  pthread_setcanceltype(before, &before);
+}
+
+}  // namespace
+
+extern "C" int umad_register(int /*port*/, int mgmt_class, int version, std::uint8_t /*rmpp*/,
+                             long* /*methods*/) {
+  if (simulation == nullptr) load_fabric();
+  const auto kind = static_cast<wire::MgmtClass>(mgmt_class);
+  ib_user_mad_reg_req2 agent{.qpn = wire::is_subnet_class(kind) ? 0U : 1U,
+                             .mgmt_class = raw(kind),
+                             .mgmt_class_version = static_cast<std::uint8_t>(version)};
+  return file->register_agent(agent) == host::ok ? static_cast<int>(agent.id) : -1;
+}
+
+extern "C" int umad_unregister(int /*port*/, int /*agent*/) { return 0; }
+
+extern "C" int umad_send(int /*port*/, int agent, Written* request, int /*length*/, int timeout_ms,
+                         int retries) {
+  request->header.id = agent;
+  request->header.timeout_ms = timeout_ms;
+  request->header.retries = retries;
+  if (file->write({reinterpret_cast<std::uint8_t*>(request), sizeof *request}) != host::ok)
+    return -1;
+  simulation->fabric.run_for({});
+  for (; const host::Message* response = file->front(); file->pop()) {
+    responses[answered % responses.size()] = {.header = response->header, .mad = response->mad};
+    ++answered;
+  }
+  if (is_asleep.exchange(false)) syscall(SYS_futex, &answered, FUTEX_WAKE_PRIVATE, 1);
+  return 0;
+}
+
+extern "C" int umad_recv(int /*port*/, Written* response, int* length, int /*timeout_ms*/) {
+  while (answered == received) sleep_until_answered();
+  *response = responses[received++ % responses.size()];
+  *length = wire::Mad::size;
+  return static_cast<int>(response->header.id);
+}

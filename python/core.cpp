@@ -138,7 +138,8 @@ void bind_twin(py::module_& module) {
   const py::call_guard<py::gil_scoped_release> released;
   py::class_<Running>(module, "Twin")
       .def(py::init([](const Topology& topology, const std::string& command, const std::string& sm,
-                       std::uint64_t seed, bool is_manual, const std::string& socket) {
+                       std::optional<std::uint64_t> seed, bool is_manual,
+                       const std::string& socket) {
         return std::make_unique<Running>(
             topology,
             server::TwinOptions{.shim = server::find_shim(command),

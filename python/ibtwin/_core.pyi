@@ -17,7 +17,7 @@ class Twin:
         topology: Topology,
         command: bytes,
         sm: str,
-        seed: int,
+        seed: int | None,
         is_manual: bool,
         socket: bytes,
         /,

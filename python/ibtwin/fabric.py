@@ -33,14 +33,14 @@ class Fabric(Checks, Watching, Pictures, AgentFaults):
         topology: Topology | PathName | None = None,
         *,
         sm: Literal["builtin", "opensm", "none"] = "builtin",
-        seed: int = 0,
+        seed: int | None = None,
         clock: Literal["real", "manual"] = "real",
         socket: PathName | None = None,
     ) -> None:
         """The manual clock moves only in `advance` and in waits, and allows no programs."""
         if clock not in ("real", "manual"):
             raise Error(f'no clock "{clock}"; choose real or manual')
-        if not isinstance(seed, int) or not 0 <= seed < 2**64:
+        if seed is not None and not (isinstance(seed, int) and 0 <= seed < 2**64):
             raise Error(f"the seed must be a whole number from 0 to 2**64 - 1, not {seed!r}")
         if not isinstance(topology, Topology):
             topology = load(_core.DEFAULT_TOPOLOGY if topology is None else topology)

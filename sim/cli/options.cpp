@@ -16,10 +16,10 @@ void add_fabric_options(CLI::App& app, FabricOptions& fabric) {
          "The subnet manager: our own, the installed OpenSM, or none, which leaves ports in Init")
       ->check(CLI::IsMember({"builtin", "opensm", "none"}))
       ->default_str("builtin");
-  app.add_option("--seed", fabric.twin.seed, "For the chances of faults")
+  app.add_option("--seed", fabric.twin.seed,
+                 "For the chances of faults; otherwise a snapshot's own, or 0")
       ->check(CLI::NonNegativeNumber)
-      ->type_name("N")
-      ->capture_default_str();
+      ->type_name("N");
   const auto add_file = [&](const std::string& name, std::string& file, const std::string& help) {
     app.add_option(name, file, help)->type_name("FILE")->check([](const std::string& path) {
       return path.empty() ? "the path is empty" : "";

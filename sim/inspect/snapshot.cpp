@@ -295,8 +295,10 @@ std::string write_snapshot(const topology::Topology& topology, const fabric::Fab
 bool is_snapshot(const topology::Topology& topology) { return !topology.presets().state.empty(); }
 
 SnapshotExtras restore_snapshot(fabric::Fabric& fabric, const topology::Topology& topology) {
+  const std::string& file = topology.presets().state_file;
+  const std::string place = file.empty() ? "" : file + ": ";
   if (!topology.presets().tables.empty())
-    throw Error("a snapshot has its own forwarding tables, and takes no others");
+    throw Error(place + "a snapshot has its own forwarding tables, and takes no others");
   std::uint64_t version = 0;
   std::string cause;
   try {
@@ -319,8 +321,9 @@ SnapshotExtras restore_snapshot(fabric::Fabric& fabric, const topology::Topology
   } catch (const Saved::exception&) {
     cause = "a value of its state is missing, or of the wrong type";
   }
-  if (!cause.empty()) throw Error("the snapshot is damaged or was edited: " + cause);
+  if (!cause.empty()) throw Error(place + "the snapshot is damaged or was edited: " + cause);
   throw Error(
+      place +
       fmt::format("the snapshot has version {}, and this ibtwin reads up to {}; use a newer ibtwin",
                   version, snapshot_version));
 }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,8 @@ class Scenario {
     std::string topology = "small-fat-tree";
     /// builtin, opensm or none.
     std::string sm = "builtin";
-    std::uint64_t seed = 0;
+    /// Without it, a snapshot's own or 0.
+    std::optional<std::uint64_t> seed{};
     /// Time then moves only in wait_until and by the verb `advance`, and no program runs.
     bool manual_clock = false;
   };

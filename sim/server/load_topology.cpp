@@ -8,6 +8,7 @@
 #include "ibtwin/server/whole_file.hpp"
 #include "ibtwin/topology/encoding.hpp"
 #include "ibtwin/topology/generators.hpp"
+#include "ibtwin/topology/presets.hpp"
 #include "ibtwin/topology/readers.hpp"
 
 namespace ibtwin::server {
@@ -65,6 +66,7 @@ topology::Topology load_topology(const Source& source) {
       .warn = [](const std::string& text) { std::fprintf(stderr, "ibtwin: %s\n", text.c_str()); },
       .include = included_file};
   topology::Topology topology = load_named(source.name, options);
+  if (!topology.presets().state.empty()) topology.presets().state_file = source.name;
   if (!source.node_name_map.empty()) {
     read_node_name_map(topology, topology_file(source.node_name_map), options);
   }

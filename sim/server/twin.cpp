@@ -40,7 +40,7 @@ struct Twin::Parts {
                 {.shim = options.shim,
                  .socket = listener.path(),
                  .directory = directory.path(),
-                 .seed = options.seed != 0 ? options.seed : saved.seed,
+                 .seed = options.seed.value_or(saved.seed),
                  .pace = options.pace}) {
     sessions.control = [this](std::string_view request) { return control.respond(request); };
     server.emplace(simulation.fabric, sessions, listener, options.pace);

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "ibtwin/server/command.hpp"
 #include "ibtwin/server/server.hpp"
@@ -19,7 +20,8 @@ Sm parse_sm(std::string_view name);
 struct TwinOptions {
   std::filesystem::path shim;
   Sm sm = Sm::builtin;
-  std::uint64_t seed = 0;
+  /// Without it, a snapshot's own or 0.
+  std::optional<std::uint64_t> seed;
   Pace pace = Pace::real;
   /// Empty for a private one.
   std::string socket;

@@ -52,6 +52,8 @@ struct Presets {
   std::vector<ForwardingTable> tables;
   /// The JSON text of a snapshot's "state", or empty.
   std::string state;
+  /// For messages about it. Empty if it came from no file.
+  std::string state_file;
 
   bool operator==(const Presets&) const = default;
 };

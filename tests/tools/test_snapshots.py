@@ -209,6 +209,13 @@ def test_a_damaged_or_newer_file_is_refused(tmp_path, damage, message):
     (tmp_path / "file").write_text(damage(FIXTURE.read_text()))
     done = ibtwin("run", "-t", tmp_path / "file", "--", "true", check=False)
     assert done.returncode != 0 and message in done.stderr
+    assert done.stderr.startswith(f"ibtwin: {tmp_path / 'file'}:")
+
+
+@pytest.mark.parametrize(("options", "seed"), [([], 11), (["--seed", 0], 0), (["--seed", 5], 5)])
+def test_any_given_seed_replaces_the_saved_one(options, seed):
+    done = ibtwin("run", "-t", FIXTURE, *options, "--", IBTWIN, "ctl", "--json", "status")
+    assert json.loads(done.stdout)["seed"] == seed
 
 
 def test_another_layout_is_no_damage(tmp_path):

@@ -33,6 +33,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 endif()
 if(IBTWIN_WERROR)
   add_compile_options(-Werror)
+  add_link_options(-Werror) # The layers that are optimised as one get their warnings then.
 endif()
 
 add_library(ibtwin_sanitizers INTERFACE)

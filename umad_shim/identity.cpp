@@ -134,8 +134,9 @@ long name_socket(int socket, Identity identity) {
 long create_attribute_file(const char* path, int flags) {
   std::array<char, 160> name{};
   std::snprintf(name.data(), name.size(), "ibtwin:%s", path);
-  const long fd = sys(SYS_memfd_create, name.data(), (flags & O_CLOEXEC) != 0 ? MFD_CLOEXEC : 0);
-  if (fd >= 0) forget(static_cast<int>(fd));
+  const int memfd_flags = (flags & O_CLOEXEC) != 0 ? MFD_CLOEXEC : 0;
+  const auto fd = static_cast<int>(sys(SYS_memfd_create, name.data(), memfd_flags));
+  if (fd >= 0) forget(fd);
   return fd;
 }
 

@@ -8,7 +8,8 @@
 namespace ibtwin::fabric {
 
 /// The entry of the end port's P_Key table under which QP1 takes the packet.
-std::optional<std::uint16_t> admit_to_qp1(Fabric& fabric, PortId port, const Packet& packet);
+[[gnu::noinline]] std::optional<std::uint16_t> admit_to_qp1(Fabric& fabric, PortId port,
+                                                            const Packet& packet);
 
 /// For a switch's external ports. They pass everything unless the SM turned enforcement on.
 bool may_enter_switch(Fabric& fabric, PortId port, const Envelope& envelope);

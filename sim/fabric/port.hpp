@@ -22,7 +22,7 @@ inline constexpr unsigned vl15 = 15;
 inline constexpr unsigned vl_arbitration_entries = 8;
 
 struct PortTables {
-  PortTables();
+  [[gnu::noinline]] PortTables();
 
   Table<PKey> p_keys;
   /// From index 1 on; the port's own GUID is at 0.

@@ -80,7 +80,8 @@ void Reassembly::complete(const Mad& last) {
   const std::size_t payload =
       std::min<std::size_t>(last.get(rmpp::payload_length), rmpp::payload_size);
   std::vector<std::uint8_t> whole = std::exchange(bytes_, {});
-  whole.resize(whole.size() - (rmpp::payload_size - payload));
+  const auto padding = static_cast<std::ptrdiff_t>(rmpp::payload_size - payload);
+  whole.erase(whole.end() - padding, whole.end());
   if (fabric::Observer* observer = rmpp_.agent_.port().fabric().observer()) {
     observer->on_reassembly(first_, received_, whole.size());
   }

@@ -1,6 +1,6 @@
 /* A umad file must behave alike whether its MADs go through the socket or the rings.
- *   busy_file CASE   makes a file busy, tries the case and starts again. It prints how often the
- *                    rings were in use. */
+ *   busy_file CASE   makes a file busy, tries the case and starts again. It prints a dot for each
+ *                    round. */
 #define _GNU_SOURCE
 #include <endian.h>
 #include <errno.h>
@@ -457,22 +457,30 @@ static const struct {
              CASE(a_stopped_writer_holds_nobody_up),
              CASE(a_killed_sharer_leaves_it_usable)};
 
-static int repeat(void (*run)(void)) {
-  enum { kEnough = 5, kMaxRounds = 20 };
-  int with_rings = 0;
-  for (int round = 0; round < kMaxRounds && with_rings < kEnough; round++) {
+/* On a crowded machine a pause may end a file's being busy at any time. */
+static void await_rings(void) {
+  const double start = milliseconds();
+  while (!warm_up()) {
+    CHECK(milliseconds() - start < kPatience);
+    expect(last_tid);
+  }
+}
+
+static void repeat(void (*run)(void)) {
+  for (int round = 0; round < 5; round++) {
     open_file();
-    with_rings += warm_up();
+    await_rings();
     run();
     close(fd);
+    putchar('.');
+    fflush(stdout);
   }
-  return with_rings;
 }
 
 int main(int count, char** words) {
   for (size_t index = 0; index < sizeof cases / sizeof *cases; index++) {
     if (count == 2 && strcmp(words[1], cases[index].name) == 0) {
-      printf("%d\n", repeat(cases[index].run));
+      repeat(cases[index].run);
       return 0;
     }
   }

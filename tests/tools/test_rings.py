@@ -35,7 +35,7 @@ def start_busy(fabric):
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_busy_file(quiet, case):
-    assert int(quiet.out("h3", program("busy_file"), case)) > 0
+    assert quiet.out("h3", program("busy_file"), case) == "....."
 
 
 def test_spinning_can_be_switched_off(serve, monkeypatch):

@@ -103,6 +103,8 @@ class Served:
 
     def __exit__(self, *error):
         self.close()
+        # Some tests kill it. Any other status is a crash, or a sanitizer's report.
+        assert self.server.returncode in (0, -signal.SIGKILL)
 
     def close(self):
         for child in self._children:

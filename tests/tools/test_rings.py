@@ -51,6 +51,7 @@ def test_spinning_can_be_switched_off(serve, monkeypatch):
     assert 'IBTWIN_SPIN is "never"; set it to 0 or 1' in refused.stderr
 
 
+@pytest.mark.unsanitized("its own thread never rests")
 def test_a_stopped_client_leaves_the_server_asleep(serve):
     def nanoseconds_run():
         tasks = Path(f"/proc/{fabric.server.pid}/task").iterdir()

@@ -8,6 +8,7 @@ import signal
 import socket
 from pathlib import Path
 
+import pytest
 from harness import program, wait_until
 from raw_umad import APP, SEND, Agent, error_of, mad, own_lid, script
 
@@ -31,6 +32,7 @@ def test_500_clients_at_once(serve):
     )
 
 
+@pytest.mark.unsanitized("its allocator keeps freed memory")
 def test_1000_killed_clients_leave_nothing(serve, monkeypatch):
     # malloc's cache of freed blocks would keep a few hundred pages resident, which ones by chance.
     monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
@@ -56,6 +58,7 @@ def test_stopped_clients_hold_up_nobody(serve):
     assert busy.poll() is None
 
 
+@pytest.mark.unsanitized("its allocator keeps freed memory")
 def test_a_client_that_never_reads_keeps_what_linux_would(serve):
     def client():
         deaf, sender, lid = Agent(APP, SEND), Agent(), own_lid()

@@ -132,6 +132,7 @@ def test_beside_another_preload(two_level, tmp_path):
     assert "saw /dev/infiniband/umad0" in done.stderr
 
 
+@pytest.mark.unsanitized("two runtimes cannot share `ibtwin exec`")
 @pytest.mark.parametrize("preloaded", [False, True])
 def test_under_address_sanitizer(two_level, tmp_path, preloaded):
     source = ROOT / "tests" / "adopted" / "madrate.c"

@@ -32,6 +32,12 @@ def expect(found, wanted, what):
         raise RuntimeError(f"{found} {what} instead of {wanted}")
 
 
+def stolen_and_all_ticks():
+    """Stolen time is what a hypervisor gave to others while this machine had work to do."""
+    ticks = [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
+    return ticks[-1], sum(ticks)
+
+
 @contextlib.contextmanager
 def busy_loops():
     loop = ["sh", "-c", "while :; do :; done"]
@@ -261,10 +267,13 @@ def main():
     print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}.", end=" ")
     print(f"Medians of {options.rounds} rounds, with their ranges.\n")
     print("| Measure | ibtwin | ibsim | Ratio | Target |\n|---|---|---|---|---|")
+    before = stolen_and_all_ticks()
     with tempfile.TemporaryDirectory(prefix="bench-") as directory:
         bench = Bench(options.build.resolve(), options.rounds, Path(directory))
         for row in options.only:
             getattr(bench, f"row_{row}")()
+    stolen, ticks = (now - then for now, then in zip(stolen_and_all_ticks(), before, strict=True))
+    print(f"\nThe hypervisor withheld {stolen / max(ticks, 1):.0%} of the cores' time.", flush=True)
     if bench.missed:
         sys.exit("\nMissed: " + "; ".join(bench.missed))
 

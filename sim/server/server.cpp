@@ -204,7 +204,7 @@ class Server::Loop {
 
   void take_writes(RealClock::time_point now) {
     advance(now);
-    sessions_.catch_up();
+    sessions_.take_writes();
     advance(now);
   }
 

@@ -11,6 +11,18 @@ Sessions::Sessions(host::Kernel& kernel, const std::filesystem::path& directory)
 
 void Sessions::catch_up() {
   rings_.look();
+  serve_urgent();
+  rings_.take();
+}
+
+void Sessions::take_writes() {
+  rings_.look();
+  // No write follows its own file's close, and asking costs as much as a MAD's whole way.
+  if (open_.size() > 1) serve_urgent();
+  rings_.take();
+}
+
+void Sessions::serve_urgent() {
   std::array<epoll_event, 64> events;
   int count = 0;
   do {
@@ -19,7 +31,6 @@ void Sessions::catch_up() {
       static_cast<Session*>(events[index].data.ptr)->on_urgent();
     }
   } while (count == events.size());
-  rings_.take();
 }
 
 void Sessions::refresh(HostId host) {

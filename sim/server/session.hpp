@@ -33,10 +33,13 @@ class Sessions {
   /// On Linux a close, a death or a write has had its effect when it returns. Here it may only have
   /// made a socket ready or filled a ring, so all of those are served before any later request.
   void catch_up();
+  /// Serves the rings, after whatever precedes their writes.
+  void take_writes();
 
  private:
   friend class Session;
 
+  void serve_urgent();
   void grant_issm();
 
   host::Kernel& kernel_;

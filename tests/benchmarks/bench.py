@@ -96,14 +96,15 @@ class Bench:
 
         self.against(name, unit, partial(on, self.twin), partial(on, Ibsim), target)
 
+    def rate(self, simulator, window, launcher=()):
+        def of(count):
+            return float(simulator.run(*launcher, self.madrate, count, window, *FIVE_HOPS)[1])
+
+        # Half a second of each, whatever its speed.
+        return of(max(1000, int(of(3000) / 2)))
+
     def round_trips(self, name, window, target, **options):
-        def measure(simulator):
-            def rate(count):
-                return float(simulator.run(self.madrate, count, window, *FIVE_HOPS)[1])
-
-            # Half a second of each, whatever its speed.
-            return rate(max(1000, int(rate(3000) / 2)))
-
+        measure = partial(self.rate, window=window)
         self.on_both(f"madrate, {name}", "/s", self.fat_tree(12), measure, target, **options)
 
     def row_madrate(self):
@@ -114,6 +115,14 @@ class Bench:
         self.round_trips("one core", 1, 1, pinned=True)
         with busy_loops():
             self.round_trips("a busy loop for each core", 1, 1)
+
+    def row_second_file(self):
+        """The server must then ask the kernel for closes before it takes a write."""
+        launcher = ("bash", "-c", 'exec 9</dev/infiniband/umad0 && exec "$@"', "-")
+        with self.twin(self.fat_tree(12)) as twin:
+            for window in (1, 4):
+                name = f"madrate, window {window}, with a second file open"
+                self.alone(name, "/s", partial(self.rate, twin, window, launcher))
 
     def row_opensm(self):
         def with_no_transport(twin):

@@ -301,25 +301,29 @@ static void an_unseen_close_misleads_no_data(void) {
   close(ends[1]);
 }
 
-static int own_port_is_sm(void) {
+/* Asks through the next switch, after the responses that are on their way. */
+static int own_port_is_sm(uint8_t way_back) {
   struct smp request = request_with(++last_tid);
   request.mad.attr_id = htobe16(UMAD_SM_ATTR_PORT_INFO);
   request.mad.hop_cnt = 2;
-  ask();
-  request.mad.initial_path[2] = take().mad.data[36]; /* Back by NodeInfo's LocalPortNum. */
-  request.mad.tid = htobe64(++last_tid);
+  request.mad.initial_path[2] = way_back;
   CHECK(put(request) == sizeof request);
-  return take().mad.data[23] & kIsSm;
+  struct smp response = take();
+  while (tid_of(&response) != last_tid) response = take();
+  return response.mad.data[23] & kIsSm;
 }
 
+/* An idle server would see the close by itself, so it gets more or less to do meanwhile. */
 static void a_close_precedes_the_next_write(void) {
-  expect(last_tid);
-  const int issm = open("/dev/infiniband/issm0", O_RDWR);
-  warm_up();
-  expect(last_tid);
-  CHECK(own_port_is_sm());
-  close(issm);
-  CHECK(!own_port_is_sm());
+  const uint8_t way_back = take().mad.data[36]; /* NodeInfo's LocalPortNum. */
+  for (int backlog = 0; backlog < 40; backlog++) {
+    const int issm = open("/dev/infiniband/issm0", O_RDWR);
+    warm_up();
+    CHECK(own_port_is_sm(way_back));
+    for (int count = 0; count < backlog; count++) ask();
+    close(issm);
+    CHECK(!own_port_is_sm(way_back));
+  }
 }
 
 static long packets_sent(void) {

@@ -29,7 +29,9 @@ host::UmadFile* file;
 std::array<Written, 1024> responses;
 std::atomic<std::uint32_t> answered;
 std::uint32_t received;
-std::atomic<bool> is_asleep;
+/// The futex. Were that `answered`, a late wake-up for the last response could clear this just
+/// before the sleep, and none would come for the next.
+std::atomic<std::uint32_t> is_asleep;
 
 /// They are never destroyed, since OpenSM's threads may outlive main.
 void load_fabric() {
@@ -38,11 +40,12 @@ void load_fabric() {
 }
 
 void sleep_until_answered() {
-  is_asleep = true;
+  is_asleep = 1;
+  if (answered != received) return;
   // OpenSM ends its receiver by cancelling it.
   int before = 0;
   pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &before);
-  syscall(SYS_futex, &answered, FUTEX_WAIT_PRIVATE, received, nullptr);
+  syscall(SYS_futex, &is_asleep, FUTEX_WAIT_PRIVATE, 1, nullptr);
   pthread_setcanceltype(before, &before);
 }
 
@@ -72,7 +75,7 @@ extern "C" int umad_send(int /*port*/, int agent, Written* request, int /*length
     responses[answered % responses.size()] = {.header = response->header, .mad = response->mad};
     ++answered;
   }
-  if (is_asleep.exchange(false)) syscall(SYS_futex, &answered, FUTEX_WAKE_PRIVATE, 1);
+  if (is_asleep.exchange(0) != 0) syscall(SYS_futex, &is_asleep, FUTEX_WAKE_PRIVATE, 1);
   return 0;
 }
 

@@ -4,19 +4,28 @@ import os
 import re
 import subprocess
 import tempfile
+import threading
 import time
 from pathlib import Path
 
 
-def timed(command, **options):
+def timed(command, limit=180, **options):
     """The seconds that a command takes, and its output."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     start = time.perf_counter()
-    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    seconds = time.perf_counter() - start
+    with subprocess.Popen(command, text=True, **pipes, **options) as process:
+        # With subprocess's own timeout the wait would poll, and add its pauses to the time.
+        watchdog = threading.Timer(limit, process.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        output, errors = process.communicate()
+        seconds = time.perf_counter() - start
+        watchdog.cancel()
     # ibqueryerrors says with status 1 that it has found some.
-    if done.returncode != 0 and "## Summary" not in done.stdout:
-        raise RuntimeError(f"{command} failed:\n{done.stdout[-500:]}\n{done.stderr[-500:]}")
-    return seconds, done.stdout
+    if process.returncode != 0 and "## Summary" not in output:
+        outcome = f"was killed after {limit} s" if seconds >= limit else "failed"
+        raise RuntimeError(f"{command} {outcome}:\n{output[-500:]}\n{errors[-500:]}")
+    return seconds, output
 
 
 class Simulator:

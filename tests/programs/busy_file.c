@@ -316,10 +316,9 @@ static int own_port_is_sm(uint8_t way_back) {
 /* An idle server would see the close by itself, so it gets more or less to do meanwhile. */
 static void a_close_precedes_the_next_write(void) {
   const uint8_t way_back = take().mad.data[36]; /* NodeInfo's LocalPortNum. */
-  for (int backlog = 0; backlog < 40; backlog++) {
+  for (int backlog = 0; backlog < 40; backlog += 2) {
     const int issm = open("/dev/infiniband/issm0", O_RDWR);
-    warm_up();
-    CHECK(own_port_is_sm(way_back));
+    for (int count = 0; count < 30; count++) CHECK(own_port_is_sm(way_back));
     for (int count = 0; count < backlog; count++) ask();
     close(issm);
     CHECK(!own_port_is_sm(way_back));

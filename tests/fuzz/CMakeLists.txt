@@ -1,15 +1,24 @@
 # libFuzzer targets. They need Clang and IBTWIN_SANITIZE with fuzzer-no-link, as `./dev fuzz` gives.
+if(NOT IBTWIN_UNIT_TESTS)
+  return()
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cpp)
+if(NOT IBTWIN_SANITIZE MATCHES fuzzer)
+  # Linted, so that they cannot rot. To share one unit, each entry point gets a name of its own.
+  add_library(fuzz_sources OBJECT ${sources})
+  target_link_libraries(fuzz_sources PRIVATE ibtwin_server)
+  target_compile_definitions(fuzz_sources PRIVATE LLVMFuzzerTestOneInput=fuzz_entry)
+  set_target_properties(fuzz_sources PROPERTIES UNITY_BUILD_UNIQUE_ID fuzz_entry)
+  return()
+endif()
+
 add_custom_target(fuzzers)
 foreach(source ${sources})
   cmake_path(GET source STEM name)
-  if(IBTWIN_SANITIZE MATCHES fuzzer)
-    add_executable(${name} ${source})
-    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
-    add_dependencies(fuzzers ${name})
-  else()
-    add_library(${name} OBJECT ${source})  # Compiled and linted, so that it cannot rot.
-  endif()
+  add_executable(${name} ${source})
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name})
   if(name MATCHES "_reader_fuzz$")
     target_link_libraries(${name} PRIVATE ibtwin_topology)
   else()

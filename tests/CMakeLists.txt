@@ -1,4 +1,6 @@
-add_subdirectory(unit)
 add_subdirectory(programs)
-add_subdirectory(fuzz)
 add_subdirectory(benchmarks)
+if(IBTWIN_UNIT_TESTS)
+  add_subdirectory(unit)
+  add_subdirectory(fuzz)
+endif()

@@ -1,8 +1,4 @@
 # libFuzzer targets. They need Clang and IBTWIN_SANITIZE with fuzzer-no-link, as `./dev fuzz` gives.
-if(NOT IBTWIN_UNIT_TESTS)
-  return()
-endif()
-
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cpp)
 if(NOT IBTWIN_SANITIZE MATCHES fuzzer)
   # Linted, so that they cannot rot. To share one unit, each entry point gets a name of its own.

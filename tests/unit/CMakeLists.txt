@@ -1,7 +1,3 @@
-if(NOT IBTWIN_UNIT_TESTS)
-  return()
-endif()
-
 add_custom_target(unit_tests)
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)

@@ -2,7 +2,7 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 pybind11_add_module(_core NO_EXTRAS core.cpp)
-target_link_libraries(_core PRIVATE ibtwin_server)
+target_link_libraries(_core PRIVATE ibtwin_twin)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 add_dependencies(_core ibtwin)
 if(SKBUILD)

@@ -1,18 +1,18 @@
-// ibtwin._core: the little that the Python package cannot do through verbs. It is private.
+// ibtwin._core: the little that the Python package cannot do through commands. It is private.
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 #include <unistd.h>
 
 #include <mutex>
 
-#include "ibtwin/inspect/drawing.hpp"
-#include "ibtwin/server/load_topology.hpp"
-#include "ibtwin/server/remote.hpp"
-#include "ibtwin/server/topo_info.hpp"
-#include "ibtwin/server/twin.hpp"
-#include "ibtwin/server/whole_file.hpp"
-#include "ibtwin/topology/generators.hpp"
-#include "ibtwin/topology/writers.hpp"
+#include "sim/inspect/pictures/drawing.hpp"
+#include "sim/os/whole_file.hpp"
+#include "sim/topology/formats/writers.hpp"
+#include "sim/topology/generators/generators.hpp"
+#include "sim/topology/info.hpp"
+#include "sim/transport/remote.hpp"
+#include "sim/twin/load_topology.hpp"
+#include "sim/twin/twin.hpp"
 
 namespace ibtwin {
 namespace {
@@ -28,10 +28,10 @@ const Topology& filled(const Topology& topology) {
 /// Any Python thread may use or close it, with the GIL released.
 class Running {
  public:
-  Running(const Topology& topology, const server::TwinOptions& options) {
+  Running(const Topology& topology, const twin::TwinOptions& options) {
     Topology copy = filled(topology);
     const py::gil_scoped_release released;
-    twin_ = std::make_unique<server::Twin>(std::move(copy), options);
+    twin_ = std::make_unique<twin::Twin>(std::move(copy), options);
   }
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
@@ -49,7 +49,7 @@ class Running {
   void close() {
     // A forked child has neither the thread nor the right to remove the files.
     if (getpid() != owner_) {
-      [[maybe_unused]] const server::Twin* abandoned = twin_.release();
+      [[maybe_unused]] const twin::Twin* abandoned = twin_.release();
       return;
     }
     const std::scoped_lock lock(mutex_);
@@ -59,7 +59,7 @@ class Running {
  private:
   pid_t owner_ = getpid();
   std::mutex mutex_;
-  std::unique_ptr<server::Twin> twin_;
+  std::unique_ptr<twin::Twin> twin_;
 };
 
 void add_node(Topology& topology, unsigned type, std::string name, long ports,
@@ -107,21 +107,22 @@ void bind_topology(py::module_& module) {
              const topology::End near = end_of(topology, one, port);
              topology.connect(near, end_of(topology, other, other_port, near));
            })
-      .def("info", [](const Topology& topology) { return server::info_as_json(filled(topology)); })
+      .def("info",
+           [](const Topology& topology) { return topology::info_as_json(filled(topology)); })
       .def("svg",
            [](const Topology& topology) { return py::bytes(inspect::draw_svg(filled(topology))); })
       .def("write", [](const Topology& topology,
                        const std::string& format) { return py::bytes(write_as(topology, format)); })
       .def("save",
            [](const Topology& topology, const std::string& path, const std::string& format) {
-             server::write_whole_file(path, write_as(topology, format));
+             os::write_whole_file(path, write_as(topology, format));
            });
   const py::call_guard<py::gil_scoped_release> released;
   module.def(
       "load",
       [](const std::string& name, const std::string& names, const std::string& tables,
          bool partial) {
-        return server::load_topology(
+        return twin::load_topology(
             {.name = name, .node_name_map = names, .tables = tables, .partial = partial});
       },
       released);
@@ -142,11 +143,11 @@ void bind_twin(py::module_& module) {
                        const std::string& socket) {
         return std::make_unique<Running>(
             topology,
-            server::TwinOptions{.shim = server::find_shim(command),
-                                .sm = server::parse_sm(sm),
-                                .seed = seed,
-                                .pace = is_manual ? server::Pace::manual : server::Pace::real,
-                                .socket = socket});
+            twin::TwinOptions{.shim = twin::find_shim(command),
+                              .sm = twin::parse_sm(sm),
+                              .seed = seed,
+                              .pace = is_manual ? simulation::Pace::manual : simulation::Pace::real,
+                              .socket = socket});
       }))
       .def(
           "socket",
@@ -168,7 +169,7 @@ void bind_twin(py::module_& module) {
   module.def(
       "ask",
       [](const std::string& socket, const std::string& request) {
-        return server::ask_control(socket, request);
+        return transport::ask_control(socket, request);
       },
       released);
 }

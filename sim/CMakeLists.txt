@@ -5,20 +5,37 @@ find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
-# Makes this folder a library whose headers are "ibtwin/NAME/...". Each has an include root of
-# its own, so a layer can include only the layers that it links.
+# ibtwin_layer(NAME [USES LAYER...] [LIBRARIES ...])
+# Makes this folder a library. The build fails if one of its files includes a header from a layer
+# that it does not use, directly or through another.
 function(ibtwin_layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LIBRARIES")
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS *.cpp *.hpp)
+  set(sources ${files})
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  set(root ${CMAKE_CURRENT_BINARY_DIR}/include)
-  file(MAKE_DIRECTORY ${root}/ibtwin)
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/ibtwin/${name} SYMBOLIC)
-  add_library(ibtwin_${name} STATIC ${sources})
-  target_include_directories(ibtwin_${name} PUBLIC ${root})
-  target_link_libraries(ibtwin_${name} PUBLIC ibtwin_sanitizers ${ARGN})
+  add_library(ibtwin_${name} STATIC ${sources} includes.checked)
+  target_include_directories(ibtwin_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+
+  set(folders sim/${name})
+  foreach(used ${layer_USES})
+    target_link_libraries(ibtwin_${name} PUBLIC ibtwin_${used})
+    get_target_property(inherited ibtwin_${used} IBTWIN_FOLDERS)
+    list(APPEND folders ${inherited})
+  endforeach()
+  list(REMOVE_DUPLICATES folders)
+  set_target_properties(ibtwin_${name} PROPERTIES IBTWIN_FOLDERS "${folders}")
+  target_link_libraries(ibtwin_${name} PUBLIC ibtwin_sanitizers ${layer_LIBRARIES})
+
+  set(check ${PROJECT_SOURCE_DIR}/sim/check_includes.cmake)
+  add_custom_command(OUTPUT includes.checked DEPENDS ${files} ${check} VERBATIM
+    COMMENT "Checking what sim/${name} includes"
+    COMMAND ${CMAKE_COMMAND} "-DALLOWED=${folders}" "-DFILES=${files}" -P ${check}
+    COMMAND ${CMAKE_COMMAND} -E touch includes.checked)
 endfunction()
 
-foreach(layer wire topology fabric firmware host manager inspect server cli)
+foreach(layer wire topology fabric firmware host manager inspect simulation os transport control
+              twin cli)
   add_subdirectory(${layer})
 endforeach()
 # A MAD's way, and a file's, is many small functions in these five, so they are optimised as one.

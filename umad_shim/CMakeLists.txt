@@ -1,5 +1,6 @@
 add_library(ibtwin_protocol INTERFACE)
-target_include_directories(ibtwin_protocol INTERFACE include)
+target_include_directories(ibtwin_protocol INTERFACE ${PROJECT_SOURCE_DIR})
+set_target_properties(ibtwin_protocol PROPERTIES IBTWIN_FOLDERS umad_shim/protocol)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(ibtwin_umad MODULE ${sources})

@@ -27,7 +27,7 @@ long fetch(const char* path, Value& value) {
     std::memcpy(value.data(), text.data(), text.size());
     return static_cast<long>(text.size());
   }
-  const Owned socket = start({.verb = protocol::Verb::read_attribute}, path);
+  const Owned socket = start({.opcode = protocol::Opcode::read_attribute}, path);
   return socket ? receive_reply(*socket, value) : *socket;
 }
 
@@ -39,7 +39,7 @@ long fill(int fd, const Value& value, long size) {
 /// stdio writes without passing a wrapper, so the descriptor itself must lead to the simulator.
 long open_for_writing(const char* path, int flags) {
   has_opened_writer = true;
-  Owned socket = start({.verb = protocol::Verb::write_attribute}, path);
+  Owned socket = start({.opcode = protocol::Opcode::write_attribute}, path);
   if (!socket) return *socket;
   Identity identity{.kind = Kind::attribute_writer, .access = O_WRONLY};
   std::strncpy(identity.path.data(), path, identity.path.size() - 1);

@@ -31,7 +31,7 @@ Owned ask_for_channel(int fd) {
   const long made = sys(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data());
   if (made < 0) return Owned(made);
   const Owned near(ends[0]);
-  if (send_frame(fd, {.verb = protocol::Verb::rejoin}, nullptr, 0, *Owned(ends[1])) < 0) {
+  if (send_frame(fd, {.opcode = protocol::Opcode::rejoin}, nullptr, 0, *Owned(ends[1])) < 0) {
     return Owned(-ENODEV);
   }
   Owned memfd;
@@ -124,12 +124,12 @@ Link::~Link() {
   }
 }
 
-protocol::Reply Link::call(protocol::Verb verb, const void* payload, std::size_t size,
+protocol::Reply Link::call(protocol::Opcode opcode, const void* payload, std::size_t size,
                            int attached) const {
   if (error_ != 0) return {.error = static_cast<int>(-error_)};
   const Call call(*this);
   if (!call) return {.error = ENOMEM};
-  return call.await(call.send(verb, payload, size, attached));
+  return call.await(call.send(opcode, payload, size, attached));
 }
 
 Call::Call(const Link& link)
@@ -141,9 +141,10 @@ Call::~Call() {
   if (answer_ != nullptr) pthread_mutex_unlock(&answer_->caller);
 }
 
-long Call::send(protocol::Verb verb, const void* payload, std::size_t size, int attached) const {
-  return send_frame(link_.fd(), {.verb = verb, .slot = slot(), .ticket = ticket_}, payload, size,
-                    attached);
+long Call::send(protocol::Opcode opcode, const void* payload, std::size_t size,
+                int attached) const {
+  return send_frame(link_.fd(), {.opcode = opcode, .slot = slot(), .ticket = ticket_}, payload,
+                    size, attached);
 }
 
 protocol::Reply Call::await(long sent) const {

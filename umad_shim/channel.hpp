@@ -3,9 +3,9 @@
 
 #include <sched.h>
 
-#include "ibtwin/channel.hpp"
 #include "identity.hpp"
 #include "simulator.hpp"
+#include "umad_shim/protocol/channel.hpp"
 
 namespace shim {
 
@@ -27,7 +27,7 @@ class Link {
   protocol::Channel* operator->() const { return channel_; }
 
   /// Waits for the server's answer. The error is ENODEV if the server has gone.
-  protocol::Reply call(protocol::Verb verb, const void* payload = nullptr, std::size_t size = 0,
+  protocol::Reply call(protocol::Opcode opcode, const void* payload = nullptr, std::size_t size = 0,
                        int attached = -1) const;
 
   /// Whether the server had just attended this file when the system call began.
@@ -75,7 +75,8 @@ class Call {
   }
   [[nodiscard]] std::uint32_t ticket() const { return ticket_; }
 
-  long send(protocol::Verb verb, const void* payload, std::size_t size, int attached = -1) const;
+  long send(protocol::Opcode opcode, const void* payload, std::size_t size,
+            int attached = -1) const;
   /// `sent` is the result of sending the call.
   [[nodiscard]] protocol::Reply await(long sent) const;
 

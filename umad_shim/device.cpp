@@ -14,7 +14,7 @@
 namespace shim {
 namespace {
 
-using protocol::Verb;
+using protocol::Opcode;
 
 /// OpenSM retries a failed read at once and for ever, so all but the first few take a while.
 long removed(int error) {
@@ -70,9 +70,9 @@ bool store(std::uint32_t* place, std::uint32_t value) {
 }
 
 template <class Request>
-long register_agent(const Link& link, Verb verb, void* argument) {
+long register_agent(const Link& link, Opcode opcode, void* argument) {
   auto* request = static_cast<Request*>(argument);
-  const protocol::Reply reply = link.call(verb, request, sizeof *request);
+  const protocol::Reply reply = link.call(opcode, request, sizeof *request);
   if constexpr (std::is_same_v<Request, ib_user_mad_reg_req2>) {
     // With this error, the value is what the flags have become.
     if (reply.error == EINVAL && reply.value != 0 && reply.value != request->flags &&
@@ -81,7 +81,7 @@ long register_agent(const Link& link, Verb verb, void* argument) {
     }
   }
   if (reply.error != 0 || store(&request->id, reply.value)) return result_of(reply, EPIPE);
-  link.call(Verb::unregister_agent, &reply.value, sizeof reply.value);
+  link.call(Opcode::unregister_agent, &reply.value, sizeof reply.value);
   return -EFAULT;
 }
 
@@ -91,7 +91,7 @@ long open_device(const char* path, int flags) {
   const char* name = std::strrchr(path, '/') + 1;
   const bool is_issm = name[0] == 'i';
   const auto index = static_cast<std::uint32_t>(std::strtoul(name + 4, nullptr, 10));
-  int socket = start({.verb = is_issm ? Verb::open_issm : Verb::open_umad,
+  int socket = start({.opcode = is_issm ? Opcode::open_issm : Opcode::open_umad,
                       .index = index,
                       .no_wait = (flags & O_NONBLOCK) != 0 ? 1U : 0U})
                    .release();
@@ -161,13 +161,14 @@ long control_device(int fd, const Identity& identity, unsigned request, void* ar
   if (identity.kind != Kind::umad) return -ENOTTY;
   const Link link(fd, identity);
   switch (request) {
-    case IB_USER_MAD_ENABLE_PKEY: return result_of(link.call(Verb::enable_pkey), EINVAL);
+    case IB_USER_MAD_ENABLE_PKEY: return result_of(link.call(Opcode::enable_pkey), EINVAL);
     case IB_USER_MAD_REGISTER_AGENT:
-      return register_agent<ib_user_mad_reg_req>(link, Verb::register_agent, argument);
+      return register_agent<ib_user_mad_reg_req>(link, Opcode::register_agent, argument);
     case IB_USER_MAD_REGISTER_AGENT2:
-      return register_agent<ib_user_mad_reg_req2>(link, Verb::register_agent2, argument);
+      return register_agent<ib_user_mad_reg_req2>(link, Opcode::register_agent2, argument);
     case IB_USER_MAD_UNREGISTER_AGENT:
-      return result_of(link.call(Verb::unregister_agent, argument, sizeof(std::uint32_t)), EINVAL);
+      return result_of(link.call(Opcode::unregister_agent, argument, sizeof(std::uint32_t)),
+                       EINVAL);
     default: return -ENOTTY;
   }
 }

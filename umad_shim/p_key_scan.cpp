@@ -24,7 +24,7 @@ struct Scan {
 constinit thread_local Scan scan __attribute__((tls_model("initial-exec")));
 
 void fetch_p_keys() {
-  const Owned socket = start({.verb = protocol::Verb::read_p_keys}, scan.directory.data());
+  const Owned socket = start({.opcode = protocol::Opcode::read_p_keys}, scan.directory.data());
   const long size = socket ? receive_reply(*socket, scan.texts) : *socket;
   scan.count = size < 0 ? 0 : static_cast<std::size_t>(size) / protocol::p_key_text_size;
   scan.until = nanoseconds() + 1'000'000;

@@ -13,8 +13,8 @@ namespace shim {
 namespace {
 
 using protocol::Delivery;
+using protocol::Opcode;
 using protocol::precedes;
-using protocol::Verb;
 
 /// The next parcel is likely to be in this core's cache, and the server's count is not.
 bool has_message(const Link& link) {
@@ -73,7 +73,7 @@ long take_any_packet(const Link& link, void* buffer, std::size_t room) {
   if (!fits) {
     const protocol::ShortRead attempt{.message = delivery,
                                       .room = static_cast<std::uint32_t>(room)};
-    link.call(Verb::short_read, &attempt, sizeof attempt);
+    link.call(Opcode::short_read, &attempt, sizeof attempt);
   }
   if (!fits && room < first_segment) return -EINVAL;
   const long copied =
@@ -83,7 +83,7 @@ long take_any_packet(const Link& link, void* buffer, std::size_t room) {
 
   // Before the socket runs dry, or the file would look empty for a moment.
   if (link->arrived != link->delivered && link->delivered - delivery.sequence <= low_water) {
-    link.call(Verb::refill);
+    link.call(Opcode::refill);
   }
   sys(SYS_recvfrom, link.fd(), nullptr, 0, MSG_DONTWAIT, nullptr, nullptr);
   link->read = delivery.sequence + 1;
@@ -121,7 +121,7 @@ long take_oldest(const Link& link, void* buffer, std::size_t room) {
   result = take_any_packet(link, buffer, room);
   if (result != nothing_yet || !precedes(link->read, readable)) return result;
   // It is a parcel that cannot be read, or one that the server is moving.
-  link.call(Verb::refill);
+  link.call(Opcode::refill);
   result = take_any_packet(link, buffer, room);
   // Or a reader died between taking and counting it.
   if (result == nothing_yet) link->read = readable;
@@ -163,7 +163,7 @@ bool spin_for_message(const Link& link) {
 long take_message(const Link& link, void* buffer, std::size_t room) {
   if (link.has_lost_server()) return -ENODEV;
   if (link->reads_may_fail != 0) {
-    if (const int error = link.call(Verb::check_read).error) return -error;
+    if (const int error = link.call(Opcode::check_read).error) return -error;
   }
   if (link.is_attended() && !has_message(link)) spin_for_message(link);
   // Fails only in a signal handler that has interrupted this thread's own read.
@@ -191,7 +191,7 @@ Readiness await_message(const Link& link, std::int64_t& patience) {
 void use_socket(const Link& link) {
   if (link->wants_parcels != 0) link->wants_parcels = 0;
   // The server sees to a parcel that comes later.
-  if (link->uses_parcels != 0 && has_message(link)) link.call(Verb::refill);
+  if (link->uses_parcels != 0 && has_message(link)) link.call(Opcode::refill);
 }
 
 }  // namespace shim

@@ -50,7 +50,7 @@ bool greet(Home& home, Quiet quiet) {
   protocol::Reply reply;
   long result = *socket;
   if (socket)
-    result = send_frame(*socket, {.verb = protocol::Verb::hello}, name,
+    result = send_frame(*socket, {.opcode = protocol::Opcode::hello}, name,
                         strnlen(name, protocol::max_inline));
   if (result >= 0)
     result = receive(*socket, reply, std::span(home.tree).first(PATH_MAX - 1), nullptr);

@@ -5,8 +5,8 @@
 #include <climits>
 #include <span>
 
-#include "ibtwin/protocol.hpp"
 #include "libc.hpp"
+#include "umad_shim/protocol/protocol.hpp"
 
 namespace shim {
 

@@ -10,10 +10,10 @@
 namespace shim {
 namespace {
 
+using protocol::Opcode;
 using protocol::Reply;
 using protocol::store_if_new;
 using protocol::Submission;
-using protocol::Verb;
 using Bytes = std::span<const std::uint8_t>;
 
 Reply write_attached(const Link& link, const void* buffer, std::size_t size) {
@@ -23,7 +23,7 @@ Reply write_attached(const Link& link, const void* buffer, std::size_t size) {
   const long written = sys(SYS_write, *memfd, buffer, size);
   if (written < 0 && written != -EFAULT) return {.error = ENOMEM};
   if (written != static_cast<long>(size)) return {.error = EFAULT};
-  return link.call(Verb::write, nullptr, 0, *memfd);
+  return link.call(Opcode::write, nullptr, 0, *memfd);
 }
 
 /// True if no SMP of this file has had that TID, so that it is no duplicate.
@@ -73,7 +73,7 @@ bool must_ring(const Link& link) {
 long ring(const Link& link) {
   store_if_new(link->client_cpu, sched_getcpu());
   store_if_new(link->ringer, pthread_self());
-  return send_frame(link.fd(), {.verb = Verb::doorbell}, nullptr, 0);
+  return send_frame(link.fd(), {.opcode = Opcode::doorbell}, nullptr, 0);
 }
 
 long ring_doorbell(const Link& link) { return must_ring(link) ? ring(link) : 0; }
@@ -86,7 +86,7 @@ Reply write_short(const Link& link, Bytes bytes) {
   if (!call) return {.error = ENOMEM};
   return call.await(push(link, bytes, call.slot(), call.ticket())
                         ? ring_doorbell(link)
-                        : call.send(Verb::write, bytes.data(), bytes.size()));
+                        : call.send(Opcode::write, bytes.data(), bytes.size()));
 }
 
 }  // namespace
@@ -104,7 +104,7 @@ bool post(const Link& link, const void* buffer, std::size_t size) {
 Reply submit(const Link& link, const void* buffer, std::size_t size) {
   if (link.error() != 0) return {.error = static_cast<int>(-link.error())};
   if (size > protocol::max_inline) return write_attached(link, buffer, size);
-  if (size > protocol::max_in_ring) return link.call(Verb::write, buffer, size);
+  if (size > protocol::max_in_ring) return link.call(Opcode::write, buffer, size);
   if (!can_read(buffer, size, term_of_trust(link))) return {.error = EFAULT};
   return write_short(link, {static_cast<const std::uint8_t*>(buffer), size});
 }

@@ -2,8 +2,8 @@
 
 #include <cstdio>
 
-#include "ibtwin/cli/options.hpp"
-#include "ibtwin/server/command.hpp"
+#include "sim/cli/options.hpp"
+#include "sim/os/program.hpp"
 
 int main(int count, char** words) {
   // Fresh pages cost a third of a large fabric's loading, so freed ones are kept for reuse. The
@@ -15,7 +15,7 @@ int main(int count, char** words) {
     return ibtwin::cli::parse(count, words)();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "ibtwin: %s\n", error.what());
-    const auto* cannot_start = dynamic_cast<const ibtwin::server::CannotStart*>(&error);
+    const auto* cannot_start = dynamic_cast<const ibtwin::os::CannotStart*>(&error);
     return cannot_start != nullptr ? cannot_start->status() : ibtwin::cli::failure_status;
   }
 }

@@ -1,4 +1,4 @@
-#include "ibtwin/cli/mount.hpp"
+#include "sim/cli/mount.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -13,15 +13,15 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "ibtwin/server/descriptor.hpp"
-#include "ibtwin/server/remote.hpp"
-#include "ibtwin/server/sysfs_copy.hpp"
+#include "sim/control/sysfs_copy.hpp"
+#include "sim/os/descriptor.hpp"
+#include "sim/transport/remote.hpp"
 
 namespace ibtwin::cli {
 namespace {
 
-using server::Descriptor;
-using server::SysfsCopy;
+using control::SysfsCopy;
+using os::Descriptor;
 
 /// Gives the call's result.
 long insist_for_mount(long result, std::string_view step) {
@@ -56,7 +56,7 @@ class HeldFolder {
  public:
   explicit HeldFolder(const std::filesystem::path& folder)
       : held_(open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {
-    if (!held_) server::fail_with_errno("--mount cannot open " + folder.string());
+    if (!held_) os::fail_with_errno("--mount cannot open " + folder.string());
   }
 
   [[nodiscard]] int fd() const { return *held_; }
@@ -89,14 +89,14 @@ void cover_folder(const std::filesystem::path& place, const HeldFolder& original
 
 class SysfsFollower {
  public:
-  SysfsFollower(const server::Seat& seat, const std::filesystem::path& root)
-      : socket_(seat.socket),
-        request_(nlohmann::json{{"verb", "sysfs"}, {"arguments", {{"host", seat.host}}}}.dump(
+  SysfsFollower(const os::ClientEnvironment& client, const std::filesystem::path& root)
+      : socket_(client.socket),
+        request_(nlohmann::json{{"verb", "sysfs"}, {"arguments", {{"host", client.host}}}}.dump(
             -1, ' ', false, nlohmann::json::error_handler_t::replace)),
         copy_(root) {}
 
   void refresh() {
-    std::string text = server::ask_control(socket_, request_);
+    std::string text = transport::ask_control(socket_, request_);
     if (text == last_response_) return;
     const auto response = nlohmann::json::parse(text);
     if (response.contains("error")) throw Error(response["error"].get<std::string>());
@@ -141,7 +141,7 @@ void leave_command_behind(std::initializer_list<int> kept) {
 /// As a grandchild, because a command that waits for all its children would wait for ever.
 void follow_in_background(SysfsFollower& follower, const HeldFolder& files) {
   const Descriptor command(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
-  if (!command) server::fail_with_errno("--mount needs Linux 5.3: pidfd_open");
+  if (!command) os::fail_with_errno("--mount needs Linux 5.3: pidfd_open");
   const pid_t child = fork();
   if (child == 0) {
     try {
@@ -160,21 +160,21 @@ void follow_in_background(SysfsFollower& follower, const HeldFolder& files) {
 
 }  // namespace
 
-void mount_sysfs(const server::Seat& seat) {
+void mount_sysfs(const os::ClientEnvironment& client) {
   enter_namespaces();
   const HeldFolder classes("/sys/class");
   const HeldFolder devices("/sys/devices/virtual");
   // Any folder would do as its mount point. This one is about to be covered anyway.
   insist_for_mount(mount("ibtwin", "/sys/class", "tmpfs", 0, "mode=755"), "mount");
   const HeldFolder files("/sys/class");
-  SysfsFollower follower(seat, files.path());
+  SysfsFollower follower(client, files.path());
   follower.refresh();
   create_directories(files.path() / "devices/virtual");
   cover_folder("/sys/devices/virtual", devices, files.path() / "devices/virtual");
   cover_folder("/sys/class", classes, files.path() / "class");
   // A program that finds our umad0 must not go on to open a real one.
   if (mount("ibtwin", "/dev/infiniband", "tmpfs", MS_RDONLY, "mode=755") != 0 && errno != ENOENT)
-    server::fail_with_errno("--mount cannot hide /dev/infiniband");
+    os::fail_with_errno("--mount cannot hide /dev/infiniband");
   follow_in_background(follower, files);
   follower.release();
 }

@@ -1,10 +1,10 @@
-#include "ibtwin/cli/options.hpp"
+#include "sim/cli/options.hpp"
 
 #include <CLI/CLI.hpp>
 
-#include "ibtwin/cli/topo_verbs.hpp"
-#include "ibtwin/cli/verbs.hpp"
-#include "ibtwin/protocol.hpp"
+#include "sim/cli/subcommands.hpp"
+#include "sim/cli/topo.hpp"
+#include "umad_shim/protocol/protocol.hpp"
 
 namespace ibtwin::cli {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 void add_fabric_options(CLI::App& app, FabricOptions& fabric) {
   add_source_options(app, fabric.source);
   app.add_option_function<std::string>(
-         "--sm", [&](const std::string& name) { fabric.twin.sm = server::parse_sm(name); },
+         "--sm", [&](const std::string& name) { fabric.twin.sm = twin::parse_sm(name); },
          "The subnet manager: our own, the installed OpenSM, or none, which leaves ports in Init")
       ->check(CLI::IsMember({"builtin", "opensm", "none"}))
       ->default_str("builtin");
@@ -80,14 +80,15 @@ class CommandLine {
   std::vector<std::string> command_;
 };
 
-CLI::App& add_verb_with_command(CLI::App& app, const std::string& name, const std::string& help) {
+CLI::App& add_subcommand_with_program(CLI::App& app, const std::string& name,
+                                      const std::string& help) {
   return *app.add_subcommand(name, help)
               ->prefix_command()
               ->footer("The command follows the options: ibtwin " + name +
                        " [OPTIONS] -- COMMAND...");
 }
 
-/// --json may also follow the verb.
+/// --json may also follow the command.
 Ctl with_words(Ctl ctl, std::vector<std::string> words) {
   const auto dashes = std::ranges::find(words, "--");
   if (const auto json = std::find(words.begin(), dashes, "--json"); json != dashes) {
@@ -116,47 +117,49 @@ Action parse(int count, char** words) {
   });
 
   Run run;
-  CLI::App& run_verb =
-      add_verb_with_command(app, "run", "Start a fabric, run a command in it, and end both");
-  add_fabric_options(run_verb, run.fabric);
-  add_host(run_verb, run.host, run.mount);
-  run_verb.add_flag("--strict", run.strict, "Fail if there are findings about the use of umad");
+  CLI::App& run_subcommand =
+      add_subcommand_with_program(app, "run", "Start a fabric, run a command in it, and end both");
+  add_fabric_options(run_subcommand, run.fabric);
+  add_host(run_subcommand, run.host, run.mount);
+  run_subcommand.add_flag("--strict", run.strict,
+                          "Fail if there are findings about the use of umad");
 
   Serve serve;
-  CLI::App& serve_verb =
+  CLI::App& serve_subcommand =
       *app.add_subcommand("serve", "Keep a fabric running until SIGTERM or Ctrl-C");
-  add_fabric_options(serve_verb, serve.fabric);
-  add_socket(serve_verb, serve.fabric.twin.socket);
+  add_fabric_options(serve_subcommand, serve.fabric);
+  add_socket(serve_subcommand, serve.fabric.twin.socket);
 
   Exec exec;
-  CLI::App& exec_verb =
-      add_verb_with_command(app, "exec", "Become a command on a host of a running fabric");
-  add_socket(exec_verb, exec.socket);
-  add_host(exec_verb, exec.host, exec.mount);
+  CLI::App& exec_subcommand =
+      add_subcommand_with_program(app, "exec", "Become a command on a host of a running fabric");
+  add_socket(exec_subcommand, exec.socket);
+  add_host(exec_subcommand, exec.host, exec.mount);
 
   Ctl ctl;
-  CLI::App& ctl_verb =
+  CLI::App& ctl_subcommand =
       *app.add_subcommand("ctl", "Query or change a running fabric")->prefix_command();
-  ctl_verb.footer(
-      "A verb follows the options; `ibtwin ctl help` lists them. Without one, they are read from "
+  ctl_subcommand.footer(
+      "A command follows the options; `ibtwin ctl help` lists them. Without one, they are read "
+      "from "
       "standard input.");
-  add_socket(ctl_verb, ctl.socket);
-  ctl_verb.add_flag("--json", ctl.json, "Print results as JSON");
+  add_socket(ctl_subcommand, ctl.socket);
+  ctl_subcommand.add_flag("--json", ctl.json, "Print results as JSON");
 
   Action topo_action;
-  add_topo_verbs(app, topo_action);
+  add_topo_subcommands(app, topo_action);
 
   try {
     const CommandLine line(count, words);
     line.parse(app);
-    if (run_verb) {
-      run.command = line.command(run_verb);
+    if (run_subcommand) {
+      run.command = line.command(run_subcommand);
       return to_perform(run);
     }
-    if (exec_verb)
-      return to_perform(Exec{exec.socket, exec.host, exec.mount, line.command(exec_verb)});
-    if (serve_verb) return to_perform(serve);
-    if (ctl_verb) return to_perform(with_words(ctl, line.words(ctl_verb)));
+    if (exec_subcommand)
+      return to_perform(Exec{exec.socket, exec.host, exec.mount, line.command(exec_subcommand)});
+    if (serve_subcommand) return to_perform(serve);
+    if (ctl_subcommand) return to_perform(with_words(ctl, line.words(ctl_subcommand)));
     if (topo_action) return topo_action;
     std::cerr << app.help();
     return [] { return usage_status; };

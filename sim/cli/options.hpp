@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "ibtwin/server/load_topology.hpp"
-#include "ibtwin/server/twin.hpp"
+#include "sim/twin/load_topology.hpp"
+#include "sim/twin/twin.hpp"
 
 namespace ibtwin::cli {
 
@@ -16,8 +16,8 @@ inline constexpr int failure_status = 1;
 inline constexpr int usage_status = 2;
 
 struct FabricOptions {
-  server::Source source;
-  server::TwinOptions twin;
+  twin::Source source;
+  twin::TwinOptions twin;
   /// Files to write from the start; empty for none.
   std::string pcap;
   std::string trace;

@@ -1,4 +1,4 @@
-#include "ibtwin/cli/orphans.hpp"
+#include "sim/cli/orphans.hpp"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>

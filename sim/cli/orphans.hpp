@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "ibtwin/cli/signals.hpp"
+#include "sim/cli/signals.hpp"
 
 namespace ibtwin::cli {
 

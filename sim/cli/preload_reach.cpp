@@ -1,4 +1,4 @@
-#include "ibtwin/cli/preload_reach.hpp"
+#include "sim/cli/preload_reach.hpp"
 
 #include <elf.h>
 #include <sys/prctl.h>

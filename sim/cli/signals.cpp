@@ -1,4 +1,4 @@
-#include "ibtwin/cli/signals.hpp"
+#include "sim/cli/signals.hpp"
 
 #include <algorithm>
 

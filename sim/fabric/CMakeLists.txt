@@ -1,1 +1,1 @@
-ibtwin_layer(fabric ibtwin_topology)
+ibtwin_layer(fabric USES topology)

@@ -1,4 +1,4 @@
-#include "ibtwin/fabric/clock.hpp"
+#include "sim/fabric/clock.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,8 +1,8 @@
-#include "ibtwin/fabric/counters.hpp"
+#include "sim/fabric/counters.hpp"
 
 #include <algorithm>
 
-#include "ibtwin/fabric/packet.hpp"
+#include "sim/fabric/packet.hpp"
 
 namespace ibtwin::fabric {
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "ibtwin/wire/ids.hpp"
+#include "sim/wire/ids.hpp"
 
 namespace ibtwin::fabric {
 

@@ -1,4 +1,4 @@
-#include "ibtwin/fabric/directed_route.hpp"
+#include "sim/fabric/directed_route.hpp"
 
 namespace ibtwin::fabric {
 namespace {

@@ -1,7 +1,7 @@
 // The hop-pointer rules of directed-route SMPs (IBA vol. 1, 14.2.2).
 #pragma once
 
-#include "ibtwin/wire/smp.hpp"
+#include "sim/wire/smp.hpp"
 
 namespace ibtwin::fabric {
 

@@ -1,10 +1,10 @@
-#include "ibtwin/fabric/fabric.hpp"
+#include "sim/fabric/fabric.hpp"
 
-#include "ibtwin/fabric/forwarding.hpp"
-#include "ibtwin/fabric/links.hpp"
-#include "ibtwin/fabric/observer.hpp"
-#include "ibtwin/fabric/power_on.hpp"
-#include "ibtwin/wire/rmpp.hpp"
+#include "sim/fabric/forwarding.hpp"
+#include "sim/fabric/links.hpp"
+#include "sim/fabric/observer.hpp"
+#include "sim/fabric/power_on.hpp"
+#include "sim/wire/rmpp.hpp"
 
 namespace ibtwin::fabric {
 

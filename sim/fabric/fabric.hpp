@@ -5,10 +5,10 @@
 #include <functional>
 #include <vector>
 
-#include "ibtwin/fabric/clock.hpp"
-#include "ibtwin/fabric/faults.hpp"
-#include "ibtwin/fabric/node.hpp"
-#include "ibtwin/fabric/port.hpp"
+#include "sim/fabric/clock.hpp"
+#include "sim/fabric/faults.hpp"
+#include "sim/fabric/node.hpp"
+#include "sim/fabric/port.hpp"
 
 namespace ibtwin::fabric {
 

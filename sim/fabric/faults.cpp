@@ -1,10 +1,10 @@
-#include "ibtwin/fabric/faults.hpp"
+#include "sim/fabric/faults.hpp"
 
 #include <utility>
 
-#include "ibtwin/fabric/forwarding.hpp"
-#include "ibtwin/fabric/observer.hpp"
-#include "ibtwin/wire/rmpp.hpp"
+#include "sim/fabric/forwarding.hpp"
+#include "sim/fabric/observer.hpp"
+#include "sim/wire/rmpp.hpp"
 
 namespace ibtwin::fabric {
 namespace {

@@ -7,9 +7,9 @@
 #include <random>
 #include <set>
 
-#include "ibtwin/fabric/clock.hpp"
-#include "ibtwin/fabric/packet.hpp"
-#include "ibtwin/topology/topology.hpp"
+#include "sim/fabric/clock.hpp"
+#include "sim/fabric/packet.hpp"
+#include "sim/topology/topology.hpp"
 
 namespace ibtwin::fabric {
 

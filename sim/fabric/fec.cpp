@@ -1,4 +1,4 @@
-#include "ibtwin/fabric/fec.hpp"
+#include "sim/fabric/fec.hpp"
 
 namespace ibtwin::fabric {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <optional>
 
-#include "ibtwin/wire/port_info.hpp"
-#include "ibtwin/wire/rate.hpp"
+#include "sim/wire/port_info.hpp"
+#include "sim/wire/rate.hpp"
 
 namespace ibtwin::fabric {
 

@@ -1,9 +1,9 @@
-#include "ibtwin/fabric/forwarding.hpp"
+#include "sim/fabric/forwarding.hpp"
 
-#include "ibtwin/fabric/directed_route.hpp"
-#include "ibtwin/fabric/hop.hpp"
-#include "ibtwin/fabric/multicast.hpp"
-#include "ibtwin/fabric/observer.hpp"
+#include "sim/fabric/directed_route.hpp"
+#include "sim/fabric/hop.hpp"
+#include "sim/fabric/multicast.hpp"
+#include "sim/fabric/observer.hpp"
 
 namespace ibtwin::fabric {
 namespace {

@@ -1,7 +1,7 @@
 // A packet's way through the fabric, by forwarding tables or by its directed route.
 #pragma once
 
-#include "ibtwin/fabric/fabric.hpp"
+#include "sim/fabric/fabric.hpp"
 
 namespace ibtwin::fabric {
 

@@ -1,7 +1,7 @@
-#include "ibtwin/fabric/hop.hpp"
+#include "sim/fabric/hop.hpp"
 
-#include "ibtwin/fabric/keys.hpp"
-#include "ibtwin/fabric/observer.hpp"
+#include "sim/fabric/keys.hpp"
+#include "sim/fabric/observer.hpp"
 
 namespace ibtwin::fabric {
 namespace {

@@ -1,7 +1,7 @@
 // One step of a packet's journey: across a link, or into an end port.
 #pragma once
 
-#include "ibtwin/fabric/fabric.hpp"
+#include "sim/fabric/fabric.hpp"
 
 namespace ibtwin::fabric {
 

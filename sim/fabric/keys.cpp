@@ -1,6 +1,6 @@
-#include "ibtwin/fabric/keys.hpp"
+#include "sim/fabric/keys.hpp"
 
-#include "ibtwin/fabric/observer.hpp"
+#include "sim/fabric/observer.hpp"
 
 namespace ibtwin::fabric {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "ibtwin/fabric/fabric.hpp"
+#include "sim/fabric/fabric.hpp"
 
 namespace ibtwin::fabric {
 

@@ -1,4 +1,4 @@
-#include "ibtwin/fabric/links.hpp"
+#include "sim/fabric/links.hpp"
 
 namespace ibtwin::fabric {
 namespace {

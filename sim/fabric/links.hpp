@@ -1,7 +1,7 @@
 // The physical and logical states of links (IBA vol. 1, 7.2; vol. 2, 5.6). Training takes no time.
 #pragma once
 
-#include "ibtwin/fabric/fabric.hpp"
+#include "sim/fabric/fabric.hpp"
 
 namespace ibtwin::fabric {
 

@@ -1,8 +1,8 @@
-#include "ibtwin/fabric/multicast.hpp"
+#include "sim/fabric/multicast.hpp"
 
 #include <unordered_set>
 
-#include "ibtwin/fabric/hop.hpp"
+#include "sim/fabric/hop.hpp"
 
 namespace ibtwin::fabric {
 namespace {

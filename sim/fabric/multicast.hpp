@@ -1,7 +1,7 @@
 // Multicast forwarding.
 #pragma once
 
-#include "ibtwin/fabric/fabric.hpp"
+#include "sim/fabric/fabric.hpp"
 
 namespace ibtwin::fabric {
 

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "ibtwin/fabric/clock.hpp"
-#include "ibtwin/fabric/packet.hpp"
-#include "ibtwin/fabric/table.hpp"
-#include "ibtwin/topology/device_model.hpp"
-#include "ibtwin/wire/smp.hpp"
+#include "sim/fabric/clock.hpp"
+#include "sim/fabric/packet.hpp"
+#include "sim/fabric/table.hpp"
+#include "sim/topology/device_model.hpp"
+#include "sim/wire/smp.hpp"
 
 namespace ibtwin::fabric {
 

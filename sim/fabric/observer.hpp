@@ -1,7 +1,7 @@
 // What a capture or a trace is told about every packet.
 #pragma once
 
-#include "ibtwin/fabric/packet.hpp"
+#include "sim/fabric/packet.hpp"
 
 namespace ibtwin::fabric {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "ibtwin/wire/mad.hpp"
+#include "sim/wire/mad.hpp"
 
 namespace ibtwin::fabric {
 

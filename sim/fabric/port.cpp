@@ -1,4 +1,4 @@
-#include "ibtwin/fabric/port.hpp"
+#include "sim/fabric/port.hpp"
 
 namespace ibtwin::fabric {
 

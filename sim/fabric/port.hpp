@@ -5,13 +5,13 @@
 #include <optional>
 #include <span>
 
-#include "ibtwin/fabric/counters.hpp"
-#include "ibtwin/fabric/fec.hpp"
-#include "ibtwin/fabric/packet.hpp"
-#include "ibtwin/fabric/settings.hpp"
-#include "ibtwin/fabric/table.hpp"
-#include "ibtwin/topology/topology.hpp"
-#include "ibtwin/wire/port_info.hpp"
+#include "sim/fabric/counters.hpp"
+#include "sim/fabric/fec.hpp"
+#include "sim/fabric/packet.hpp"
+#include "sim/fabric/settings.hpp"
+#include "sim/fabric/table.hpp"
+#include "sim/topology/topology.hpp"
+#include "sim/wire/port_info.hpp"
 
 namespace ibtwin::fabric {
 

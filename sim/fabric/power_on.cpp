@@ -1,4 +1,4 @@
-#include "ibtwin/fabric/power_on.hpp"
+#include "sim/fabric/power_on.hpp"
 
 namespace ibtwin::fabric {
 namespace {

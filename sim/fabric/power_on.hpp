@@ -1,8 +1,8 @@
 // The state in which nodes and ports start, before any link has trained.
 #pragma once
 
-#include "ibtwin/fabric/node.hpp"
-#include "ibtwin/fabric/port.hpp"
+#include "sim/fabric/node.hpp"
+#include "sim/fabric/port.hpp"
 
 namespace ibtwin::fabric {
 

@@ -1,4 +1,4 @@
-#include "ibtwin/fabric/presets.hpp"
+#include "sim/fabric/presets.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include <mutex>
 #include <tuple>
 
-#include "ibtwin/topology/presets.hpp"
+#include "sim/topology/presets.hpp"
 
 namespace ibtwin::fabric {
 namespace {

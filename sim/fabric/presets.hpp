@@ -1,8 +1,8 @@
 // Gives a new fabric the settings, counters and tables that its files state.
 #pragma once
 
-#include "ibtwin/fabric/fabric.hpp"
-#include "ibtwin/topology/topology.hpp"
+#include "sim/fabric/fabric.hpp"
+#include "sim/topology/topology.hpp"
 
 namespace ibtwin::fabric {
 

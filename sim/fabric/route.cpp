@@ -1,4 +1,4 @@
-#include "ibtwin/fabric/route.hpp"
+#include "sim/fabric/route.hpp"
 
 #include <algorithm>
 

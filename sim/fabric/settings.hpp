@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "ibtwin/wire/mad.hpp"
+#include "sim/wire/mad.hpp"
 
 namespace ibtwin::fabric {
 

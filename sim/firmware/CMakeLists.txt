@@ -1,1 +1,1 @@
-ibtwin_layer(firmware ibtwin_fabric)
+ibtwin_layer(firmware USES fabric)

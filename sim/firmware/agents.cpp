@@ -1,7 +1,7 @@
-#include "ibtwin/firmware/agents.hpp"
+#include "sim/firmware/agents.hpp"
 
-#include "ibtwin/firmware/congestion.hpp"
-#include "ibtwin/firmware/vendor.hpp"
+#include "sim/firmware/congestion.hpp"
+#include "sim/firmware/vendor.hpp"
 
 namespace ibtwin::firmware {
 

@@ -1,10 +1,10 @@
 // The firmware of all nodes: decides which agent, if any, takes a MAD.
 #pragma once
 
-#include "ibtwin/fabric/fabric.hpp"
-#include "ibtwin/firmware/pma.hpp"
-#include "ibtwin/firmware/sma.hpp"
-#include "ibtwin/firmware/traps.hpp"
+#include "sim/fabric/fabric.hpp"
+#include "sim/firmware/pma.hpp"
+#include "sim/firmware/sma.hpp"
+#include "sim/firmware/traps.hpp"
 
 namespace ibtwin::firmware {
 

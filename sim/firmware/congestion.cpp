@@ -1,8 +1,8 @@
-#include "ibtwin/firmware/congestion.hpp"
+#include "sim/firmware/congestion.hpp"
 
-#include "ibtwin/fabric/observer.hpp"
-#include "ibtwin/firmware/request.hpp"
-#include "ibtwin/wire/congestion.hpp"
+#include "sim/fabric/observer.hpp"
+#include "sim/firmware/request.hpp"
+#include "sim/wire/congestion.hpp"
 
 namespace ibtwin::firmware {
 namespace {

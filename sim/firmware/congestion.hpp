@@ -1,7 +1,7 @@
 // The congestion control agent (IBA vol. 1, A10.4). It keeps settings; no packet is ever marked.
 #pragma once
 
-#include "ibtwin/fabric/fabric.hpp"
+#include "sim/fabric/fabric.hpp"
 
 namespace ibtwin::firmware {
 

@@ -1,4 +1,4 @@
-#include "ibtwin/firmware/counter_groups.hpp"
+#include "sim/firmware/counter_groups.hpp"
 
 #include <algorithm>
 #include <array>

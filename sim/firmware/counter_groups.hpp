@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "ibtwin/fabric/counters.hpp"
-#include "ibtwin/fabric/node.hpp"
-#include "ibtwin/wire/performance.hpp"
+#include "sim/fabric/counters.hpp"
+#include "sim/fabric/node.hpp"
+#include "sim/wire/performance.hpp"
 
 namespace ibtwin::firmware {
 

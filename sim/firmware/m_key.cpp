@@ -1,7 +1,7 @@
-#include "ibtwin/firmware/m_key.hpp"
+#include "sim/firmware/m_key.hpp"
 
-#include "ibtwin/fabric/keys.hpp"
-#include "ibtwin/fabric/observer.hpp"
+#include "sim/fabric/keys.hpp"
+#include "sim/fabric/observer.hpp"
 
 namespace ibtwin::firmware {
 

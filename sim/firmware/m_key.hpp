@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "ibtwin/firmware/traps.hpp"
+#include "sim/firmware/traps.hpp"
 
 namespace ibtwin::firmware {
 

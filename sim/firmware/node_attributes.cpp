@@ -1,4 +1,4 @@
-#include "ibtwin/firmware/node_attributes.hpp"
+#include "sim/firmware/node_attributes.hpp"
 
 namespace ibtwin::firmware {
 

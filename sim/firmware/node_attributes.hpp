@@ -1,7 +1,7 @@
 // The SMA's attributes that describe a whole node.
 #pragma once
 
-#include "ibtwin/firmware/request.hpp"
+#include "sim/firmware/request.hpp"
 
 namespace ibtwin::firmware {
 

@@ -1,4 +1,4 @@
-#include "ibtwin/firmware/notices.hpp"
+#include "sim/firmware/notices.hpp"
 
 namespace ibtwin::firmware {
 namespace {

@@ -1,8 +1,8 @@
 // What each trap says.
 #pragma once
 
-#include "ibtwin/fabric/fabric.hpp"
-#include "ibtwin/wire/notice.hpp"
+#include "sim/fabric/fabric.hpp"
+#include "sim/wire/notice.hpp"
 
 namespace ibtwin::firmware {
 

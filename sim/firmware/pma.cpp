@@ -1,6 +1,6 @@
-#include "ibtwin/firmware/pma.hpp"
+#include "sim/firmware/pma.hpp"
 
-#include "ibtwin/firmware/counter_groups.hpp"
+#include "sim/firmware/counter_groups.hpp"
 
 namespace ibtwin::firmware {
 namespace {

@@ -1,7 +1,7 @@
 // The performance management agent (IBA vol. 1, 16.1).
 #pragma once
 
-#include "ibtwin/firmware/samples.hpp"
+#include "sim/firmware/samples.hpp"
 
 namespace ibtwin::firmware {
 

@@ -1,8 +1,8 @@
-#include "ibtwin/firmware/port_attributes.hpp"
+#include "sim/firmware/port_attributes.hpp"
 
 #include <utility>
 
-#include "ibtwin/fabric/links.hpp"
+#include "sim/fabric/links.hpp"
 
 namespace ibtwin::firmware {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "ibtwin/firmware/request.hpp"
+#include "sim/firmware/request.hpp"
 
 namespace ibtwin::firmware {
 

@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "ibtwin/fabric/fabric.hpp"
-#include "ibtwin/wire/performance.hpp"
-#include "ibtwin/wire/smp.hpp"
+#include "sim/fabric/fabric.hpp"
+#include "sim/wire/performance.hpp"
+#include "sim/wire/smp.hpp"
 
 namespace ibtwin::firmware {
 

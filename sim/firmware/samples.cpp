@@ -1,4 +1,4 @@
-#include "ibtwin/firmware/samples.hpp"
+#include "sim/firmware/samples.hpp"
 
 namespace ibtwin::firmware {
 namespace {

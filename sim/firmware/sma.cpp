@@ -1,7 +1,7 @@
-#include "ibtwin/firmware/sma.hpp"
+#include "sim/firmware/sma.hpp"
 
-#include "ibtwin/firmware/node_attributes.hpp"
-#include "ibtwin/firmware/table_attributes.hpp"
+#include "sim/firmware/node_attributes.hpp"
+#include "sim/firmware/table_attributes.hpp"
 
 namespace ibtwin::firmware {
 

@@ -1,9 +1,9 @@
 // The subnet management agent (IBA vol. 1, 14.3).
 #pragma once
 
-#include "ibtwin/firmware/m_key.hpp"
-#include "ibtwin/firmware/port_attributes.hpp"
-#include "ibtwin/firmware/request.hpp"
+#include "sim/firmware/m_key.hpp"
+#include "sim/firmware/port_attributes.hpp"
+#include "sim/firmware/request.hpp"
 
 namespace ibtwin::firmware {
 

@@ -1,4 +1,4 @@
-#include "ibtwin/firmware/table_attributes.hpp"
+#include "sim/firmware/table_attributes.hpp"
 
 namespace ibtwin::firmware {
 namespace {

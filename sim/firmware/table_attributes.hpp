@@ -1,7 +1,7 @@
 // The SMA's tables, which the attribute modifier addresses a block at a time.
 #pragma once
 
-#include "ibtwin/firmware/request.hpp"
+#include "sim/firmware/request.hpp"
 
 namespace ibtwin::firmware {
 

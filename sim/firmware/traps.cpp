@@ -1,7 +1,7 @@
-#include "ibtwin/firmware/traps.hpp"
+#include "sim/firmware/traps.hpp"
 
-#include "ibtwin/fabric/forwarding.hpp"
-#include "ibtwin/firmware/notices.hpp"
+#include "sim/fabric/forwarding.hpp"
+#include "sim/firmware/notices.hpp"
 
 namespace ibtwin::firmware {
 namespace {

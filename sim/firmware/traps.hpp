@@ -4,8 +4,8 @@
 #include <map>
 #include <utility>
 
-#include "ibtwin/fabric/fabric.hpp"
-#include "ibtwin/wire/notice.hpp"
+#include "sim/fabric/fabric.hpp"
+#include "sim/wire/notice.hpp"
 
 namespace ibtwin::firmware {
 

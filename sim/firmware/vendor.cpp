@@ -1,7 +1,7 @@
-#include "ibtwin/firmware/vendor.hpp"
+#include "sim/firmware/vendor.hpp"
 
-#include "ibtwin/firmware/request.hpp"
-#include "ibtwin/wire/vendor.hpp"
+#include "sim/firmware/request.hpp"
+#include "sim/wire/vendor.hpp"
 
 namespace ibtwin::firmware {
 namespace {

@@ -1,7 +1,7 @@
 // The agent of Mellanox's vendor class 0x0a.
 #pragma once
 
-#include "ibtwin/fabric/fabric.hpp"
+#include "sim/fabric/fabric.hpp"
 
 namespace ibtwin::firmware {
 

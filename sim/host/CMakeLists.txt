@@ -1,1 +1,1 @@
-ibtwin_layer(host ibtwin_fabric)
+ibtwin_layer(host USES fabric)

@@ -1,4 +1,4 @@
-#include "ibtwin/host/devices.hpp"
+#include "sim/host/devices.hpp"
 
 namespace ibtwin::host {
 

@@ -1,13 +1,13 @@
-#include "ibtwin/host/kernel.hpp"
+#include "sim/host/kernel.hpp"
 
-#include "ibtwin/host/agent.hpp"
-#include "ibtwin/host/losses.hpp"
+#include "sim/host/mad/agent.hpp"
+#include "sim/host/mad/losses.hpp"
 
 namespace ibtwin::host {
 
 Kernel::Kernel(const topology::Topology& topology, const topology::Hosts& hosts,
                fabric::Fabric& fabric)
-    : topology_(topology), hosts_(hosts), fabric_(fabric), mishaps_(std::make_unique<Mishaps>()) {
+    : topology_(topology), hosts_(hosts), fabric_(fabric), findings_(std::make_unique<Findings>()) {
   fabric.attach(*this);
 }
 
@@ -39,7 +39,8 @@ void Kernel::note_loss(fabric::PortId at, fabric::Loss reason, const fabric::Pac
   if (wire::is_response(packet.mad)) return;
   Agent* sender = sender_of(packet);
   if (sender == nullptr) return;
-  if (const auto mishap = mishap_behind(sender->port(), at, reason, packet)) sender->note(*mishap);
+  if (const auto finding = finding_behind(sender->port(), at, reason, packet))
+    sender->note(*finding);
 }
 
 void Kernel::audit() {

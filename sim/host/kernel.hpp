@@ -4,12 +4,12 @@
 #include <memory>
 #include <unordered_map>
 
-#include "ibtwin/host/devices.hpp"
-#include "ibtwin/host/mad_port.hpp"
+#include "sim/host/devices.hpp"
+#include "sim/host/mad/mad_port.hpp"
 
 namespace ibtwin::host {
 
-class Mishaps;
+class Findings;
 
 /// Programs enter through UmadFile, IssmFile and Sysfs, all of which it must outlive.
 class Kernel final : public fabric::HostSide {
@@ -30,8 +30,8 @@ class Kernel final : public fabric::HostSide {
   /// The agent that sent a request, or null if it is gone or firmware sent it.
   [[nodiscard]] Agent* sender_of(const fabric::Packet& request) const;
 
-  [[nodiscard]] Mishaps& mishaps() { return *mishaps_; }
-  /// Adds to the mishaps what programs that are still running have left undone for too long.
+  [[nodiscard]] Findings& findings() { return *findings_; }
+  /// Adds to the findings what programs that are still running have left undone for too long.
   void audit();
 
   /// Whether a request that nothing can answer any more times out at once.
@@ -44,7 +44,7 @@ class Kernel final : public fabric::HostSide {
   const topology::Topology& topology_;
   const topology::Hosts& hosts_;
   fabric::Fabric& fabric_;
-  std::unique_ptr<Mishaps> mishaps_;
+  std::unique_ptr<Findings> findings_;
   bool skips_timeouts_ = false;
   // Made at first use: on most hosts of a large fabric nothing ever runs.
   std::unordered_map<HostId, TidOwners> tid_owners_;

@@ -1,25 +1,25 @@
-#include "ibtwin/inspect/findings.hpp"
+#include "sim/inspect/findings.hpp"
 
 #include <fmt/core.h>
 
-#include "ibtwin/host/mishaps.hpp"
-#include "ibtwin/inspect/mad_words.hpp"
-#include "ibtwin/wire/rmpp.hpp"
-#include "ibtwin/wire/sa_records.hpp"
-#include "ibtwin/wire/smp.hpp"
+#include "sim/host/findings.hpp"
+#include "sim/inspect/trace/mad_words.hpp"
+#include "sim/wire/rmpp.hpp"
+#include "sim/wire/sa_records.hpp"
+#include "sim/wire/smp.hpp"
 
 namespace ibtwin::inspect {
 namespace {
 
-using host::Mishap;
+using host::Finding;
 
 constexpr std::string_view life_without_an_sm =
     "without one there are no LIDs, no routes and no SA. Start opensm, or use --sm builtin or "
     "--sm opensm; until then only directed routes (-D) work.";
 constexpr std::string_view how_to_get_an_sm = "Start opensm, or use --sm builtin or --sm opensm";
 
-std::string_view mishap_name(Mishap::Kind kind) {
-  using enum Mishap::Kind;
+std::string_view finding_name(Finding::Kind kind) {
+  using enum Finding::Kind;
   switch (kind) {
     case short_buffer: return "short-buffer";
     case duplicate_tid: return "duplicate-tid";
@@ -94,62 +94,62 @@ std::string_view advice_on_refusal(const wire::Mad& request, wire::Status status
   }
 }
 
-std::string about_reading(const Mishap& mishap) {
-  using enum Mishap::Kind;
-  if (mishap.kind == short_buffer) {
+std::string about_reading(const Finding& finding) {
+  using enum Finding::Kind;
+  if (finding.kind == short_buffer) {
     return fmt::format(
         "Read a message of {} bytes into a buffer of {} again and again. It stays at the "
         "head of the queue until it fits: after ENOSPC, offer the length that umad_recv gave back.",
-        mishap.amount, mishap.room);
+        finding.amount, finding.room);
   }
-  if (mishap.kind == unread_queue) {
+  if (finding.kind == unread_queue) {
     return fmt::format(
         "Never read its queue, in which {} messages were waiting. Responses and timeout "
         "reports pile up there: read them with umad_recv, or send with timeout 0.",
-        mishap.amount);
+        finding.amount);
   }
-  if (mishap.kind == full_queue) {
+  if (finding.kind == full_queue) {
     return fmt::format(
         "Left more than {} messages unread, so further MADs were dropped. Read the "
         "queue with umad_recv as fast as it fills.",
-        mishap.amount);
+        finding.amount);
   }
   return fmt::format(
       "Got only the first segment of {}, whose PayloadLength is {}, because its agent has "
       "no RMPP and acknowledged nothing. Register with rmpp_version 1 to get the whole reply.",
-      title_of(mishap.packet.mad), mishap.packet.mad.get(wire::rmpp::payload_length));
+      title_of(finding.packet.mad), finding.packet.mad.get(wire::rmpp::payload_length));
 }
 
-std::string about_missing_sm(const Mishap& mishap, const std::string& port) {
-  const std::string sent = fmt::format("Sent {} to LID {}", title_of(mishap.packet.mad),
-                                       raw(mishap.packet.envelope.destination));
-  if (mishap.kind == Mishap::Kind::port_unmanaged) {
+std::string about_missing_sm(const Finding& finding, const std::string& port) {
+  const std::string sent = fmt::format("Sent {} to LID {}", title_of(finding.packet.mad),
+                                       raw(finding.packet.envelope.destination));
+  if (finding.kind == Finding::Kind::port_unmanaged) {
     return fmt::format("{}, but no subnet manager has brought {} up: {}", sent, port,
                        life_without_an_sm);
   }
-  if (mishap.kind == Mishap::Kind::sm_gone) {
+  if (finding.kind == Finding::Kind::sm_gone) {
     return fmt::format("{}, where the subnet manager no longer runs, and the SA is part of it. {}.",
                        sent, how_to_get_an_sm);
   }
   return fmt::format(
       "{}, where no subnet manager runs. Send SA requests to the port's sm_lid, which is {}.", sent,
-      mishap.amount);
+      finding.amount);
 }
 
-std::string explain_mishap(const host::Mishaps::Entry& entry, const fabric::Fabric& fabric,
-                           const Names& names) {
-  using enum Mishap::Kind;
-  const Mishap& mishap = entry.first;
-  const wire::Mad& mad = mishap.packet.mad;
+std::string explain_finding(const host::Findings::Entry& entry, const fabric::Fabric& fabric,
+                            const Names& names) {
+  using enum Finding::Kind;
+  const Finding& finding = entry.first;
+  const wire::Mad& mad = finding.packet.mad;
   const std::string title = title_of(mad);
-  switch (mishap.kind) {
+  switch (finding.kind) {
     case short_buffer:
     case unread_queue:
     case full_queue:
-    case reply_needs_rmpp: return about_reading(mishap);
+    case reply_needs_rmpp: return about_reading(finding);
     case port_unmanaged:
     case sm_gone:
-    case not_the_sm: return about_missing_sm(mishap, names.of(entry.culprit.port));
+    case not_the_sm: return about_missing_sm(finding, names.of(entry.culprit.port));
     case duplicate_tid:
       return fmt::format(
           "Sent {} with transaction id {:#x} while an earlier request with it was "
@@ -160,7 +160,7 @@ std::string explain_mishap(const host::Mishaps::Entry& entry, const fabric::Fabr
       return fmt::format(
           "Sent the response {} with a timeout of {} ms. Nothing answers a response, so it "
           "comes back as a read of 24 bytes with status ETIMEDOUT: send responses with timeout 0.",
-          title, static_cast<std::int32_t>(mishap.amount));
+          title, static_cast<std::int32_t>(finding.amount));
     case route_refused:
       return fmt::format("Sent {} along the directed route {}, and got EINVAL: {}.", title,
                          directed_path_of(mad),
@@ -169,12 +169,13 @@ std::string explain_mishap(const host::Mishaps::Entry& entry, const fabric::Fabr
       return fmt::format(
           "Sent {} along the directed route {}, and it was dropped at {}: {}. Each number "
           "is the port to leave a node by; `ibnetdiscover -s` shows valid routes.",
-          title, directed_path_of(mad), names.of(mishap.place), words_for(mishap.loss).explanation);
+          title, directed_path_of(mad), names.of(finding.place),
+          words_for(finding.loss).explanation);
     case sa_refusal:
       return fmt::format("The SA refused {}({}) with status {}. {}.", method_name(mad),
                          attribute_name(mad),
-                         status_words(wire::MgmtClass::administration, mishap.status),
-                         advice_on_refusal(mad, mishap.status));
+                         status_words(wire::MgmtClass::administration, finding.status),
+                         advice_on_refusal(mad, finding.status));
     case unused_p_key_index:
       return fmt::format(
           "Sent {} with a pkey_index that names no entry in the P_Key table of {}, so the "
@@ -188,30 +189,30 @@ std::string explain_mishap(const host::Mishaps::Entry& entry, const fabric::Fabr
 
 std::vector<UmadFinding> umad_findings(host::Kernel& kernel, const Names& names) {
   kernel.audit();
-  const host::Mishaps& mishaps = kernel.mishaps();
+  const host::Findings& found = kernel.findings();
   std::vector<UmadFinding> findings;
-  for (const host::Mishaps::Entry& entry : mishaps.entries()) {
-    findings.push_back({.kind = mishap_name(entry.first.kind),
+  for (const host::Findings::Entry& entry : found.entries()) {
+    findings.push_back({.kind = finding_name(entry.first.kind),
                         // The agents of Python and `ctl` are no process.
                         .process = entry.culprit.pid == 0 ? "agent" : entry.culprit.process,
                         .pid = entry.culprit.pid,
                         .host = kernel.hosts()[entry.culprit.host].name,
                         .count = entry.count,
                         .time = entry.time,
-                        .message = explain_mishap(entry, kernel.fabric(), names)});
+                        .message = explain_finding(entry, kernel.fabric(), names)});
   }
-  if (mishaps.left_out() > 0) {
+  if (found.left_out() > 0) {
     findings.push_back({.kind = "more",
-                        .count = mishaps.left_out(),
+                        .count = found.left_out(),
                         .time = findings.back().time,
                         .message = fmt::format("Only the first {} different findings are kept.",
-                                               host::Mishaps::max_entries)});
+                                               host::Findings::max_entries)});
   }
   return findings;
 }
 
 std::optional<std::string> hint_about_missing_sm(host::Kernel& kernel, const Names& names) {
-  const fabric::PortId id = kernel.mishaps().port_seen_without_sm();
+  const fabric::PortId id = kernel.findings().port_seen_without_sm();
   if (id == fabric::PortId::none || kernel.fabric()[id].state() != wire::PortState::init)
     return std::nullopt;
   return without_controls(

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "ibtwin/host/kernel.hpp"
-#include "ibtwin/inspect/names.hpp"
+#include "sim/host/kernel.hpp"
+#include "sim/inspect/names.hpp"
 
 namespace ibtwin::inspect {
 

@@ -1,10 +1,10 @@
-#include "ibtwin/inspect/names.hpp"
+#include "sim/inspect/names.hpp"
 
 #include <fmt/core.h>
 
 #include <charconv>
 
-#include "ibtwin/topology/cursor.hpp"
+#include "sim/topology/formats/text/cursor.hpp"
 
 namespace ibtwin::inspect {
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "ibtwin/fabric/fabric.hpp"
-#include "ibtwin/topology/hosts.hpp"
+#include "sim/fabric/fabric.hpp"
+#include "sim/topology/hosts.hpp"
 
 namespace ibtwin::inspect {
 

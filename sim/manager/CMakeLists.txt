@@ -1,1 +1,1 @@
-ibtwin_layer(manager ibtwin_host)
+ibtwin_layer(manager USES host)

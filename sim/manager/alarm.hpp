@@ -4,7 +4,7 @@
 #include <functional>
 #include <utility>
 
-#include "ibtwin/fabric/clock.hpp"
+#include "sim/fabric/clock.hpp"
 
 namespace ibtwin::manager {
 

@@ -1,9 +1,9 @@
-#include "ibtwin/manager/mailbox.hpp"
+#include "sim/manager/mailbox.hpp"
 
 #include <algorithm>
 #include <cstring>
 
-#include "ibtwin/wire/rmpp.hpp"
+#include "sim/wire/rmpp.hpp"
 
 namespace ibtwin::manager {
 

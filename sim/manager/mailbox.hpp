@@ -4,8 +4,8 @@
 #include <functional>
 #include <initializer_list>
 
-#include "ibtwin/host/umad_file.hpp"
-#include "ibtwin/manager/alarm.hpp"
+#include "sim/host/mad/umad_file.hpp"
+#include "sim/manager/alarm.hpp"
 
 namespace ibtwin::manager {
 

@@ -1,11 +1,11 @@
-#include "ibtwin/manager/manager.hpp"
+#include "sim/manager/manager.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <list>
 
-#include "ibtwin/manager/subnet_manager.hpp"
+#include "sim/manager/sm/subnet_manager.hpp"
 
 namespace ibtwin::manager {
 

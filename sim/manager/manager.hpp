@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "ibtwin/fabric/packet.hpp"
+#include "sim/fabric/packet.hpp"
 
 namespace ibtwin::host {
 class Kernel;

@@ -1,4 +1,4 @@
-#include "ibtwin/scenario.hpp"
+#include "sim/scenario/include/ibtwin/scenario.hpp"
 
 #include <dlfcn.h>
 #include <spawn.h>
@@ -6,9 +6,9 @@
 
 #include <thread>
 
-#include "ibtwin/server/frames.hpp"
-#include "ibtwin/server/load_topology.hpp"
-#include "ibtwin/server/twin.hpp"
+#include "sim/transport/frames.hpp"
+#include "sim/twin/load_topology.hpp"
+#include "sim/twin/twin.hpp"
 
 namespace ibtwin {
 namespace {
@@ -22,8 +22,8 @@ std::filesystem::path own_library() {
   return std::filesystem::canonical(found.dli_fname);
 }
 
-std::string captured(const server::Descriptor& memfd) {
-  return std::string(server::text_of(server::contents_of(*memfd)));
+std::string captured(const os::Descriptor& memfd) {
+  return std::string(transport::text_of(transport::contents_of(*memfd)));
 }
 
 }  // namespace
@@ -31,15 +31,15 @@ std::string captured(const server::Descriptor& memfd) {
 struct Scenario::State {
   explicit State(const Options& options)
       : is_manual(options.manual_clock),
-        twin(server::load_topology({.name = options.topology}),
-             {.shim = server::find_shim(library),
-              .sm = server::parse_sm(options.sm),
+        twin(twin::load_topology({.name = options.topology}),
+             {.shim = twin::find_shim(library),
+              .sm = twin::parse_sm(options.sm),
               .seed = options.seed,
-              .pace = is_manual ? server::Pace::manual : server::Pace::real}) {}
+              .pace = is_manual ? simulation::Pace::manual : simulation::Pace::real}) {}
 
   std::filesystem::path library = own_library();
   bool is_manual;
-  server::Twin twin;
+  twin::Twin twin;
 };
 
 Scenario::Scenario() : Scenario(Options{}) {}
@@ -50,15 +50,15 @@ Scenario::Scenario(const Options& options) : state_(std::make_unique<State>(opti
 
 Scenario::~Scenario() = default;
 
-json Scenario::call(const std::string& verb, const json& arguments) {
+json Scenario::call(const std::string& command, const json& arguments) {
   const json response =
-      json::parse(state_->twin.respond(json{{"verb", verb}, {"arguments", arguments}}.dump()));
+      json::parse(state_->twin.respond(json{{"verb", command}, {"arguments", arguments}}.dump()));
   if (response.contains("error")) throw Error(response["error"].get<std::string>());
   return response["result"];
 }
 
-unsigned Scenario::inject(const std::string& verb, const json& arguments) {
-  return call(verb, arguments).at("fault");
+unsigned Scenario::inject(const std::string& command, const json& arguments) {
+  return call(command, arguments).at("fault");
 }
 void Scenario::undo(unsigned fault) { call("undo", {{"fault", fault}}); }
 void Scenario::unplug(const std::string& port) { call("unplug", {{"port", port}}); }
@@ -99,13 +99,13 @@ std::vector<std::string> Scenario::command(const std::string& host,
   if (state_->is_manual)
     throw Error("programs keep real time, and this fabric has the manual clock");
   if (words.empty()) throw Error("the command is missing");
-  const server::Seat seat = state_->twin.seat(host);
+  const os::ClientEnvironment client = state_->twin.client(host);
   std::vector<std::string> line{state_->library.parent_path().parent_path() / "bin" / "ibtwin",
                                 "exec",
                                 "--socket",
-                                seat.socket,
+                                client.socket,
                                 "--host",
-                                seat.host,
+                                client.host,
                                 "--"};
   line.insert(line.end(), words.begin(), words.end());
   return line;
@@ -115,8 +115,8 @@ Scenario::Finished Scenario::run(const std::string& host, const std::vector<std:
   std::vector<std::string> line = command(host, words);
   std::vector<char*> arguments(line.size() + 1);
   std::ranges::transform(line, arguments.begin(), [](std::string& word) { return word.data(); });
-  const server::Descriptor out = server::memfd_with({});
-  const server::Descriptor err = server::memfd_with({});
+  const os::Descriptor out = transport::memfd_with({});
+  const os::Descriptor err = transport::memfd_with({});
   posix_spawn_file_actions_t streams;
   posix_spawn_file_actions_init(&streams);
   posix_spawn_file_actions_addopen(&streams, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -125,7 +125,7 @@ Scenario::Finished Scenario::run(const std::string& host, const std::vector<std:
   pid_t child = 0;
   const int error = posix_spawn(&child, arguments[0], &streams, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&streams);
-  if (error != 0) server::fail_with_errno("cannot start " + line[0], error);
+  if (error != 0) os::fail_with_errno("cannot start " + line[0], error);
   int state = 0;
   TEMP_FAILURE_RETRY(waitpid(child, &state, 0));
   return {.status = WIFSIGNALED(state) ? 128 + WTERMSIG(state) : WEXITSTATUS(state),

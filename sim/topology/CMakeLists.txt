@@ -7,10 +7,10 @@ function(ibtwin_embed_topologies target)
     file(READ ${path} text)
     string(APPEND BUILT_IN_ROWS "BuiltIn{\"${name}\", R\"net(${text})net\"},\n")
   endforeach()
-  configure_file(built_in.cpp.in built_in.cpp @ONLY)
+  configure_file(generators/built_in.cpp.in built_in.cpp @ONLY)
   target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/built_in.cpp)
 endfunction()
 
-ibtwin_layer(topology ibtwin_wire fmt::fmt PRIVATE Boost::headers nlohmann_json::nlohmann_json
-             ZLIB::ZLIB)
+ibtwin_layer(topology USES wire
+             LIBRARIES fmt::fmt PRIVATE Boost::headers nlohmann_json::nlohmann_json ZLIB::ZLIB)
 ibtwin_embed_topologies(ibtwin_topology)

@@ -1,4 +1,4 @@
-#include "ibtwin/topology/device_model.hpp"
+#include "sim/topology/device_model.hpp"
 
 #include <algorithm>
 #include <array>

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "ibtwin/topology/topology.hpp"
-#include "ibtwin/wire/port_info.hpp"
+#include "sim/topology/topology.hpp"
+#include "sim/wire/port_info.hpp"
 
 namespace ibtwin::topology {
 

@@ -5,8 +5,8 @@
 #include <boost/graph/adjacency_list.hpp>
 #include <unordered_map>
 
-#include "ibtwin/topology/presets.hpp"
-#include "ibtwin/topology/topology.hpp"
+#include "sim/topology/presets.hpp"
+#include "sim/topology/topology.hpp"
 
 namespace ibtwin::topology {
 

@@ -1,4 +1,4 @@
-#include "ibtwin/topology/hosts.hpp"
+#include "sim/topology/hosts.hpp"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 #include <charconv>
 #include <unordered_set>
 
-#include "ibtwin/topology/cursor.hpp"
-#include "ibtwin/topology/device_model.hpp"
-#include "ibtwin/topology/nearest.hpp"
+#include "sim/topology/device_model.hpp"
+#include "sim/topology/formats/text/cursor.hpp"
+#include "sim/topology/nearest.hpp"
 
 namespace ibtwin::topology {
 namespace {

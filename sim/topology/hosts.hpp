@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "ibtwin/topology/topology.hpp"
+#include "sim/topology/topology.hpp"
 
 namespace ibtwin {
 

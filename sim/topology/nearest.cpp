@@ -1,4 +1,4 @@
-#include "ibtwin/topology/nearest.hpp"
+#include "sim/topology/nearest.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "ibtwin/topology/cursor.hpp"
+#include "sim/topology/formats/text/cursor.hpp"
 
 namespace ibtwin::topology {
 namespace {

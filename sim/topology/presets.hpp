@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "ibtwin/topology/topology.hpp"
+#include "sim/topology/topology.hpp"
 
 namespace ibtwin::topology {
 

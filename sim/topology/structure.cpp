@@ -1,4 +1,4 @@
-#include "ibtwin/topology/structure.hpp"
+#include "sim/topology/structure.hpp"
 
 #include <algorithm>
 #include <boost/graph/adjacency_list.hpp>

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "ibtwin/topology/topology.hpp"
+#include "sim/topology/topology.hpp"
 
 namespace ibtwin::topology {
 

@@ -1,4 +1,4 @@
-#include "ibtwin/topology/subnets.hpp"
+#include "sim/topology/subnets.hpp"
 
 namespace ibtwin::topology {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "ibtwin/topology/topology.hpp"
+#include "sim/topology/topology.hpp"
 
 namespace ibtwin::topology {
 

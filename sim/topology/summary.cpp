@@ -1,9 +1,9 @@
-#include "ibtwin/topology/summary.hpp"
+#include "sim/topology/summary.hpp"
 
 #include <set>
 
-#include "ibtwin/topology/hosts.hpp"
-#include "ibtwin/topology/subnets.hpp"
+#include "sim/topology/hosts.hpp"
+#include "sim/topology/subnets.hpp"
 
 namespace ibtwin::topology {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "ibtwin/topology/structure.hpp"
-#include "ibtwin/topology/topology.hpp"
+#include "sim/topology/structure.hpp"
+#include "sim/topology/topology.hpp"
 
 namespace ibtwin::topology {
 

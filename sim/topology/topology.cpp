@@ -1,4 +1,4 @@
-#include "ibtwin/topology/topology.hpp"
+#include "sim/topology/topology.hpp"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 #include <span>
 #include <utility>
 
-#include "ibtwin/topology/encoding.hpp"
-#include "ibtwin/topology/graph.hpp"
+#include "sim/topology/formats/text/encoding.hpp"
+#include "sim/topology/graph.hpp"
 
 namespace ibtwin::topology {
 namespace {

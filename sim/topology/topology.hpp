@@ -6,24 +6,18 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "ibtwin/wire/ids.hpp"
-#include "ibtwin/wire/rate.hpp"
+#include "sim/error.hpp"
+#include "sim/wire/ids.hpp"
+#include "sim/wire/rate.hpp"
 
 namespace ibtwin {
 
 /// Nodes are numbered in the order they were added, in a topology and in its live fabric alike.
 enum class NodeId : std::uint32_t {};
-
-/// Something the user asked for cannot be done. The text is complete and fit to show.
-class Error : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 namespace topology {
 

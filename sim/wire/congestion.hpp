@@ -1,7 +1,7 @@
 // Congestion control attributes (IBA vol. 1, annex A10).
 #pragma once
 
-#include "ibtwin/wire/mad.hpp"
+#include "sim/wire/mad.hpp"
 
 namespace ibtwin::wire {
 

@@ -1,8 +1,8 @@
 // The management datagram and its common header (IBA vol. 1, 13.4).
 #pragma once
 
-#include "ibtwin/wire/field.hpp"
-#include "ibtwin/wire/ids.hpp"
+#include "sim/wire/field.hpp"
+#include "sim/wire/ids.hpp"
 
 namespace ibtwin::wire {
 

@@ -1,7 +1,7 @@
 // The Notice that an SMA's trap carries (IBA vol. 1, 13.4.8.2 and 14.2.5.1).
 #pragma once
 
-#include "ibtwin/wire/smp.hpp"
+#include "sim/wire/smp.hpp"
 
 namespace ibtwin::wire {
 

@@ -1,7 +1,7 @@
 // Performance management attributes (IBA vol. 1, 16.1).
 #pragma once
 
-#include "ibtwin/wire/mad.hpp"
+#include "sim/wire/mad.hpp"
 
 namespace ibtwin::wire {
 

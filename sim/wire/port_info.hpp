@@ -1,7 +1,7 @@
 // PortInfo (IBA vol. 1, 14.2.5.6) and the attributes that extend it.
 #pragma once
 
-#include "ibtwin/wire/smp.hpp"
+#include "sim/wire/smp.hpp"
 
 namespace ibtwin::wire {
 

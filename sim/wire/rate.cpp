@@ -1,4 +1,4 @@
-#include "ibtwin/wire/rate.hpp"
+#include "sim/wire/rate.hpp"
 
 #include <algorithm>
 #include <array>

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "ibtwin/wire/ids.hpp"
+#include "sim/wire/ids.hpp"
 
 namespace ibtwin {
 

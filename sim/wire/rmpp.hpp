@@ -1,7 +1,7 @@
 // The reliable multi-packet protocol's header (IBA vol. 1, 13.6.2).
 #pragma once
 
-#include "ibtwin/wire/mad.hpp"
+#include "sim/wire/mad.hpp"
 
 namespace ibtwin::wire::rmpp {
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "ibtwin/wire/mad.hpp"
+#include "sim/wire/mad.hpp"
 
 namespace ibtwin::wire::sa {
 

@@ -1,7 +1,7 @@
 // The records of subnet administration (IBA vol. 1, 15.2.5).
 #pragma once
 
-#include "ibtwin/wire/sa.hpp"
+#include "sim/wire/sa.hpp"
 
 namespace ibtwin::wire::sa {
 

@@ -1,7 +1,7 @@
 // SMInfo (IBA vol. 1, 14.2.5.13).
 #pragma once
 
-#include "ibtwin/wire/smp.hpp"
+#include "sim/wire/smp.hpp"
 
 namespace ibtwin::wire {
 

@@ -1,7 +1,7 @@
 // Subnet management packets (IBA vol. 1, 14.2.1) and their smaller attributes (14.2.5).
 #pragma once
 
-#include "ibtwin/wire/mad.hpp"
+#include "sim/wire/mad.hpp"
 
 namespace ibtwin::wire {
 

@@ -1,7 +1,7 @@
 // The attributes of Mellanox's class 0x0a that vendstat and ibdiagnet know.
 #pragma once
 
-#include "ibtwin/wire/mad.hpp"
+#include "sim/wire/mad.hpp"
 
 namespace ibtwin::wire {
 

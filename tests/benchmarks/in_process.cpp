@@ -3,10 +3,10 @@
 
 #include <chrono>
 
-#include "ibtwin/host/umad_file.hpp"
-#include "ibtwin/server/frames.hpp"
-#include "ibtwin/server/simulation.hpp"
-#include "ibtwin/topology/generators.hpp"
+#include "sim/host/mad/umad_file.hpp"
+#include "sim/simulation/simulation.hpp"
+#include "sim/topology/generators/generators.hpp"
+#include "sim/transport/frames.hpp"
 
 namespace {
 
@@ -35,7 +35,7 @@ Request get_node_info(std::initializer_list<unsigned> route) {
 
 double round_trips_a_second() {
   constexpr unsigned count = 500'000;
-  server::Simulation simulation(topology::generate("fat-tree3", {{"k", "12"}}));
+  simulation::Simulation simulation(topology::generate("fat-tree3", {{"k", "12"}}));
   host::UmadFile file(simulation.kernel, simulation.kernel.ports(HostId{}).front());
   ib_user_mad_reg_req2 agent{.mgmt_class = raw(wire::MgmtClass::directed), .mgmt_class_version = 1};
   if (file.register_agent(agent) != host::ok) throw Error("cannot register an agent");
@@ -44,7 +44,7 @@ double round_trips_a_second() {
   const auto start = std::chrono::steady_clock::now();
   for (unsigned tid = 1; tid <= count; ++tid) {
     request.mad.set(wire::mad::tid, tid);
-    if (file.write(server::bytes_of(request)) != host::ok) throw Error("a write failed");
+    if (file.write(transport::bytes_of(request)) != host::ok) throw Error("a write failed");
     simulation.fabric.run_for({});
     const host::Message* response = file.front();
     if (response == nullptr || response->header.status != 0) throw Error("a response is missing");

@@ -9,9 +9,9 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "ibtwin/host/umad_file.hpp"
-#include "ibtwin/server/load_topology.hpp"
-#include "ibtwin/server/simulation.hpp"
+#include "sim/host/mad/umad_file.hpp"
+#include "sim/simulation/simulation.hpp"
+#include "sim/twin/load_topology.hpp"
 
 namespace {
 
@@ -22,7 +22,7 @@ struct Written {
   wire::Mad mad;
 };
 
-server::Simulation* simulation;
+simulation::Simulation* simulated;
 host::UmadFile* file;
 
 // OpenSM sends SMPs from one thread, receives in another, and has far fewer than these under way.
@@ -35,8 +35,8 @@ std::atomic<std::uint32_t> is_asleep;
 
 /// They are never destroyed, since OpenSM's threads may outlive main.
 void load_fabric() {
-  simulation = new server::Simulation(server::load_topology({.name = std::getenv("FABRIC_FILE")}));
-  file = new host::UmadFile(simulation->kernel, simulation->kernel.ports(HostId{}).front());
+  simulated = new simulation::Simulation(twin::load_topology({.name = std::getenv("FABRIC_FILE")}));
+  file = new host::UmadFile(simulated->kernel, simulated->kernel.ports(HostId{}).front());
 }
 
 void sleep_until_answered() {
@@ -53,7 +53,7 @@ void sleep_until_answered() {
 
 extern "C" int umad_register(int /*port*/, int mgmt_class, int version, std::uint8_t /*rmpp*/,
                              long* /*methods*/) {
-  if (simulation == nullptr) load_fabric();
+  if (simulated == nullptr) load_fabric();
   const auto kind = static_cast<wire::MgmtClass>(mgmt_class);
   ib_user_mad_reg_req2 agent{.qpn = wire::is_subnet_class(kind) ? 0U : 1U,
                              .mgmt_class = raw(kind),
@@ -70,7 +70,7 @@ extern "C" int umad_send(int /*port*/, int agent, Written* request, int /*length
   request->header.retries = retries;
   if (file->write({reinterpret_cast<std::uint8_t*>(request), sizeof *request}) != host::ok)
     return -1;
-  simulation->fabric.run_for({});
+  simulated->fabric.run_for({});
   for (; const host::Message* response = file->front(); file->pop()) {
     responses[answered % responses.size()] = {.header = response->header, .mad = response->mad};
     ++answered;

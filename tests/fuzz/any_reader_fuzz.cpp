@@ -1,6 +1,6 @@
 // Unpacking, encodings, terminal noise and the choice of a format.
-#include "ibtwin/topology/readers.hpp"
 #include "reader_checks.hpp"
+#include "sim/topology/formats/readers.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ibtwin::topology;

@@ -1,22 +1,22 @@
 // Arbitrary frames and shared memory on several connections, as a broken client might leave them.
 #include <sys/mman.h>
 
-#include "ibtwin/server/session.hpp"
-#include "ibtwin/server/simulation.hpp"
 #include "input.hpp"
+#include "sim/simulation/simulation.hpp"
+#include "sim/transport/session.hpp"
 
 namespace {
 
 using namespace ibtwin;
+using os::Descriptor;
 using protocol::Channel;
-using server::Descriptor;
 
 struct Unmap {
   void operator()(Channel* channel) const { munmap(channel, sizeof(Channel)); }
 };
 
 struct Client {
-  explicit Client(server::Sessions& sessions) {
+  explicit Client(transport::Sessions& sessions) {
     std::array<int, 2> ends{};
     socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data());
     near = Descriptor(ends[0]);
@@ -26,8 +26,8 @@ struct Client {
 
   /// The first packet with a memfd of the right size is the reply to open_umad.
   void receive() {
-    server::Frame frame;
-    if (frame.receive(*near) != server::Frame::Outcome::received || channel) return;
+    transport::Frame frame;
+    if (frame.receive(*near) != transport::Frame::Outcome::received || channel) return;
     if (lseek(*frame.attached(), 0, SEEK_END) != sizeof(Channel)) return;
     void* memory =
         mmap(nullptr, sizeof(Channel), PROT_READ | PROT_WRITE, MAP_SHARED, *frame.attached(), 0);
@@ -36,28 +36,28 @@ struct Client {
 
   Descriptor near;
   Descriptor far;
-  std::optional<server::Session> session;
+  std::optional<transport::Session> session;
   std::unique_ptr<Channel, Unmap> channel;
 };
 
 void send_from(Input& input, const Client& client, bool is_framed, bool is_attached) {
-  const protocol::Request request{.verb = protocol::Verb{input.byte() % 18U},
+  const protocol::Request request{.opcode = protocol::Opcode{input.byte() % 18U},
                                   .host = input.byte() % 4U,
                                   .index = input.byte() % 2U,
                                   .no_wait = input.byte() % 2U,
                                   .slot = input.byte() % 17U};
-  const server::Bytes start = is_framed ? server::bytes_of(request) : server::Bytes();
-  const server::Bytes payload = input.bytes(input.byte() * (is_attached ? 16 : 2));
+  const transport::Bytes start = is_framed ? transport::bytes_of(request) : transport::Bytes();
+  const transport::Bytes payload = input.bytes(input.byte() * (is_attached ? 16 : 2));
   const Descriptor memfd(is_attached ? memfd_create("input", 0) : -1);
   if (memfd && write(*memfd, payload.data(), payload.size()) < 0) return;
-  server::send_frame(*client.near, {start, memfd ? server::Bytes() : payload}, *memfd);
+  transport::send_frame(*client.near, {start, memfd ? transport::Bytes() : payload}, *memfd);
 }
 
 void submit(Input& input, Channel& channel) {
   protocol::Submission& submission = channel.submissions[channel.submitted++];
   submission.slot = input.byte() - 1U;  // 0 gives Submission::posted.
   submission.size = input.byte() * 2U;
-  const server::Bytes bytes =
+  const transport::Bytes bytes =
       input.bytes(std::min<std::size_t>(submission.size, protocol::max_in_ring));
   std::ranges::copy(bytes, submission.bytes.begin());
   channel.wants_parcels = 1;
@@ -79,12 +79,12 @@ enum class Step : std::uint8_t { submit = 9, scribble, receive, spin, sleep, fau
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  server::Simulation simulation(two_hosts());
+  simulation::Simulation simulation(two_hosts());
   simulation.start_manager();
   // No tree can be written there, which keeps a run quick and tries that failure as well.
-  server::Sessions sessions(simulation.kernel, "/dev/null/trees");
+  transport::Sessions sessions(simulation.kernel, "/dev/null/trees");
   std::array<std::optional<Client>, 4> clients;
-  server::RealClock::time_point now;
+  transport::RealClock::time_point now;
   for (Input input(data, size); !input.empty();) {
     const std::uint8_t choice = input.byte();
     std::optional<Client>& client = clients[choice % clients.size()];
@@ -107,7 +107,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         break;
       case Step::fault:
         sessions.faults().by_id[0] = {
-            .call = static_cast<server::Call>(input.byte() % 5U), .error = EIO, .remaining = 1};
+            .call = static_cast<host::Call>(input.byte() % 5U), .error = EIO, .remaining = 1};
         break;
       case Step::close: client->near = Descriptor(); break;  // Noticed at another's next frame.
       default:

@@ -1,6 +1,6 @@
 // ibdiagnet's db_csv.
-#include "ibtwin/topology/db_csv_reader.hpp"
 #include "reader_checks.hpp"
+#include "sim/topology/formats/db_csv_reader.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ibtwin::topology;

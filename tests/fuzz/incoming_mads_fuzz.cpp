@@ -1,10 +1,10 @@
 // Arbitrary packets, from one host to the firmware and the agents of the others.
 #include <endian.h>
 
-#include "ibtwin/fabric/forwarding.hpp"
-#include "ibtwin/host/umad_file.hpp"
-#include "ibtwin/server/simulation.hpp"
 #include "input.hpp"
+#include "sim/fabric/forwarding.hpp"
+#include "sim/host/mad/umad_file.hpp"
+#include "sim/simulation/simulation.hpp"
 
 namespace {
 
@@ -55,7 +55,7 @@ fabric::Packet packet_from(Input& input) {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  server::Simulation simulation(two_hosts());
+  simulation::Simulation simulation(two_hosts());
   simulation.start_manager();
   host::UmadFile file(simulation.kernel, simulation.kernel.ports(HostId{1})[0]);
   register_for_all(file, 0x03, 1);

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <span>
 
-#include "ibtwin/topology/net_reader.hpp"
+#include "sim/topology/formats/net/net_reader.hpp"
 
 /// Takes a fuzzer's bytes from the front. Past their end, all are zero.
 class Input {

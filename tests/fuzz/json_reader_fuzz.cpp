@@ -1,6 +1,6 @@
 // Our own JSON.
-#include "ibtwin/topology/json_format.hpp"
 #include "reader_checks.hpp"
+#include "sim/topology/formats/json/json_format.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ibtwin::topology;

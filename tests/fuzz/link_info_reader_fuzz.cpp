@@ -1,6 +1,6 @@
 // The output of iblinkinfo.
-#include "ibtwin/topology/link_info_reader.hpp"
 #include "reader_checks.hpp"
+#include "sim/topology/formats/link_info_reader.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ibtwin::topology;

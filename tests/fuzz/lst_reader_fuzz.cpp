@@ -1,6 +1,6 @@
 // .lst files.
-#include "ibtwin/topology/lst_reader.hpp"
 #include "reader_checks.hpp"
+#include "sim/topology/formats/lst_reader.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ibtwin::topology;

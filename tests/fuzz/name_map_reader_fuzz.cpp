@@ -1,6 +1,6 @@
 // Node name maps, on the fabric of tests/fixtures/lab.net.
-#include "ibtwin/topology/readers.hpp"
 #include "reader_checks.hpp"
+#include "sim/topology/formats/readers.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ibtwin::topology;

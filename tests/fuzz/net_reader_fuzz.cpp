@@ -1,6 +1,6 @@
 // Dumps and net files. What follows a line "%%" is the file that every `include` gives.
-#include "ibtwin/topology/net_reader.hpp"
 #include "reader_checks.hpp"
+#include "sim/topology/formats/net/net_reader.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ibtwin::topology;

@@ -1,6 +1,6 @@
 // The output of `ibnetdiscover -p`.
-#include "ibtwin/topology/port_report_reader.hpp"
 #include "reader_checks.hpp"
+#include "sim/topology/formats/port_report_reader.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ibtwin::topology;

@@ -7,10 +7,10 @@
 #include <optional>
 #include <string>
 
-#include "ibtwin/topology/dump_writer.hpp"
-#include "ibtwin/topology/net_reader.hpp"
-#include "ibtwin/topology/structure.hpp"
-#include "ibtwin/topology/writers.hpp"
+#include "sim/topology/formats/net/dump_writer.hpp"
+#include "sim/topology/formats/net/net_reader.hpp"
+#include "sim/topology/formats/writers.hpp"
+#include "sim/topology/structure.hpp"
 
 namespace ibtwin::test {
 

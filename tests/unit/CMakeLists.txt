@@ -5,8 +5,7 @@ find_library(IBMAD ibmad REQUIRED)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
-target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC ibtwin_server GTest::gmock rapidcheck ${IBMAD})
+target_link_libraries(test_support PUBLIC ibtwin_twin GTest::gmock rapidcheck ${IBMAD})
 target_compile_definitions(test_support PUBLIC
   IBTWIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

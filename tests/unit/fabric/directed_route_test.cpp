@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "support/bench.hpp"
+#include "tests/unit/support/bench.hpp"
 
 namespace ibtwin::fabric {
 namespace {

@@ -1,10 +1,10 @@
-#include "ibtwin/fabric/links.hpp"
+#include "sim/fabric/links.hpp"
 
 #include <gtest/gtest.h>
 
-#include "ibtwin/host/sysfs.hpp"
-#include "ibtwin/wire/performance.hpp"
-#include "support/bench.hpp"
+#include "sim/host/sysfs/sysfs.hpp"
+#include "sim/wire/performance.hpp"
+#include "tests/unit/support/bench.hpp"
 
 namespace ibtwin::fabric {
 namespace {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "ibtwin/fabric/forwarding.hpp"
-#include "support/bench.hpp"
+#include "sim/fabric/forwarding.hpp"
+#include "tests/unit/support/bench.hpp"
 
 namespace ibtwin::fabric {
 namespace {

@@ -1,12 +1,12 @@
-#include "ibtwin/fabric/presets.hpp"
+#include "sim/fabric/presets.hpp"
 
 #include <gmock/gmock.h>
 
 #include <fstream>
 #include <sstream>
 
-#include "ibtwin/topology/presets.hpp"
-#include "ibtwin/topology/readers.hpp"
+#include "sim/topology/formats/readers.hpp"
+#include "sim/topology/presets.hpp"
 
 namespace ibtwin::fabric {
 namespace {

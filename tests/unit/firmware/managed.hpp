@@ -4,10 +4,10 @@
 #include <gtest/gtest.h>
 #include <infiniband/mad.h>
 
-#include "ibtwin/wire/notice.hpp"
-#include "ibtwin/wire/performance.hpp"
-#include "ibtwin/wire/port_info.hpp"
-#include "support/bench.hpp"
+#include "sim/wire/notice.hpp"
+#include "sim/wire/performance.hpp"
+#include "sim/wire/port_info.hpp"
+#include "tests/unit/support/bench.hpp"
 
 namespace ibtwin::test {
 

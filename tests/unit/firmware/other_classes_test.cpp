@@ -1,8 +1,8 @@
 #include <rapidcheck.h>
 
 #include "firmware/managed.hpp"
-#include "ibtwin/wire/congestion.hpp"
-#include "ibtwin/wire/vendor.hpp"
+#include "sim/wire/congestion.hpp"
+#include "sim/wire/vendor.hpp"
 
 namespace ibtwin::test {
 namespace {

@@ -1,6 +1,6 @@
 #include "firmware/managed.hpp"
-#include "ibtwin/fabric/forwarding.hpp"
-#include "ibtwin/fabric/links.hpp"
+#include "sim/fabric/forwarding.hpp"
+#include "sim/fabric/links.hpp"
 
 namespace ibtwin::test {
 namespace {

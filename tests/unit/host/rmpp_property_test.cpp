@@ -6,8 +6,8 @@
 #include <list>
 #include <random>
 
-#include "ibtwin/wire/rmpp.hpp"
-#include "support/bench.hpp"
+#include "sim/wire/rmpp.hpp"
+#include "tests/unit/support/bench.hpp"
 
 namespace ibtwin::test {
 namespace {

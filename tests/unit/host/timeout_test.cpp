@@ -1,7 +1,7 @@
 // Timeouts, to the nanosecond, under the manual clock.
 #include <gtest/gtest.h>
 
-#include "support/bench.hpp"
+#include "tests/unit/support/bench.hpp"
 
 namespace ibtwin::test {
 namespace {

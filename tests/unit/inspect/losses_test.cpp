@@ -3,11 +3,11 @@
 
 #include <cstring>
 
-#include "ibtwin/fabric/forwarding.hpp"
-#include "ibtwin/host/mishaps.hpp"
-#include "ibtwin/inspect/findings.hpp"
-#include "ibtwin/inspect/mad_words.hpp"
-#include "support/bench.hpp"
+#include "sim/fabric/forwarding.hpp"
+#include "sim/host/findings.hpp"
+#include "sim/inspect/findings.hpp"
+#include "sim/inspect/trace/mad_words.hpp"
+#include "tests/unit/support/bench.hpp"
 
 namespace ibtwin::test {
 namespace {

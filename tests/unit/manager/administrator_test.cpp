@@ -4,11 +4,11 @@
 
 #include <random>
 
-#include "ibtwin/fabric/links.hpp"
-#include "ibtwin/wire/notice.hpp"
-#include "ibtwin/wire/rmpp.hpp"
-#include "ibtwin/wire/sa_records.hpp"
-#include "support/bench.hpp"
+#include "sim/fabric/links.hpp"
+#include "sim/wire/notice.hpp"
+#include "sim/wire/rmpp.hpp"
+#include "sim/wire/sa_records.hpp"
+#include "tests/unit/support/bench.hpp"
 
 namespace ibtwin::test {
 namespace {

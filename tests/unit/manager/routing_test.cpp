@@ -4,16 +4,16 @@
 #include <map>
 #include <set>
 
-#include "ibtwin/fabric/links.hpp"
-#include "ibtwin/topology/generators.hpp"
-#include "support/bench.hpp"
+#include "sim/fabric/links.hpp"
+#include "sim/topology/generators/generators.hpp"
+#include "tests/unit/support/bench.hpp"
 
 namespace ibtwin::test {
 namespace {
 
 using fabric::PortId;
 
-class Routed : public server::Simulation {
+class Routed : public simulation::Simulation {
  public:
   Routed(std::string_view shape, std::string_view parameters)
       : Simulation(topology::generate(shape, topology::parse_parameters(parameters))) {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "ibtwin/fabric/links.hpp"
-#include "ibtwin/host/issm_file.hpp"
-#include "support/bench.hpp"
+#include "sim/fabric/links.hpp"
+#include "sim/host/mad/issm_file.hpp"
+#include "tests/unit/support/bench.hpp"
 
 namespace ibtwin::test {
 namespace {

@@ -1,11 +1,11 @@
-#include "support/bench.hpp"
+#include "tests/unit/support/bench.hpp"
 
 #include <endian.h>
 
 #include <cstring>
 #include <deque>
 
-#include "ibtwin/topology/net_reader.hpp"
+#include "sim/topology/formats/net/net_reader.hpp"
 
 namespace ibtwin::test {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "ibtwin/host/umad_file.hpp"
-#include "ibtwin/server/simulation.hpp"
+#include "sim/host/mad/umad_file.hpp"
+#include "sim/simulation/simulation.hpp"
 
 namespace ibtwin::test {
 
@@ -26,7 +26,7 @@ Switch 8 "s"
 [2] "b"[1]
 )";
 
-class Bench : public server::Simulation {
+class Bench : public simulation::Simulation {
  public:
   explicit Bench(std::string_view net_file = two_hosts);
 

@@ -1,11 +1,11 @@
-#include "ibtwin/topology/generators.hpp"
+#include "sim/topology/generators/generators.hpp"
 
 #include <deque>
 
-#include "ibtwin/topology/built_in.hpp"
-#include "ibtwin/topology/hosts.hpp"
-#include "ibtwin/topology/summary.hpp"
 #include "loading.hpp"
+#include "sim/topology/generators/built_in.hpp"
+#include "sim/topology/hosts.hpp"
+#include "sim/topology/summary.hpp"
 
 namespace ibtwin::topology {
 namespace {

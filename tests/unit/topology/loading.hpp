@@ -9,8 +9,8 @@
 #include <sstream>
 #include <string>
 
-#include "ibtwin/topology/presets.hpp"
-#include "ibtwin/topology/readers.hpp"
+#include "sim/topology/formats/readers.hpp"
+#include "sim/topology/presets.hpp"
 
 namespace ibtwin::topology {
 

@@ -1,6 +1,6 @@
 // The formats besides the net file. All lab.* fixtures describe one fabric.
-#include "ibtwin/topology/json_format.hpp"
 #include "loading.hpp"
+#include "sim/topology/formats/json/json_format.hpp"
 
 namespace ibtwin::topology {
 namespace {

@@ -1,6 +1,6 @@
-#include "ibtwin/topology/hosts.hpp"
-#include "ibtwin/topology/nearest.hpp"
 #include "loading.hpp"
+#include "sim/topology/hosts.hpp"
+#include "sim/topology/nearest.hpp"
 
 namespace ibtwin::topology {
 namespace {

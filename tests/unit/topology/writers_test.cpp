@@ -1,10 +1,10 @@
-#include "ibtwin/topology/writers.hpp"
+#include "sim/topology/formats/writers.hpp"
 
 #include <random>
 
-#include "ibtwin/topology/dump_writer.hpp"
-#include "ibtwin/topology/json_format.hpp"
 #include "loading.hpp"
+#include "sim/topology/formats/json/json_format.hpp"
+#include "sim/topology/formats/net/dump_writer.hpp"
 
 namespace ibtwin::topology {
 namespace {

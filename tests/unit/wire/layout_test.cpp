@@ -3,11 +3,11 @@
 #include <gtest/gtest.h>
 #include <infiniband/mad.h>
 
-#include "ibtwin/wire/congestion.hpp"
-#include "ibtwin/wire/notice.hpp"
-#include "ibtwin/wire/performance.hpp"
-#include "ibtwin/wire/port_info.hpp"
-#include "ibtwin/wire/rmpp.hpp"
+#include "sim/wire/congestion.hpp"
+#include "sim/wire/notice.hpp"
+#include "sim/wire/performance.hpp"
+#include "sim/wire/port_info.hpp"
+#include "sim/wire/rmpp.hpp"
 
 namespace ibtwin::wire {
 namespace {

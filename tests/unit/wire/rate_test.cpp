@@ -1,4 +1,4 @@
-#include "ibtwin/wire/rate.hpp"
+#include "sim/wire/rate.hpp"
 
 #include <gmock/gmock.h>
 #include <infiniband/mad.h>

@@ -1,0 +1,10 @@
+# Fails if one of FILES includes a header of the project from outside the folders in ALLOWED.
+list(JOIN ALLOWED "|" folders)
+foreach(path ${FILES})
+  file(STRINGS ${path} includes REGEX "^#include \"")
+  list(FILTER includes EXCLUDE REGEX "\"(sim/error\\.hpp|(${folders})/[a-z0-9_/]+\\.hpp)\"")
+  foreach(line ${includes})
+    list(JOIN ALLOWED ", " listed)
+    message(SEND_ERROR "${path}: ${line} is outside the folders that it may use: ${listed}")
+  endforeach()
+endforeach()

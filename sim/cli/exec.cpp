@@ -1,0 +1,53 @@
+// Putting a command on a host.
+#include <fmt/core.h>
+
+#include "sim/cli/mount.hpp"
+#include "sim/cli/preload_reach.hpp"
+#include "sim/cli/subcommands.hpp"
+#include "sim/transport/remote.hpp"
+
+namespace ibtwin::cli {
+namespace {
+
+void warn_if_out_of_reach(const os::Program& command) {
+  const auto reason = why_preload_fails(command.program());
+  if (!reason) return;
+  const std::string line = fmt::format(
+      "ibtwin: warning: {} {}, so its own system calls will not see the simulated fabric; "
+      "--mount shows it /sys/class/infiniband\n",
+      command.name(), *reason);
+  std::fputs(line.c_str(), stderr);
+}
+
+}  // namespace
+
+os::Program command_for(const std::vector<std::string>& words, const os::ClientEnvironment& client,
+                        bool mount) {
+  os::Program command(words, client);
+  if (!mount) {
+    warn_if_out_of_reach(command);
+    return command;
+  }
+  // Only a process with one thread can enter a user namespace. It finds the seat in its
+  // environment.
+  std::vector<std::string> wrapped{std::filesystem::canonical("/proc/self/exe"), "exec", "--mount",
+                                   "--"};
+  wrapped.insert(wrapped.end(), words.begin(), words.end());
+  return {wrapped, client};
+}
+
+int perform(const Exec& options) {
+  const os::ClientEnvironment client{.shim = own_shim(),
+                                     .socket = std::filesystem::absolute(options.socket),
+                                     .host = options.host};
+  transport::check_host(client.socket, client.host);
+  const os::Program command(options.command, client);
+  if (options.mount) {
+    mount_sysfs(client);
+  } else {
+    warn_if_out_of_reach(command);
+  }
+  throw os::CannotStart(command.name(), os::Program::Prepared(command).execute());
+}
+
+}  // namespace ibtwin::cli

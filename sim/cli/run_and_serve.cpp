@@ -1,0 +1,158 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "sim/cli/orphans.hpp"
+#include "sim/cli/subcommands.hpp"
+#include "sim/control/control.hpp"
+#include "sim/control/managers.hpp"
+#include "sim/inspect/findings.hpp"
+#include "sim/topology/subnets.hpp"
+#include "sim/twin/load_topology.hpp"
+#include "sim/twin/twin.hpp"
+
+namespace ibtwin::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using control::Managers;
+using twin::Twin;
+using Clock = std::chrono::steady_clock;
+
+std::string request_with_file(const std::string& command, const std::string& file) {
+  try {
+    return nlohmann::json{{"verb", command}, {"arguments", {{"file", file}}}}.dump();
+  } catch (const nlohmann::json::type_error&) {
+    throw Error(fmt::format("the file name {} is not UTF-8", file));
+  }
+}
+
+/// The signals must be blocked first.
+Twin start(topology::Topology topology, const FabricOptions& fabric) {
+  twin::TwinOptions options = fabric.twin;
+  std::vector<std::string>& requests = options.first_requests;
+  if (!fabric.pcap.empty()) requests.push_back(request_with_file("capture-start", fabric.pcap));
+  if (!fabric.trace.empty()) requests.push_back(request_with_file("trace-start", fabric.trace));
+  if (fabric.skip_timeouts) requests.emplace_back(R"({"verb": "skip-timeouts"})");
+  os::raise_descriptor_limit();
+  options.shim = own_shim();
+  return {std::move(topology), options};
+}
+
+/// Unlike fmt::print, it does not throw if nobody reads the stream any more.
+void say(std::FILE* stream, const std::string& line) {
+  std::fprintf(stream, "%s\n", line.c_str());
+  std::fflush(stream);
+}
+
+/// Gives the signal, if one ends the wait.
+std::optional<Signal> bring_up(Twin& twin, const Signals& signals) {
+  while (!twin.is_ready()) {
+    if (const auto signal = signals.next(5ms); signal && signal->asks_to_end()) return signal;
+  }
+  return std::nullopt;
+}
+
+/// The fabric goes on without it, as a real one would.
+void notice_dead_managers(Twin& twin) {
+  twin.with([](control::Control& control) {
+    for (const std::string& message : control.part<Managers>().take_exit_messages())
+      say(stderr, "ibtwin: " + message);
+  });
+}
+
+/// On the fabric's thread, so that no OpenSM can start in between and be taken for an orphan.
+void with_managers_spared(Twin& twin, Orphans& orphans, const std::function<void()>& work) {
+  twin.with([&](control::Control& control) {
+    for (control::OpenSm& manager : control.part<Managers>().all())
+      orphans.spare(manager.process().pid());
+    work();
+  });
+}
+
+/// Passes signals on. A command that has been asked to end gets a few seconds for it.
+int supervise(os::Process& command, Twin& twin, const Signals& signals, Orphans& orphans) {
+  constexpr auto never = Clock::time_point::max();
+  auto deadline = never;
+  while (true) {
+    if (const auto status = command.status()) return *status;
+    const auto signal = deadline == never ? signals.next() : signals.next(deadline - Clock::now());
+    if (Clock::now() >= deadline) {
+      command.signal(SIGKILL);
+      deadline = never;
+    }
+    if (!signal || signal->number == SIGPIPE) continue;
+    if (signal->number == SIGCHLD) {
+      notice_dead_managers(twin);
+      with_managers_spared(twin, orphans, [&] { orphans.reap(); });
+    } else if (!signal->is_from_terminal || signal->number == SIGHUP) {
+      command.signal(signal->number);
+      // To OpenSM and many daemons, SIGHUP means to read their files again.
+      if (signal->asks_to_end() && signal->number != SIGHUP)
+        deadline = std::min(deadline, Clock::now() + 5s);
+    }
+  }
+}
+
+/// Gives whether there are any.
+bool summarise_findings(Twin& twin, bool has_failed) {
+  constexpr std::size_t most_lines = 20;
+  std::vector<inspect::UmadFinding> findings;
+  std::optional<std::string> hint;
+  twin.with([&](control::Control& control) {
+    findings = inspect::umad_findings(control.simulation.kernel, control.names);
+    hint = inspect::hint_about_missing_sm(control.simulation.kernel, control.names);
+  });
+  if (findings.empty() && has_failed && hint) say(stderr, "ibtwin: " + *hint);
+  if (findings.empty()) return false;
+  std::string text =
+      fmt::format("ibtwin: {} finding{}:", findings.size(), findings.size() == 1 ? "" : "s");
+  for (std::size_t index = 0; index < std::min(findings.size(), most_lines); ++index) {
+    text += "\n  " + finding_line(findings[index]);
+  }
+  if (findings.size() > most_lines) {
+    text += fmt::format("\n  and {} more, which `ibtwin ctl findings` lists",
+                        findings.size() - most_lines);
+  }
+  say(stderr, text);
+  return true;
+}
+
+}  // namespace
+
+int perform(const Run& options) {
+  topology::Topology topology = twin::load_topology(options.fabric.source);
+  const Signals signals;
+  Twin twin = start(std::move(topology), options.fabric);
+  const os::Program command =
+      command_for(options.command, twin.client(options.host), options.mount);
+  if (const auto signal = bring_up(twin, signals)) return signal->status();
+
+  Orphans orphans;
+  os::Process process(command);
+  orphans.spare(process.pid());
+  const int status = supervise(process, twin, signals, orphans);
+  with_managers_spared(twin, orphans, [] {});
+  orphans.end_all(signals);
+  const bool has_findings = summarise_findings(twin, status != 0);
+  return status == 0 && options.strict && has_findings ? failure_status : status;
+}
+
+int perform(const Serve& options) {
+  topology::Topology topology = twin::load_topology(options.fabric.source);
+  const std::size_t nodes = topology.node_count();
+  const std::size_t subnets = topology::subnets(topology).size();
+  const Signals signals;
+  Twin twin = start(std::move(topology), options.fabric);
+  if (bring_up(twin, signals)) return 0;
+  say(stdout, fmt::format("ready: {} nodes in {} subnet{} at {}", nodes, subnets,
+                          subnets == 1 ? "" : "s", twin.socket_path()));
+  twin.prepare_default_host();
+  while (true) {
+    if (const auto signal = signals.next(); signal && signal->asks_to_end()) return 0;
+    notice_dead_managers(twin);
+  }
+}
+
+}  // namespace ibtwin::cli

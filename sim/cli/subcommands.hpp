@@ -1,0 +1,19 @@
+// What the subcommands of a running fabric do. They give the exit status, or throw Error.
+#pragma once
+
+#include "sim/cli/options.hpp"
+
+namespace ibtwin::cli {
+
+inline std::filesystem::path own_shim() { return twin::find_shim("/proc/self/exe"); }
+
+/// What `run` starts for these words.
+os::Program command_for(const std::vector<std::string>& words, const os::ClientEnvironment& client,
+                        bool mount);
+
+int perform(const Run& options);
+int perform(const Serve& options);
+int perform(const Exec& options);
+int perform(const Ctl& options);
+
+}  // namespace ibtwin::cli

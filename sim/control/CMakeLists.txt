@@ -1,0 +1,1 @@
+ibtwin_layer(control USES simulation os transport)

@@ -1,0 +1,82 @@
+#include "sim/control/check_job.hpp"
+
+#include <fmt/core.h>
+
+namespace ibtwin::control {
+
+CheckJob::CheckJob(Control& control, inspect::RouteCheck::Options options, bool asks_sa)
+    : Timer(control.fabric.clock()), control_(control), check_(control.fabric, options) {
+  for (std::uint32_t index = 0; asks_sa && index < check_.view().ports.size(); ++index) {
+    const fabric::Port& port = control.fabric[fabric::PortId{index}];
+    if (port.shows_sm() && port.state() == wire::PortState::active)
+      sm_ports_.push_back(fabric::PortId{index});
+  }
+  start(fabric::Time::zero());
+}
+
+void CheckJob::poll() {
+  if (!failure_.empty()) throw Error(failure_);
+  polled_ = RealClock::now();
+  if (!running() && !check_.is_done()) resume_soon();
+}
+
+bool CheckJob::is_abandoned() const {
+  return control_.setting.pace == simulation::Pace::real &&
+         RealClock::now() - polled_ > std::chrono::seconds(5);
+}
+
+void CheckJob::on_expiry() {
+  if (is_abandoned()) return;
+  const auto end_of_slice = RealClock::now() + slice;
+  try {
+    while (!check_.is_done() && take_step()) {
+      if (RealClock::now() >= end_of_slice) return resume_soon();
+    }
+  } catch (const Error& error) {
+    failure_ = fmt::format("check: the SA on {} {}; with --sl 0 the check does without it",
+                           control_.names.of(asked_), error.what());
+  }
+}
+
+bool CheckJob::take_step() {
+  if (asked_ != fabric::PortId::none) {
+    inspect::PathLevels& asker = askers_.at(asked_);
+    if (!asker.has_answer()) return false;
+    asker.take_answer(levels_);
+    asked_ = fabric::PortId::none;
+    check_.step(&levels_);
+    return true;
+  }
+  const auto target = check_.next_target();
+  if (target) asked_ = sm_port_of(target->port);
+  if (asked_ == fabric::PortId::none) {
+    has_assumed_ = has_assumed_ || target.has_value();
+    check_.step(nullptr);
+  } else {
+    askers_.try_emplace(asked_, control_.simulation.kernel, asked_, [this] { resume_soon(); })
+        .first->second.ask(target->lid);
+  }
+  return true;
+}
+
+/// The fabric's clock stands still during a slice. A deadline that is already past in real time
+/// would have the server run slice after slice to catch up, and serve nobody meanwhile.
+void CheckJob::resume_soon() {
+  if (control_.setting.pace == simulation::Pace::manual) return start(fabric::Time::zero());
+  const RealClock::time_point now = RealClock::now();
+  origin_ = std::min(origin_, now - control_.fabric.clock().now());
+  // In a rest, a program can make many calls, and not just one between two slices.
+  if (now - rested_ >= slice) rested_ = now + rest;
+  start(std::max(now, rested_) - origin_ - control_.fabric.clock().now());
+}
+
+fabric::PortId CheckJob::sm_port_of(fabric::PortId port) const {
+  const Lid sm_lid = control_.fabric[port].info.get(wire::port_info::sm_lid);
+  for (const fabric::PortId id : sm_ports_) {
+    if (check_.island_of(id) == check_.island_of(port) && control_.fabric[id].owns(sm_lid))
+      return id;
+  }
+  return fabric::PortId::none;
+}
+
+}  // namespace ibtwin::control

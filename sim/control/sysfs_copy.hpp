@@ -1,0 +1,47 @@
+// A host's sysfs as real files, for programs that the shim cannot reach.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace ibtwin::control {
+
+class SysfsCopy {
+ public:
+  struct Entry {
+    /// A file's contents, or a link's relative target.
+    std::string text;
+    bool is_link = false;
+
+    bool operator==(const Entry&) const = default;
+  };
+  /// By their paths below /sys.
+  using Entries = std::map<std::string, Entry>;
+
+  /// `root` stands for /sys. It is made if need be, and then stays.
+  explicit SysfsCopy(std::filesystem::path root);
+  SysfsCopy(const SysfsCopy&) = delete;
+  SysfsCopy& operator=(const SysfsCopy&) = delete;
+  /// Removes what it wrote, and nothing else.
+  ~SysfsCopy();
+
+  /// A reader sees a file's old or new value, and a device's link only while all its files are
+  /// there. Throws Error, also rather than replace somebody else's file; it may be called again.
+  void update(const Entries& wanted);
+  /// Leaves the files to the user.
+  void release();
+
+ private:
+  void make_folder(const std::filesystem::path& folder);
+  void write(const std::string& path, const Entry& entry);
+  void remove_all_but(const Entries& wanted);
+
+  std::filesystem::path root_;
+  Entries written_;
+  /// Those that it made, parents first.
+  std::vector<std::filesystem::path> folders_;
+};
+
+}  // namespace ibtwin::control

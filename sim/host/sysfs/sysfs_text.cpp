@@ -1,0 +1,50 @@
+#include "sim/host/sysfs/sysfs_text.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace ibtwin::host {
+namespace {
+
+template <class Enum, std::size_t Count>
+std::string numbered(Enum value, const std::array<const char*, Count>& names) {
+  return fmt::format("{}: {}", raw(value), raw(value) < Count ? names[raw(value)] : "<unknown>");
+}
+
+}  // namespace
+
+std::string node_type_text(NodeType type) {
+  return numbered(type, std::array{"<unknown>", "CA", "switch", "router"});
+}
+
+std::string guid_text(Guid guid) {
+  const auto group = [&](unsigned shift) { return raw(guid) >> shift & 0xffffU; };
+  return fmt::format("{:04x}:{:04x}:{:04x}:{:04x}", group(48), group(32), group(16), group(0));
+}
+
+std::string gid_text(const Gid& gid) {
+  return guid_text(Guid{gid.guid == Guid::none ? 0 : gid.prefix}) + ":" + guid_text(gid.guid);
+}
+
+std::string state_text(wire::PortState state) {
+  return numbered(state, std::array{"NOP", "DOWN", "INIT", "ARMED", "ACTIVE"});
+}
+
+std::string state_text(wire::PhysicalState state) {
+  return numbered(state, std::array{"<unknown>", "Sleep", "Polling", "Disabled",
+                                    "PortConfigurationTraining", "LinkUp"});
+}
+
+std::string rate_text(Rate rate) {
+  const unsigned tenths = hundreds_of_megabits(rate);
+  return fmt::format("{}{} Gb/sec ({}X {})", tenths / 10, tenths % 10 == 0 ? "" : ".5",
+                     lanes(rate.width), name(rate.speed));
+}
+
+std::string firmware_text(const topology::DeviceModel& model) {
+  const auto [major, minor, patch] = model.firmware;
+  return fmt::format("{}.{}.{:0{}}", major, minor, patch, model.driver == "mlx4" ? 1 : 4);
+}
+
+}  // namespace ibtwin::host

@@ -1,0 +1,48 @@
+// Which port has which LIDs.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "sim/manager/sm/discovery.hpp"
+
+namespace ibtwin::manager {
+
+/// One above the highest LID that every switch can forward.
+unsigned lid_limit(const fabric::Fabric& fabric, const Reach& reach);
+
+/// Remembers the LIDs of ports that have gone, and gives them to others only if no more are left.
+class Lids {
+ public:
+  struct Outcome {
+    /// The ports whose LID is not the one they came with.
+    std::vector<fabric::PortId> renumbered;
+    /// The ports for which none was left.
+    std::size_t refused = 0;
+  };
+
+  /// Writes LID and LMC into every end port: those it had from us, else its own, else new ones.
+  Outcome assign(fabric::Fabric& fabric, const Reach& reach);
+
+  /// The reachable port with that LID among its own, or none.
+  [[nodiscard]] fabric::PortId owner(Lid lid) const {
+    return raw(lid) < owners_.size() ? owners_[raw(lid)] : fabric::PortId::none;
+  }
+  [[nodiscard]] Lid top() const {
+    return static_cast<Lid>(owners_.empty() ? 0 : owners_.size() - 1);
+  }
+
+ private:
+  struct Range {
+    unsigned base = 0;
+    unsigned lmc = 0;
+
+    [[nodiscard]] unsigned end() const { return base + (1U << lmc); }
+  };
+  class Pool;
+
+  std::map<fabric::PortId, Range> given_;
+  std::vector<fabric::PortId> owners_;
+};
+
+}  // namespace ibtwin::manager

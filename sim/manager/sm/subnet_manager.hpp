@@ -1,0 +1,41 @@
+// The manager on one port: master of what it reaches, unless a program there is an SM.
+#pragma once
+
+#include <optional>
+
+#include "sim/manager/sm/master.hpp"
+
+namespace ibtwin::manager {
+
+class SubnetManager {
+ public:
+  SubnetManager(host::Kernel& kernel, fabric::PortId port, bool keep_tables);
+  SubnetManager(const SubnetManager&) = delete;
+  SubnetManager& operator=(const SubnetManager&) = delete;
+  ~SubnetManager() { step_down(); }
+
+  void sweep();
+
+  [[nodiscard]] fabric::PortId port() const { return port_; }
+  [[nodiscard]] const Reach& reach() const { return master_ ? master_->reach() : others_reach_; }
+  [[nodiscard]] bool is_master() const { return master_.has_value(); }
+  [[nodiscard]] std::size_t ports_without_lid() const { return ports_without_lid_; }
+
+ private:
+  [[nodiscard]] bool has_rival() const;
+  /// Whether a program holds the port's issm file.
+  [[nodiscard]] bool runs_sm(fabric::PortId port) const;
+  void show_sm(fabric::PortId port, bool is_sm);
+  void step_down();
+
+  host::Kernel& kernel_;
+  fabric::Fabric& fabric_;
+  fabric::PortId port_;
+  std::optional<Master> master_;
+  /// While another SM has the subnet.
+  Reach others_reach_;
+  Tables next_tables_;
+  std::size_t ports_without_lid_ = 0;
+};
+
+}  // namespace ibtwin::manager

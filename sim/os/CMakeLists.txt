@@ -1,0 +1,1 @@
+ibtwin_layer(os USES protocol LIBRARIES fmt::fmt)

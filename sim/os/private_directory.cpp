@@ -1,0 +1,24 @@
+#include "sim/os/private_directory.hpp"
+
+#include <cstdlib>
+
+#include "sim/os/descriptor.hpp"
+
+namespace ibtwin::os {
+
+PrivateDirectory::PrivateDirectory() {
+  const char* chosen = std::getenv("TMPDIR");
+  const std::string parent = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  std::string pattern = parent + "/ibtwin-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) {
+    fail_with_errno("cannot make a folder in " + parent + " (set TMPDIR to use another)");
+  }
+  path_ = std::filesystem::canonical(pattern);
+}
+
+PrivateDirectory::~PrivateDirectory() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace ibtwin::os

@@ -1,0 +1,95 @@
+#include "sim/os/program.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <sstream>
+
+#include "umad_shim/protocol/protocol.hpp"
+
+namespace ibtwin::os {
+namespace {
+
+std::string explain(const std::string& program, int error) {
+  if (error != ENOENT)
+    return fmt::format("cannot start {}: {}", program, std::generic_category().message(error));
+  const auto starts = [&](const char* prefix) { return program.starts_with(prefix); };
+  std::string_view hint;
+  if (starts("opensm") || starts("osmtest")) {
+    hint = "; install OpenSM (on Debian: apt install opensm, then systemctl disable --now opensm)";
+  } else if (starts("ib") || program.ends_with("query") || starts("sminfo")) {
+    hint = "; Debian has the diagnostics in the package infiniband-diags";
+  }
+  return fmt::format("{}: command not found{}", program, hint);
+}
+
+}  // namespace
+
+CannotStart::CannotStart(const std::string& program, int error)
+    : Error(explain(program, error)), status_(error == ENOENT ? 127 : 126) {}
+
+Program::Program(std::vector<std::string> arguments, const ClientEnvironment& client)
+    : arguments_(std::move(arguments)) {
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text(*entry);
+    const std::size_t equals = text.find('=');
+    if (equals != std::string_view::npos)
+      environment_.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  set(protocol::socket_variable, client.socket);
+  set(protocol::host_variable, client.host);
+  preload(client.shim);
+  environment_.try_emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
+  for (const char* folder : {"/usr/local/sbin", "/usr/sbin", "/sbin"}) append("PATH", folder);
+  // So that a script under `run` finds this `ibtwin` for `exec`.
+  append("PATH", client.shim.parent_path().parent_path().parent_path() / "bin");
+  program_ = find_program();
+}
+
+void Program::append(const std::string& variable, const std::string& entry) {
+  std::string& list = environment_[variable];
+  if ((":" + list + ":").find(":" + entry + ":") != std::string::npos) return;
+  list += (list.empty() ? "" : ":") + entry;
+}
+
+void Program::preload(const std::filesystem::path& shim) {
+  if (shim.string().find_first_of(":;") != std::string::npos) {
+    throw Error(fmt::format("the loader cannot preload {}; move ibtwin to a path without : or ;",
+                            shim.string()));
+  }
+  // Earlier preloads keep their place, which ASan insists on. The loader splits this list at spaces
+  // too, but not its list of folders.
+  const bool has_space = shim.string().find(' ') != std::string::npos;
+  if (has_space) append("LD_LIBRARY_PATH", shim.parent_path());
+  append("LD_PRELOAD", has_space ? shim.filename() : shim);
+}
+
+std::string Program::find_program() {
+  if (name().find('/') != std::string::npos) return name();
+  std::istringstream folders(environment_["PATH"]);
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    std::string path = (folder.empty() ? "." : folder) + "/" + name();
+    std::error_code ignored;
+    if (std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0)
+      return path;
+  }
+  throw CannotStart(name(), ENOENT);
+}
+
+Program::Prepared::Prepared(const Program& command) : program_(command.program_) {
+  for (const auto& [name, value] : command.environment_)
+    variables_.push_back(fmt::format("{}={}", name, value));
+  for (std::string& variable : variables_) environment_.push_back(variable.data());
+  for (const std::string& word : command.arguments_)
+    arguments_.push_back(const_cast<char*>(word.c_str()));
+  arguments_.push_back(nullptr);
+  environment_.push_back(nullptr);
+}
+
+int Program::Prepared::execute() const {
+  // Unlike execve, this gives a script without #! to the shell.
+  execvpe(program_.c_str(), arguments_.data(), environment_.data());
+  return errno;
+}
+
+}  // namespace ibtwin::os

@@ -1,0 +1,41 @@
+#include "sim/simulation/simulation.hpp"
+
+#include "sim/fabric/presets.hpp"
+#include "sim/simulation/snapshot.hpp"
+#include "sim/topology/subnets.hpp"
+
+namespace ibtwin::simulation {
+
+Simulation::Simulation(topology::Topology described) : topology(std::move(described)) {
+  fabric::apply_presets(fabric, topology);
+}
+
+void Simulation::start_manager(manager::Options options) {
+  if (options.ports.empty()) {
+    for (const topology::End end : manager_ports(topology, hosts)) {
+      options.ports.push_back(fabric[end.node].port(end.port));
+    }
+  }
+  options.keep_tables =
+      options.keep_tables || fabric::has_preset_tables(topology) || is_snapshot(topology);
+  manager.emplace(kernel, options);
+}
+
+std::vector<topology::End> manager_ports(const topology::Topology& topology,
+                                         const topology::Hosts& hosts) {
+  const NodeId origin = hosts.default_node();
+  const auto unfitness = [&](topology::End end) {
+    const topology::Node& node = topology.node(end.node);
+    // OpenSM wants both QPs on one device, and takes no router for its own node.
+    const bool cannot = !node.smi_device.empty() || node.type == NodeType::router;
+    return std::tuple(cannot, hosts.host_of(end.node) != hosts.host_of(origin), end.node != origin,
+                      node.is_switch());
+  };
+  std::vector<topology::End> ports;
+  for (const auto& subnet : topology::subnets(topology)) {
+    ports.push_back(std::ranges::min(subnet, {}, unfitness));
+  }
+  return ports;
+}
+
+}  // namespace ibtwin::simulation

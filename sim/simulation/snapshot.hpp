@@ -1,0 +1,28 @@
+// A live fabric as a topology file with a "state", and back.
+#pragma once
+
+#include <string>
+
+#include "sim/fabric/fabric.hpp"
+
+namespace ibtwin::simulation {
+
+inline constexpr unsigned snapshot_version = 1;
+
+/// What a snapshot keeps for the layers above the fabric.
+struct SnapshotExtras {
+  std::uint64_t seed = 0;
+  /// The text of a JSON array.
+  std::string faults = "[]";
+};
+
+std::string write_snapshot(const topology::Topology& topology, const fabric::Fabric& fabric,
+                           fabric::Time now, const SnapshotExtras& extras);
+
+bool is_snapshot(const topology::Topology& topology);
+
+/// Writes the topology's state over that of its fabric, and tells nobody: no link trains and no
+/// trap is sent. Throws Error if the state is damaged or newer; the fabric is of no use then.
+SnapshotExtras restore_snapshot(fabric::Fabric& fabric, const topology::Topology& topology);
+
+}  // namespace ibtwin::simulation

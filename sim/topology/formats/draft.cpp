@@ -1,0 +1,177 @@
+#include "sim/topology/formats/draft.hpp"
+
+#include <fmt/core.h>
+
+#include <unordered_set>
+
+#include "sim/topology/formats/text/encoding.hpp"
+#include "sim/topology/formats/text/fields.hpp"
+#include "sim/topology/nearest.hpp"
+
+namespace ibtwin::topology {
+
+NodeId Draft::add(Place place, Node node) {
+  if (size() == max_nodes) throw PlacedError(place, fmt::format("more than {} nodes", max_nodes));
+  if (cable_by_port_.size() - size() + node.port_count() > max_total_ports) {
+    throw PlacedError(place, fmt::format("more than {} ports", max_total_ports));
+  }
+  if (node.description.size() > max_description) {
+    long_descriptions_.push_back(place);
+    node.description.resize(fit_description(node.description).size());
+  }
+  const std::size_t first_port = cable_by_port_.size();
+  cable_by_port_.resize(first_port + node.ports.size(), no_cable);
+  records_.push_back({place, std::move(node), first_port});
+  return static_cast<NodeId>(size() - 1);
+}
+
+NodeId Draft::add(Place place, NodeType type, Guid guid, std::string_view description,
+                  unsigned ports) {
+  Node node{.type = type,
+            .id = id_from_guid(type, guid),
+            .description = std::string(description),
+            .guid = guid,
+            .system_image_guid = guid,
+            .ports = std::vector<Port>(ports + 1)};
+  number_ports(node);
+  return add(place, std::move(node));
+}
+
+Port& Draft::port(Place place, End end) {
+  Node& node = (*this)[end.node];
+  if (end.port == PortNumber::management || raw(end.port) > node.port_count()) {
+    throw PlacedError(place, fmt::format("\"{}\" has no port {}; its ports are 1 to {}", node.id,
+                                         raw(end.port), node.port_count()));
+  }
+  return node.ports[raw(end.port)];
+}
+
+Port& Draft::end_port(Place place, End end) {
+  Node& node = (*this)[end.node];
+  return node.is_switch() ? node.ports[0] : port(place, end);
+}
+
+void Draft::set_rate(Place place, End end, std::optional<Rate> rate) {
+  port(place, end).enabled = Rates::up_to(rate.value_or(Rate{}));
+  if (!rate) unknown_rates_.push_back(place);
+}
+
+std::size_t Draft::port_index(End end) const {
+  return records_[raw(end.node)].first_port + raw(end.port);
+}
+
+const Draft::Cable* Draft::cable_at(End end) const {
+  const std::uint32_t index = cable_by_port_[port_index(end)];
+  return index == no_cable ? nullptr : &cables_[index];
+}
+
+bool Draft::is_listed(End end) const { return cable_at(end) != nullptr; }
+
+std::string Draft::name(End end) const {
+  return fmt::format("\"{}\" port {}", records_[raw(end.node)].node.id, raw(end.port));
+}
+
+void Draft::list_cable(Place place, End near, End far) {
+  port(place, near);
+  port(place, far);
+  if (near == far) throw PlacedError(place, fmt::format("{} is cabled to itself", name(near)));
+  if (const Cable* earlier = cable_at(near)) {
+    throw PlacedError(place, fmt::format("{} is already cabled to {} ({})", name(near),
+                                         name(earlier->far), earlier->place.seen_from(place)));
+  }
+  cable_by_port_[port_index(near)] = static_cast<std::uint32_t>(cables_.size());
+  cables_.push_back({place, near, far});
+}
+
+void Draft::state_cable(Place place, End near, End far) {
+  port(place, near);
+  port(place, far);
+  for (const Link link : {Link{near, far}, Link{far, near}}) {
+    const Cable* earlier = cable_at(link.one);
+    if (earlier == nullptr || earlier->far != link.other) list_cable(place, link.one, link.other);
+  }
+}
+
+void Draft::list_cable_to_missing(Place place, std::string peer) {
+  missing_.push_back({place, std::move(peer)});
+}
+
+void Draft::report_missing() const {
+  if (missing_.empty()) return;
+  const std::size_t shown = options_.partial ? 50 : 5;
+  std::unordered_set<std::string_view> peers;
+  std::string others;
+  for (const Missing& missing : missing_) {
+    if (!peers.insert(missing.peer).second || peers.size() == 1) continue;
+    if (peers.size() <= shown) {
+      others += fmt::format("{}\"{}\"", others.empty() ? "" : ", ", missing.peer);
+    }
+  }
+  std::string cause = fmt::format("the peer \"{}\" is not defined", missing_[0].peer);
+  if (peers.size() > 1) {
+    cause += fmt::format(", nor {} ({}{}), so the file is incomplete",
+                         counted(peers.size() - 1, "other"), others,
+                         peers.size() > shown ? ", ..." : "");
+  } else {
+    std::vector<std::string_view> ids;
+    for (const Record& record : records_) ids.emplace_back(record.node.id);
+    cause += fmt::format(" (the nearest ids are {}), so it is mistyped or the file is incomplete",
+                         nearest(missing_[0].peer, ids));
+  }
+  refuse_unless_partial(options_, missing_[0].place, cause, counted(missing_.size(), "cable"));
+}
+
+std::string Draft::disagreement(const Cable& cable) const {
+  if (const Cable* back = cable_at(cable.far)) {
+    return fmt::format("{} is cabled to {} instead ({})", name(cable.far), name(back->far),
+                       back->place.seen_from(cable.place));
+  }
+  const Record& peer = records_[raw(cable.far.node)];
+  return fmt::format("\"{}\" ({}) lists no cable on port {}, and both ends must list it",
+                     peer.node.id, peer.place.seen_from(cable.place), raw(cable.far.port));
+}
+
+std::vector<const Draft::Cable*> Draft::agreed_cables() const {
+  std::vector<const Cable*> agreed;
+  for (const Cable& cable : cables_) {
+    const Cable* back = cable_at(cable.far);
+    if (back == nullptr || back->far != cable.near) {
+      refuse_unless_partial(options_, cable.place, disagreement(cable),
+                            "the cable of " + name(cable.near));
+    } else if (cable_by_port_[port_index(cable.near)] < cable_by_port_[port_index(cable.far)]) {
+      agreed.push_back(&cable);
+    }
+  }
+  return agreed;
+}
+
+Topology Draft::finish() && {
+  if (records_.empty()) {
+    throw PlacedError({file_name_},
+                      "no nodes; expected the output of ibnetdiscover or iblinkinfo, an ibsim net "
+                      "file, a .lst or db_csv file, or ibtwin's JSON");
+  }
+  report_missing();
+  const std::vector<const Cable*> agreed = agreed_cables();
+  Topology topology;
+  topology.reserve(size());
+  for (Record& record : records_) {
+    blaming(record.place, [&] { topology.add(std::move(record.node)); });
+  }
+  for (const Cable* cable : agreed) {
+    blaming(cable->place, [&] { topology.connect(cable->near, cable->far); });
+  }
+  if (!unknown_rates_.empty()) {
+    warn(options_, unknown_rates_[0],
+         fmt::format("the file gives no known rate for {}; assumed 4xSDR",
+                     counted(unknown_rates_.size(), "port")));
+  }
+  if (!long_descriptions_.empty()) {
+    warn(options_, long_descriptions_[0],
+         fmt::format("cut {} to NodeDescription's {} bytes",
+                     counted(long_descriptions_.size(), "description"), max_description));
+  }
+  return topology;
+}
+
+}  // namespace ibtwin::topology

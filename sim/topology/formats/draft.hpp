@@ -1,0 +1,78 @@
+// A topology as a file states it: line by line, and perhaps incomplete or at odds with itself.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/topology/formats/reading.hpp"
+
+namespace ibtwin::topology {
+
+/// Its methods throw PlacedError. The names in its places must outlive it.
+class Draft {
+ public:
+  Draft(std::string_view file_name, const ReadOptions& options)
+      : file_name_(file_name), options_(options) {}
+
+  NodeId add(Place place, Node node);
+  /// A node of a format that has no ids, and knows nodes by their GUIDs.
+  NodeId add(Place place, NodeType type, Guid guid, std::string_view description, unsigned ports);
+  [[nodiscard]] std::size_t size() const { return records_.size(); }
+  Node& operator[](NodeId id) { return records_[raw(id)].node; }
+  [[nodiscard]] Place place_of(NodeId id) const { return records_[raw(id)].place; }
+  /// Throws if the node has no such port.
+  Port& port(Place place, End end);
+  /// The port with the LID and the GUID: on a switch, port 0.
+  Port& end_port(Place place, End end);
+  /// An unknown rate leaves the port at 4xSDR, with a warning.
+  void set_rate(Place place, End end, std::optional<Rate> rate);
+
+  /// One end's word for a cable. The other end must say the same.
+  void list_cable(Place place, End near, End far);
+  /// A cable that needs no second word.
+  void state_cable(Place place, End near, End far);
+  /// A cable to a node that the file does not describe.
+  void list_cable_to_missing(Place place, std::string peer);
+  [[nodiscard]] bool is_listed(End end) const;
+
+  Topology finish() &&;
+
+ private:
+  struct Record {
+    Place place;
+    Node node;
+    /// Where its ports begin in `cable_by_port_`.
+    std::size_t first_port = 0;
+  };
+  struct Cable {
+    Place place;
+    End near;
+    End far;
+  };
+  struct Missing {
+    Place place;
+    std::string peer;
+  };
+  static constexpr std::uint32_t no_cable = UINT32_MAX;
+
+  [[nodiscard]] std::size_t port_index(End end) const;
+  [[nodiscard]] const Cable* cable_at(End end) const;
+  [[nodiscard]] std::string name(End end) const;
+  [[nodiscard]] std::string disagreement(const Cable& cable) const;
+  void report_missing() const;
+  [[nodiscard]] std::vector<const Cable*> agreed_cables() const;
+
+  std::string_view file_name_;
+  const ReadOptions& options_;
+  std::deque<Record> records_;
+  std::deque<Cable> cables_;
+  std::vector<std::uint32_t> cable_by_port_;
+  std::vector<Missing> missing_;
+  std::vector<Place> unknown_rates_;
+  std::vector<Place> long_descriptions_;
+};
+
+}  // namespace ibtwin::topology

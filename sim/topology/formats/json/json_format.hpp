@@ -1,0 +1,19 @@
+// ibtwin's own format, the only one that holds all of a topology and its presets.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "sim/topology/topology.hpp"
+
+namespace ibtwin::topology {
+
+inline constexpr std::string_view json_format_name = "ibtwin-topology";
+inline constexpr unsigned json_version = 1;
+
+/// The presets' `state`, if there is one, must be JSON. It becomes the value of "state" as it is.
+std::string to_json(const Topology& topology);
+/// Keeps the text of "state" in the presets, unread. Throws Error as "FILE_NAME:LINE: cause".
+Topology from_json(std::string_view text, std::string_view file_name);
+
+}  // namespace ibtwin::topology

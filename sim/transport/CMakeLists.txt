@@ -1,0 +1,1 @@
+ibtwin_layer(transport USES simulation os protocol)

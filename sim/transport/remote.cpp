@@ -1,0 +1,45 @@
+#include "sim/transport/remote.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+
+#include "sim/transport/frames.hpp"
+
+namespace ibtwin::transport {
+namespace {
+
+/// Gives what is attached to the reply.
+std::vector<std::uint8_t> exchange(const std::string& socket_path, protocol::Opcode opcode,
+                                   Bytes payload, int attached = -1) {
+  const os::Descriptor socket = new_socket();
+  if (protocol::at_path(SYS_connect, *socket, socket_path.c_str()) < 0) {
+    throw Error(
+        fmt::format("no simulator at {} ({}); start one with `ibtwin serve`, or use `ibtwin run`",
+                    socket_path, std::generic_category().message(errno)));
+  }
+  send_frame(*socket, {bytes_of(protocol::Request{.opcode = opcode}), payload}, attached);
+  constexpr int patience_ms = 600'000;
+  pollfd answer{.fd = *socket, .events = POLLIN};
+  protocol::Reply reply;
+  Frame frame;
+  if (TEMP_FAILURE_RETRY(poll(&answer, 1, patience_ms)) != 1 ||
+      frame.receive(*socket) != Frame::Outcome::received || frame.bytes().size() < sizeof reply) {
+    throw Error(fmt::format("the simulator at {} does not answer", socket_path));
+  }
+  std::memcpy(&reply, frame.bytes().data(), sizeof reply);
+  if (reply.error != 0) throw Error(std::string(text_of(frame.bytes().subspan(sizeof reply))));
+  return contents_of(*frame.attached());
+}
+
+}  // namespace
+
+void check_host(const std::string& socket_path, const std::string& host) {
+  exchange(socket_path, protocol::Opcode::hello, bytes_in(host));
+}
+
+std::string ask_control(const std::string& socket_path, std::string_view request) {
+  return std::string(text_of(
+      exchange(socket_path, protocol::Opcode::control, {}, *memfd_with(bytes_in(request)))));
+}
+
+}  // namespace ibtwin::transport

@@ -1,0 +1,77 @@
+#include "sim/twin/load_topology.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <filesystem>
+
+#include "sim/os/whole_file.hpp"
+#include "sim/topology/formats/readers.hpp"
+#include "sim/topology/formats/text/encoding.hpp"
+#include "sim/topology/generators/generators.hpp"
+#include "sim/topology/presets.hpp"
+
+namespace ibtwin::twin {
+namespace {
+
+topology::File topology_file(const std::string& name) {
+  return {name, os::read_whole_file(name, topology::max_file_size)};
+}
+
+/// ibsim looks in the working directory alone. Looking beside the including file as well lets a
+/// set of files be loaded from anywhere.
+topology::File included_file(const std::string& name, std::string_view from) {
+  const std::filesystem::path beside = std::filesystem::path(from).parent_path() / name;
+  std::error_code ignored;
+  const std::string found =
+      !std::filesystem::exists(name, ignored) && exists(beside, ignored) ? beside.string() : name;
+  // A pipe or a terminal could keep the load waiting for ever.
+  if (std::filesystem::is_other(found, ignored)) throw Error(found + ": not a regular file");
+  return topology_file(found);
+}
+
+topology::Topology load_named(const std::string& name, const topology::ReadOptions& options) {
+  std::error_code ignored;
+  const auto kind = std::filesystem::status(name, ignored).type();
+  const bool is_absent = kind == std::filesystem::file_type::not_found;
+  if (!is_absent && kind != std::filesystem::file_type::directory) {
+    return read_topology(topology_file(name), options);
+  }
+  std::string built_in_names;
+  for (const topology::BuiltIn& built_in : topology::built_ins()) {
+    if (built_in.name == name)
+      return read_topology({name, std::string(built_in.net_file)}, options);
+    built_in_names.append(built_in_names.empty() ? "" : ", ").append(built_in.name);
+  }
+  const std::string stem = name.substr(0, name.find(':'));
+  if (topology::find_generator(stem) != nullptr) {
+    const std::string parameters = name.substr(std::min(name.size(), stem.size() + 1));
+    return topology::generate(stem, topology::parse_parameters(parameters));
+  }
+  if (!is_absent) throw Error(name + ": Is a directory");
+  std::string generator_names;
+  for (const topology::Generator& generator : topology::generators()) {
+    generator_names.append(generator_names.empty() ? "" : ", ").append(generator.name);
+  }
+  throw Error(fmt::format(
+      "{}: No such file or directory; the built-in fabrics are {}; the generators are {}", name,
+      built_in_names, generator_names));
+}
+
+}  // namespace
+
+topology::Topology load_topology(const Source& source) {
+  const topology::ReadOptions options{
+      .partial = source.partial,
+      .warn = [](const std::string& text) { std::fprintf(stderr, "ibtwin: %s\n", text.c_str()); },
+      .include = included_file};
+  topology::Topology topology = load_named(source.name, options);
+  if (!topology.presets().state.empty()) topology.presets().state_file = source.name;
+  if (!source.node_name_map.empty()) {
+    read_node_name_map(topology, topology_file(source.node_name_map), options);
+  }
+  if (!source.tables.empty()) read_tables(topology, topology_file(source.tables), options);
+  return topology;
+}
+
+}  // namespace ibtwin::twin

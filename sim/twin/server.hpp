@@ -1,0 +1,39 @@
+// Runs a fabric on a thread of its own, for the programs that connect.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "sim/simulation/pace.hpp"
+#include "sim/transport/listener.hpp"
+
+namespace ibtwin::fabric {
+class Fabric;
+}
+
+namespace ibtwin::transport {
+class Sessions;
+}
+
+namespace ibtwin::twin {
+
+/// While it exists, the fabric and the sessions belong to that thread.
+class Server {
+ public:
+  Server(fabric::Fabric& fabric, transport::Sessions& sessions, const transport::Listener& listener,
+         simulation::Pace pace);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  /// To the programs that are still connected, their devices have been removed.
+  ~Server();
+
+  /// Does the work on that thread, and waits for it. Exceptions come through.
+  void call(const std::function<void()>& work);
+
+ private:
+  class Loop;
+  std::unique_ptr<Loop> loop_;
+};
+
+}  // namespace ibtwin::twin

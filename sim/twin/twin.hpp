@@ -1,0 +1,67 @@
+// A running fabric with all that belongs to it: its thread, socket, files and subnet managers.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "sim/os/program.hpp"
+#include "sim/topology/topology.hpp"
+#include "sim/twin/server.hpp"
+
+namespace ibtwin::control {
+class Control;
+}
+
+namespace ibtwin::twin {
+
+enum class Sm : std::uint8_t { builtin, opensm, none };
+
+/// Throws Error, naming the choices.
+Sm parse_sm(std::string_view name);
+
+struct TwinOptions {
+  std::filesystem::path shim;
+  Sm sm = Sm::builtin;
+  /// Without it, a snapshot's own or 0.
+  std::optional<std::uint64_t> seed;
+  simulation::Pace pace = simulation::Pace::real;
+  /// Empty for a private one.
+  std::string socket;
+  /// Control requests to carry out before the SM starts, such as for a capture.
+  std::vector<std::string> first_requests;
+};
+
+/// Any thread may use it.
+class Twin {
+ public:
+  /// Programs can attach when it returns. OpenSM may not be ready yet.
+  Twin(topology::Topology topology, const TwinOptions& options);
+  Twin(const Twin&) = delete;
+  Twin& operator=(const Twin&) = delete;
+  ~Twin();
+
+  [[nodiscard]] const std::string& socket_path() const;
+  /// Throws Error, with the nearest names, if there is no such host.
+  os::ClientEnvironment client(const std::string& host);
+  /// Writes its sysfs tree, for which its first program would otherwise wait some milliseconds.
+  void prepare_default_host();
+  /// Whether every OpenSM has its role. Throws Error, with its last words, if one never will.
+  bool is_ready();
+
+  /// See Control::respond.
+  std::string respond(std::string_view request);
+  /// Does the work on the fabric's thread.
+  void with(const std::function<void(control::Control&)>& work);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+/// The preload library of the installation that has a file at PREFIX/FOLDER/NAME.
+std::filesystem::path find_shim(const std::filesystem::path& installed_file);
+
+}  // namespace ibtwin::twin

@@ -1,8 +1,8 @@
 #include <rapidcheck.h>
 
-#include "firmware/managed.hpp"
 #include "sim/wire/congestion.hpp"
 #include "sim/wire/vendor.hpp"
+#include "tests/unit/firmware/managed.hpp"
 
 namespace ibtwin::test {
 namespace {

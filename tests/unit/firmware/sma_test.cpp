@@ -1,4 +1,4 @@
-#include "firmware/managed.hpp"
+#include "tests/unit/firmware/managed.hpp"
 
 namespace ibtwin::test {
 namespace {

@@ -1,6 +1,6 @@
-#include "firmware/managed.hpp"
 #include "sim/fabric/forwarding.hpp"
 #include "sim/fabric/links.hpp"
+#include "tests/unit/firmware/managed.hpp"
 
 namespace ibtwin::test {
 namespace {

@@ -1,47 +1,50 @@
 #include "sim/control/mad_names.hpp"
 
+#include "sim/topology/nearest.hpp"
+
 namespace ibtwin::control {
+namespace {
+
+template <class Value>
+Value one_of(std::span<const wire::Named<Value>> table, const Arguments& arguments,
+             std::string_view parameter) {
+  Arguments::Choices choices;
+  for (const auto& [value, name] : table) choices.emplace_back(name, raw(value));
+  return static_cast<Value>(arguments.choice(parameter, choices, UINT8_MAX));
+}
+
+}  // namespace
 
 wire::MgmtClass class_of(const Arguments& arguments) {
-  static const Arguments::Choices classes{{"subnet", 0x01},     {"directed", 0x81},
-                                          {"sa", 0x03},         {"performance", 0x04},
-                                          {"congestion", 0x21}, {"vendor", 0x0a}};
-  return static_cast<wire::MgmtClass>(arguments.choice("class", classes, UINT8_MAX));
+  return one_of(wire::class_names(), arguments, "class");
 }
 
 wire::Method method_of(const Arguments& arguments) {
-  static const Arguments::Choices methods{
-      {"Get", 0x01},     {"Set", 0x02},         {"Send", 0x03},     {"Trap", 0x05},
-      {"Report", 0x06},  {"TrapRepress", 0x07}, {"GetTable", 0x12}, {"Delete", 0x15},
-      {"GetResp", 0x81}, {"GetTableResp", 0x92}};
-  return static_cast<wire::Method>(arguments.choice("method", methods, UINT8_MAX));
+  return one_of(wire::method_names(), arguments, "method");
 }
 
-NamedAttribute attribute_of(const Arguments& arguments) {
-  // The class stands above the attribute's sixteen bits.
-  static const Arguments::Choices attributes{{"ClassPortInfo", 0x0001},
-                                             {"Notice", 0x0002},
-                                             {"NodeDescription", 0x01'0010},
-                                             {"NodeInfo", 0x01'0011},
-                                             {"SwitchInfo", 0x01'0012},
-                                             {"GUIDInfo", 0x01'0014},
-                                             {"PortInfo", 0x01'0015},
-                                             {"P_KeyTable", 0x01'0016},
-                                             {"SLtoVLMappingTable", 0x01'0017},
-                                             {"VLArbitrationTable", 0x01'0018},
-                                             {"LinearForwardingTable", 0x01'0019},
-                                             {"MulticastForwardingTable", 0x01'001b},
-                                             {"SMInfo", 0x01'0020},
-                                             {"NodeRecord", 0x03'0011},
-                                             {"PortInfoRecord", 0x03'0012},
-                                             {"PathRecord", 0x03'0035},
-                                             {"MCMemberRecord", 0x03'0038},
-                                             {"PortCounters", 0x04'0012},
-                                             {"PortCountersExtended", 0x04'001d}};
-  const std::uint64_t chosen = arguments.choice("attribute", attributes, UINT16_MAX);
-  NamedAttribute named{.attribute = static_cast<wire::Attribute>(chosen & UINT16_MAX)};
-  if (chosen > UINT16_MAX) named.mgmt_class = static_cast<wire::MgmtClass>(chosen >> 16U);
-  return named;
+wire::ClassAttribute attribute_of(const Arguments& arguments) {
+  const Json& given = arguments.given().at("attribute");
+  const std::string typed = given.is_string() ? given.get<std::string>() : to_text(given);
+  if (const auto named = wire::find_attribute(typed)) return *named;
+  if (typed.find_first_of("0123456789") == 0)
+    return {.attribute =
+                static_cast<wire::Attribute>(arguments.integer("attribute", 0, UINT16_MAX))};
+  std::vector<std::string_view> names;
+  for (const auto& each : wire::attribute_names()) names.push_back(each.name);
+  arguments.refuse("attribute",
+                   "a number up to 0xffff or a name such as " + topology::nearest(typed, names));
+}
+
+wire::Counter counter_of(const Arguments& arguments, std::string_view parameter) {
+  const std::string typed = arguments.text(parameter);
+  if (const auto counter = wire::find_counter(typed)) return *counter;
+  std::vector<std::string_view> names;
+  for (const wire::CounterNames& each : wire::counter_names())
+    names.insert(names.end(), {each.canonical(), each.iba});
+  arguments.refuse(parameter,
+                   "a name such as symbol_error or SymbolErrorCounter (the nearest are " +
+                       topology::nearest(typed, names) + ")");
 }
 
 }  // namespace ibtwin::control

@@ -64,46 +64,6 @@ constexpr auto preset_fields = [] {
   });
 }();
 
-struct PresetCounter {
-  std::string_view name;
-  Counter counter;
-};
-
-constexpr auto preset_counters = std::to_array<PresetCounter>({
-    {"SymbolErrorCounter", Counter::symbol_errors},
-    {"LinkErrorRecoveryCounter", Counter::link_error_recovery},
-    {"LinkDownedCounter", Counter::link_downed},
-    {"PortRcvErrors", Counter::rcv_errors},
-    {"PortRcvRemotePhysicalErrors", Counter::rcv_remote_physical_errors},
-    {"PortRcvSwitchRelayErrors", Counter::rcv_switch_relay_errors},
-    {"PortXmitDiscards", Counter::xmit_discards},
-    {"PortXmitConstraintErrors", Counter::xmit_constraint_errors},
-    {"PortRcvConstraintErrors", Counter::rcv_constraint_errors},
-    {"LocalLinkIntegrityErrors", Counter::local_link_integrity_errors},
-    {"ExcessiveBufferOverrunErrors", Counter::excessive_buffer_overruns},
-    {"VL15Dropped", Counter::vl15_dropped},
-    {"QP1Dropped", Counter::qp1_dropped},
-    {"PortXmitData", Counter::xmit_data},
-    {"PortRcvData", Counter::rcv_data},
-    {"PortXmitPkts", Counter::xmit_packets},
-    {"PortRcvPkts", Counter::rcv_packets},
-    {"PortXmitWait", Counter::xmit_wait},
-    {"PortUnicastXmitPkts", Counter::unicast_xmit_packets},
-    {"PortUnicastRcvPkts", Counter::unicast_rcv_packets},
-    {"PortMulticastXmitPkts", Counter::multicast_xmit_packets},
-    {"PortMulticastRcvPkts", Counter::multicast_rcv_packets},
-    {"PortLocalPhysicalErrors", Counter::local_physical_errors},
-    {"PortMalformedPacketErrors", Counter::malformed_packets},
-    {"PortBufferOverrunErrors", Counter::buffer_overruns},
-    {"PortDLIDMappingErrors", Counter::dlid_mapping_errors},
-    {"PortVLMappingErrors", Counter::vl_mapping_errors},
-    {"PortLoopingErrors", Counter::looping_errors},
-    {"PortInactiveDiscards", Counter::inactive_discards},
-    {"PortNeighborMTUDiscards", Counter::neighbor_mtu_discards},
-    {"PortSwLifetimeLimitDiscards", Counter::lifetime_discards},
-    {"PortSwHOQLifetimeLimitDiscards", Counter::hoq_lifetime_discards},
-});
-
 /// The agents take the sizes of tables from a node's model, so a node whose file states others
 /// needs a model of its own. Like the built-in ones, these never change and last for ever.
 const topology::DeviceModel* model_as_reported(const Node& node) {
@@ -148,9 +108,9 @@ void apply_port_preset(Fabric& fabric, const topology::PortPreset& preset) {
   Port& port = fabric[node.port(preset.port.port)];
   apply_settings(node, port, preset.settings);
   for (const auto& [name, value] : preset.counters) {
-    const auto* known = std::ranges::find(preset_counters, name, &PresetCounter::name);
-    if (known == preset_counters.end()) throw Error(fmt::format("there is no counter {}", name));
-    port.counters.add(known->counter, value);
+    const auto counter = wire::find_counter(name);
+    if (!counter) throw Error(fmt::format("there is no counter {}", name));
+    port.counters.add(*counter, value);
   }
   const bool is_external = node.is_switch() && port.number != PortNumber::management;
   const unsigned room = is_external ? node.model->external_port_p_keys : node.model->p_keys;

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "sim/host/findings.hpp"
-#include "sim/inspect/trace/mad_words.hpp"
+#include "sim/inspect/trace/describe.hpp"
 #include "sim/wire/rmpp.hpp"
 #include "sim/wire/sa_records.hpp"
 #include "sim/wire/smp.hpp"
@@ -170,11 +170,11 @@ std::string explain_finding(const host::Findings::Entry& entry, const fabric::Fa
           "Sent {} along the directed route {}, and it was dropped at {}: {}. Each number "
           "is the port to leave a node by; `ibnetdiscover -s` shows valid routes.",
           title, directed_path_of(mad), names.of(finding.place),
-          words_for(finding.loss).explanation);
+          describe(finding.loss).explanation);
     case sa_refusal:
       return fmt::format("The SA refused {}({}) with status {}. {}.", method_name(mad),
                          attribute_name(mad),
-                         status_words(wire::MgmtClass::administration, finding.status),
+                         describe_status(wire::MgmtClass::administration, finding.status),
                          advice_on_refusal(mad, finding.status));
     case unused_p_key_index:
       return fmt::format(

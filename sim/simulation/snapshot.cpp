@@ -7,6 +7,7 @@
 
 #include "sim/simulation/snapshot_format.hpp"
 #include "sim/topology/formats/json/json_format.hpp"
+#include "sim/topology/formats/text/cursor.hpp"
 #include "sim/topology/presets.hpp"
 
 namespace ibtwin::simulation {
@@ -96,11 +97,12 @@ Saved saved(const fabric::Port& port, SavedTables& tables) {
               {"rate", name(port.rate())},          {"fec_enabled", port.fec.enabled},
               {"fec_active", port.fec.active},      {"tables", tables.index_of(port.tables())}};
   if (port.guid != Guid::none) value["guid"] = to_digits<Guid>({&port.guid, 1});
-  for (const auto& [name, counter] : saved_counters()) {
-    if (port.counters[counter] != 0) value["counters"][name] = port.counters[counter];
+  for (const wire::CounterNames& each : wire::counter_names()) {
+    if (const std::uint64_t total = port.counters[each.counter])
+      value["counters"][each.saved] = total;
   }
   for (const auto& [attribute, counter, total] : port.baselines)
-    value["baselines"].push_back({attribute, saved_name(counter), total});
+    value["baselines"].push_back({attribute, names_of(counter).saved, total});
   for (const auto& [key, data] : port.settings.entries)
     value["settings"].push_back({key.mgmt_class, key.attribute, key.index, saved(data)});
   return value;
@@ -109,6 +111,11 @@ Saved saved(const fabric::Port& port, SavedTables& tables) {
 const Saved& optional_member(const Saved& object, const char* key) {
   static const Saved nothing;
   return object.contains(key) ? object[key] : nothing;
+}
+
+fabric::Counter saved_counter(std::string_view name) {
+  if (const auto counter = wire::find_counter(name)) return *counter;
+  throw Error("there is no counter " + topology::excerpt(name));
 }
 
 void load_link(const Saved& value, fabric::Port& port) {

@@ -1,4 +1,4 @@
-// How a snapshot spells tables and counters. Files depend on it, so it may only grow.
+// How a snapshot spells tables. Files depend on it, so it may only grow.
 #pragma once
 
 #include <span>
@@ -6,21 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/fabric/counters.hpp"
 #include "sim/topology/topology.hpp"
 
 namespace ibtwin::simulation {
-
-struct SavedCounter {
-  std::string name;
-  fabric::Counter counter{};
-};
-
-/// All that there are.
-const std::vector<SavedCounter>& saved_counters();
-const std::string& saved_name(fabric::Counter counter);
-/// Throws Error if there is none of that name.
-fabric::Counter saved_counter(std::string_view name);
 
 /// Each entry as hexadecimal digits, the highest first.
 template <class Entry>

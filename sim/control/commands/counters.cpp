@@ -1,4 +1,5 @@
 #include "sim/control/fault_list.hpp"
+#include "sim/control/mad_names.hpp"
 #include "sim/control/routes.hpp"
 #include "sim/fabric/links.hpp"
 
@@ -8,42 +9,11 @@ namespace {
 using fabric::Counter;
 using fabric::PortId;
 
-/// As sysfs names them.
-const Arguments::Choices& sysfs_counters() {
-  static const Arguments::Choices names{
-      {"symbol_error", raw(Counter::symbol_errors)},
-      {"link_error_recovery", raw(Counter::link_error_recovery)},
-      {"link_downed", raw(Counter::link_downed)},
-      {"port_rcv_errors", raw(Counter::rcv_errors)},
-      {"port_rcv_remote_physical_errors", raw(Counter::rcv_remote_physical_errors)},
-      {"port_rcv_switch_relay_errors", raw(Counter::rcv_switch_relay_errors)},
-      {"port_xmit_discards", raw(Counter::xmit_discards)},
-      {"port_xmit_constraint_errors", raw(Counter::xmit_constraint_errors)},
-      {"port_rcv_constraint_errors", raw(Counter::rcv_constraint_errors)},
-      {"local_link_integrity_errors", raw(Counter::local_link_integrity_errors)},
-      {"excessive_buffer_overrun_errors", raw(Counter::excessive_buffer_overruns)},
-      {"VL15_dropped", raw(Counter::vl15_dropped)},
-      {"port_xmit_wait", raw(Counter::xmit_wait)},
-      {"port_xmit_data", raw(Counter::xmit_data)},
-      {"port_rcv_data", raw(Counter::rcv_data)},
-      {"port_xmit_packets", raw(Counter::xmit_packets)},
-      {"port_rcv_packets", raw(Counter::rcv_packets)},
-      {"unicast_xmit_packets", raw(Counter::unicast_xmit_packets)},
-      {"unicast_rcv_packets", raw(Counter::unicast_rcv_packets)},
-      {"multicast_xmit_packets", raw(Counter::multicast_xmit_packets)},
-      {"multicast_rcv_packets", raw(Counter::multicast_rcv_packets)}};
-  return names;
-}
-
-Counter named_counter(const Arguments& arguments) {
-  return static_cast<Counter>(arguments.choice("counter", sysfs_counters()));
-}
-
 Json show_counters(Control& control, const Arguments& arguments) {
   const fabric::Port& port = control.fabric[control.names.port(arguments.text("port"))];
   Json values = Json::object();
-  for (const auto& [name, counter] : sysfs_counters())
-    values[name] = port.counters[static_cast<Counter>(counter)];
+  for (const wire::CounterNames& each : wire::counter_names())
+    if (!each.sysfs.empty()) values[each.sysfs] = port.counters[each.counter];
   return values;
 }
 
@@ -55,7 +25,7 @@ void force_counter(fabric::Port& port, Counter counter, std::uint64_t value) {
 
 Json set_counter(Control& control, const Arguments& arguments) {
   const PortId port = control.names.port(arguments.text("port"));
-  const Counter counter = named_counter(arguments);
+  const Counter counter = counter_of(arguments);
   const std::uint64_t value = arguments.integer("value");
   const std::uint64_t before = control.fabric[port].counters[counter];
   force_counter(control.fabric[port], counter, value);
@@ -95,7 +65,7 @@ Json add_drip(Control& control, const Arguments& arguments, double per_second,
 
 Json grow_counter(Control& control, const Arguments& arguments) {
   const PortId port = control.names.port(arguments.text("port"));
-  const Counter counter = named_counter(arguments);
+  const Counter counter = counter_of(arguments);
   return add_drip(control, arguments, arguments.real("per_second", 0, 1e12),
                   [&control, port, counter](std::uint64_t amount) {
                     control.fabric[port].counters.add(counter, amount);
@@ -147,7 +117,8 @@ Json link_errors(Control& control, const Arguments& arguments) {
 
 void add_counter_commands(Commands& commands) {
   const Parameter port{"port", Use::required, "Any port"};
-  const Parameter counter{"counter", Use::required, "Its name in sysfs, such as symbol_error"};
+  const Parameter counter{"counter", Use::required,
+                          "Its name in sysfs or perfquery, such as symbol_error"};
   commands.push_back({"counters",
                       Effect::query,
                       "A port's totals since its node started, which no reset or width cuts",

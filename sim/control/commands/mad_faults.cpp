@@ -9,7 +9,7 @@ using MadAction = MadFault::Action;
 
 void select_mads(MadFault& fault, const Arguments& arguments) {
   if (arguments.has("attribute")) {
-    const NamedAttribute named = attribute_of(arguments);
+    const wire::ClassAttribute named = attribute_of(arguments);
     fault.attribute = named.attribute;
     fault.mgmt_class = named.mgmt_class;
   }

@@ -53,7 +53,7 @@ inspect::TraceFilter trace_filter(Control& control, const Arguments& arguments) 
     filter.kind = static_cast<TraceEvent::Kind>(arguments.choice("event", kinds));
   }
   if (arguments.has("attribute")) {
-    const NamedAttribute named = attribute_of(arguments);
+    const wire::ClassAttribute named = attribute_of(arguments);
     filter.attribute = named.attribute;
     filter.mgmt_class = named.mgmt_class;
   }

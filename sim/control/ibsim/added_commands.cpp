@@ -1,10 +1,11 @@
 #include "sim/control/cabling.hpp"
-#include "sim/control/counter_fields.hpp"
 #include "sim/control/fault_list.hpp"
 #include "sim/control/ibsim/console_commands.hpp"
+#include "sim/control/mad_names.hpp"
 #include "sim/control/routes.hpp"
 #include "sim/control/words.hpp"
 #include "sim/fabric/power_on.hpp"
+#include "sim/firmware/counter_groups.hpp"
 #include "sim/transport/clients.hpp"
 
 namespace ibtwin::control {
@@ -65,16 +66,31 @@ Json clear_port(Control& control, const Arguments& arguments) {
   return {};
 }
 
+/// The most that the field holds, for ATTRIBUTE.FIELD. A counter's name alone sets no bound.
+std::uint64_t field_limit(const Arguments& arguments, const fabric::Port& port,
+                          const fabric::Node& node) {
+  const std::string field = arguments.text("field");
+  const auto named = wire::find_attribute(field.substr(0, field.find('.')));
+  if (!named) return UINT64_MAX;
+  if (const auto* group = firmware::find_counter_group(named->attribute, node, port.fec.active)) {
+    const auto view = std::ranges::find(group->views, counter_of(arguments, "field"),
+                                        &firmware::CounterView::counter);
+    if (view != group->views.end()) return view->place.max();
+  }
+  arguments.refuse("field", "one that the attribute has on this port");
+}
+
 Json set_counter_field(Control& control, const Arguments& arguments) {
   fabric::Port& port = control.fabric[control.names.port(arguments.text("port"))];
   const fabric::Node& node = control.fabric[port.node];
   if (port.number == PortNumber::management &&
       !node.switch_info.get(wire::switch_info::enhanced_port0))
     arguments.refuse("port", "one with counters, which a base port 0 lacks");
-  const firmware::CounterView& view = find_counter_field(arguments.text("field"), node);
-  const std::uint64_t value = std::min(arguments.integer("value"), view.place.max());
-  port.counters.add(view.counter, value - port.counters[view.counter]);
-  std::erase_if(port.baselines, [&](const auto& each) { return each.counter == view.counter; });
+  const fabric::Counter counter = counter_of(arguments, "field");
+  const std::uint64_t value =
+      std::min(arguments.integer("value"), field_limit(arguments, port, node));
+  port.counters.add(counter, value - port.counters[counter]);
+  std::erase_if(port.baselines, [&](const auto& each) { return each.counter == counter; });
   return {};
 }
 

@@ -125,8 +125,9 @@ void add_port(const Directory& directory, Kernel& kernel, const DevicePort& plac
       return fmt::format("{:#06x}", raw(port.tables().p_keys[index]));
     });
   }
-  for (const CounterFile& file : counter_files()) {
-    (directory / "counters").live(file.name, [&fabric, &file, id = place.id] {
+  for (const wire::CounterNames& file : wire::counter_names()) {
+    if (file.sysfs.empty()) continue;
+    (directory / "counters").live(file.sysfs, [&fabric, &file, id = place.id] {
       return read_counter(fabric, id, file);
     });
   }

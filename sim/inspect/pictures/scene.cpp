@@ -35,24 +35,11 @@ Scene::Health health_of(const fabric::Port& one, const fabric::Port& other, Rate
 
 std::vector<ErrorCount> error_counts(const fabric::Port& port) {
   using fabric::Counter;
-  static constexpr auto counters = std::to_array<std::pair<std::string_view, Counter>>({
-      {"symbol_error", Counter::symbol_errors},
-      {"link_error_recovery", Counter::link_error_recovery},
-      {"link_downed", Counter::link_downed},
-      {"port_rcv_errors", Counter::rcv_errors},
-      {"port_rcv_remote_physical_errors", Counter::rcv_remote_physical_errors},
-      {"port_rcv_switch_relay_errors", Counter::rcv_switch_relay_errors},
-      {"port_xmit_discards", Counter::xmit_discards},
-      {"port_xmit_constraint_errors", Counter::xmit_constraint_errors},
-      {"port_rcv_constraint_errors", Counter::rcv_constraint_errors},
-      {"local_link_integrity_errors", Counter::local_link_integrity_errors},
-      {"excessive_buffer_overrun_errors", Counter::excessive_buffer_overruns},
-      {"VL15_dropped", Counter::vl15_dropped},
-  });
   std::vector<ErrorCount> counts;
-  for (const auto& [name, counter] : counters) {
+  for (Counter counter = Counter::symbol_errors; counter <= Counter::vl15_dropped;
+       counter = counter + 1) {
     if (const std::uint64_t value = port.since_reset(wire::pma::port_counters, counter))
-      counts.push_back({name, value});
+      counts.push_back({name_of(counter), value});
   }
   return counts;
 }

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "sim/inspect/trace/mad_words.hpp"
+#include "sim/inspect/trace/describe.hpp"
 #include "sim/wire/rmpp.hpp"
 #include "sim/wire/sa.hpp"
 
@@ -62,7 +62,7 @@ std::string outcome_words(const TraceEvent& event, const Names& names) {
     case TraceEvent::Kind::timeout: return ": timed out";
     case TraceEvent::Kind::dropped:
       return fmt::format(": dropped at {}: {}", names.of(event.place),
-                         words_for(event.reason).explanation);
+                         describe(event.reason).explanation);
     case TraceEvent::Kind::reassembled: break;
   }
   const auto records = record_count(event);
@@ -106,7 +106,7 @@ std::string trace_line(const TraceEvent& event, const Names& names) {
   if (wire::is_directed(mad)) line += " path " + directed_path_of(mad);
   line += " tid " + tid_text(mad);
   if (status_of(mad) != wire::Status::ok) {
-    line += " status " + status_words(mad.get(wire::mad::mgmt_class), status_of(mad));
+    line += " status " + describe_status(mad.get(wire::mad::mgmt_class), status_of(mad));
   } else if (wire::is_response(mad)) {
     line += " status 0";
   }
@@ -141,7 +141,7 @@ nlohmann::ordered_json trace_json(const TraceEvent& event, const Names& names) {
   json["status"] = raw(status_of(mad));
   json["rmpp"] = only_if(shows_segment(event), rmpp_words(mad));
   json["place"] = port(event.place);
-  json["reason"] = only_if(event.kind == TraceEvent::Kind::dropped, words_for(event.reason).name);
+  json["reason"] = only_if(event.kind == TraceEvent::Kind::dropped, describe(event.reason).name);
   json["segments"] = only_if(is_message, event.segments);
   json["bytes"] = only_if(is_message, event.length);
   json["records"] = only_if(records.has_value(), records.value_or(0));

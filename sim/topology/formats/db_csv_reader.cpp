@@ -10,6 +10,7 @@
 #include "sim/topology/formats/text/csv_sections.hpp"
 #include "sim/topology/formats/text/fields.hpp"
 #include "sim/topology/presets.hpp"
+#include "sim/wire/counters.hpp"
 
 namespace ibtwin::topology {
 namespace {
@@ -51,39 +52,6 @@ constexpr std::array<DbColumn, 9> db_end_port_columns{{{"GIDPrfx", "GidPrefix"},
                                                        {"MKeyViolations", "M_KeyViolations"},
                                                        {"PKeyViolations", "P_KeyViolations"},
                                                        {"QKeyViolations", "Q_KeyViolations"}}};
-
-constexpr std::array<std::string_view, 32> db_counter_names{"SymbolErrorCounter",
-                                                            "LinkErrorRecoveryCounter",
-                                                            "LinkDownedCounter",
-                                                            "PortRcvErrors",
-                                                            "PortRcvRemotePhysicalErrors",
-                                                            "PortRcvSwitchRelayErrors",
-                                                            "PortXmitDiscards",
-                                                            "PortXmitConstraintErrors",
-                                                            "PortRcvConstraintErrors",
-                                                            "LocalLinkIntegrityErrors",
-                                                            "ExcessiveBufferOverrunErrors",
-                                                            "VL15Dropped",
-                                                            "QP1Dropped",
-                                                            "PortXmitData",
-                                                            "PortRcvData",
-                                                            "PortXmitPkts",
-                                                            "PortRcvPkts",
-                                                            "PortXmitWait",
-                                                            "PortUnicastXmitPkts",
-                                                            "PortUnicastRcvPkts",
-                                                            "PortMulticastXmitPkts",
-                                                            "PortMulticastRcvPkts",
-                                                            "PortLocalPhysicalErrors",
-                                                            "PortMalformedPacketErrors",
-                                                            "PortBufferOverrunErrors",
-                                                            "PortDLIDMappingErrors",
-                                                            "PortVLMappingErrors",
-                                                            "PortLoopingErrors",
-                                                            "PortInactiveDiscards",
-                                                            "PortNeighborMTUDiscards",
-                                                            "PortSwLifetimeLimitDiscards",
-                                                            "PortSwHOQLifetimeLimitDiscards"};
 
 /// ibdiagnet packs PortInfo's masks of speeds and Mellanox's into one number, a byte each.
 std::optional<Rate> active_rate(const CsvRow& row) {
@@ -221,13 +189,15 @@ class DbCsvReader {
   void read_counters(const CsvRow& row) {
     const auto end = port_in(row, "NodeGUID", "PortNumber");
     if (!end) return;
-    for (const std::string_view name : db_counter_names) {
+    for (const wire::CounterNames& names : wire::counter_names()) {
+      // Those of PortCounters, PortCountersExtended and the two attributes of details.
+      if (names.counter > wire::Counter::hoq_lifetime_discards) continue;
       // The narrow counters stop at their maximum.
       std::uint64_t total = 0;
       for (const char* suffix : {"", "Ext", "Extended"}) {
-        total = std::max(total, row.find(std::string(name) + suffix).value_or(0));
+        total = std::max(total, row.find(names.iba + suffix).value_or(0));
       }
-      if (total != 0) preset(*end).counters[std::string(name)] = total;
+      if (total != 0) preset(*end).counters[names.iba] = total;
     }
   }
 

@@ -6,7 +6,7 @@
 #include "sim/fabric/forwarding.hpp"
 #include "sim/host/findings.hpp"
 #include "sim/inspect/findings.hpp"
-#include "sim/inspect/trace/mad_words.hpp"
+#include "sim/inspect/trace/describe.hpp"
 #include "tests/unit/support/bench.hpp"
 
 namespace ibtwin::test {
@@ -49,7 +49,7 @@ class Losses : public testing::Test, private fabric::Observer {
  private:
   void on_loss(fabric::PortId at, fabric::Loss reason, const fabric::Packet& packet) override {
     if (packet.mad.get(wire::mad::mgmt_class) != kind) return;
-    lost.push_back(names.of(at) + " " + std::string(inspect::words_for(reason).name));
+    lost.push_back(names.of(at) + " " + std::string(inspect::describe(reason).name));
   }
   void on_refusal(const fabric::Arrival& arrival, fabric::Loss reason) override {
     on_loss(arrival.port, reason, arrival.packet);

@@ -18,15 +18,15 @@ std::string title_of(const wire::Mad& mad);
 /// Without a directed SMP's direction bit.
 wire::Status status_of(const wire::Mad& mad);
 /// Such as "0x0200 (request invalid)".
-std::string status_words(wire::MgmtClass kind, wire::Status status);
+std::string describe_status(wire::MgmtClass kind, wire::Status status);
 /// A directed SMP's outward route as the diagnostics write it, such as "0,1,7".
 std::string directed_path_of(const wire::Mad& smp);
 
-struct LossWords {
+struct LossDescription {
   std::string_view name;
   std::string_view explanation;
 };
-LossWords words_for(fabric::Loss reason);
+LossDescription describe(fabric::Loss reason);
 
 /// Names of nodes and processes are users' text, and must not steer a terminal or break a line.
 std::string without_controls(std::string text);

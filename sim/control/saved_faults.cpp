@@ -30,8 +30,11 @@ std::optional<std::uint64_t> strikes_left(Control& control, unsigned id) {
                              control.fabric[fault->link].peer == fabric::PortId::none;
     return lacks_cable ? 0 : fault->max_hits - fault->hits;
   }
-  const auto& on_calls = control.sessions.faults().by_id;
-  return on_calls.contains(id) ? std::optional(on_calls.at(id).remaining) : std::nullopt;
+  for (std::uint32_t host = 0; host < control.simulation.hosts.size(); ++host) {
+    if (const auto left = control.simulation.kernel.call_faults().remaining(HostId{host}, id))
+      return left;
+  }
+  return std::nullopt;
 }
 
 /// Its count includes the period that is under way.

@@ -1,10 +1,13 @@
 // System calls that have been made to fail on a host.
 #pragma once
 
-#include <algorithm>
+#include <cstdint>
+#include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "sim/topology/hosts.hpp"
 
@@ -13,7 +16,8 @@ namespace ibtwin::host {
 /// The first four are calls on a device file; the last is a read of an attribute.
 enum class Call : std::uint8_t { open, ioctl, read, write, sysfs };
 
-struct CallFaults {
+class CallFaults {
+ public:
   struct Fault {
     HostId host{};
     Call call{};
@@ -23,25 +27,23 @@ struct CallFaults {
     std::uint64_t remaining = UINT64_MAX;
   };
 
-  [[nodiscard]] bool has(HostId host, Call call) const {
-    return std::ranges::any_of(by_id, [&](const auto& entry) {
-      return entry.second.host == host && entry.second.call == call;
-    });
-  }
+  /// Of two faults that match a call, the one with the lower id strikes.
+  void add(unsigned id, Fault fault);
+  void remove(HostId host, unsigned id);
+  /// How many more times it may strike. Empty if that host has no such fault.
+  [[nodiscard]] std::optional<std::uint64_t> remaining(HostId host, unsigned id) const;
 
+  [[nodiscard]] bool has(HostId host, Call call) const;
   /// The errno that this call gets, or 0.
-  int error_for(HostId host, Call call, std::string_view path = {}) {
-    for (auto& [id, fault] : by_id) {
-      if (fault.host != host || fault.call != call || fault.remaining == 0 ||
-          !path.ends_with(fault.file))
-        continue;
-      --fault.remaining;
-      return fault.error;
-    }
-    return 0;
-  }
+  int error_for(HostId host, Call call, std::string_view path = {});
 
-  std::map<unsigned, Fault> by_id;
+  /// The watcher hears of each addition and removal, after it has been made.
+  void watch(std::function<void(HostId)> watcher) { watcher_ = std::move(watcher); }
+
+ private:
+  /// By host and id, so that a call looks only at the faults of its own host.
+  std::map<std::pair<HostId, unsigned>, Fault> faults_;
+  std::function<void(HostId)> watcher_;
 };
 
 }  // namespace ibtwin::host

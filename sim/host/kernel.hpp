@@ -4,6 +4,7 @@
 #include <memory>
 #include <unordered_map>
 
+#include "sim/host/call_faults.hpp"
 #include "sim/host/devices.hpp"
 #include "sim/host/mad/mad_port.hpp"
 
@@ -11,7 +12,7 @@ namespace ibtwin::host {
 
 class Findings;
 
-/// Programs enter through UmadFile, IssmFile and Sysfs, all of which it must outlive.
+/// Programs enter through DeviceFile and Sysfs, both of which it must outlive.
 class Kernel final : public fabric::HostSide {
  public:
   /// Attaches itself to the fabric.
@@ -30,6 +31,7 @@ class Kernel final : public fabric::HostSide {
   /// The agent that sent a request, or null if it is gone or firmware sent it.
   [[nodiscard]] Agent* sender_of(const fabric::Packet& request) const;
 
+  [[nodiscard]] CallFaults& call_faults() { return call_faults_; }
   [[nodiscard]] Findings& findings() { return *findings_; }
   /// Adds to the findings what programs that are still running have left undone for too long.
   void audit();
@@ -45,6 +47,7 @@ class Kernel final : public fabric::HostSide {
   const topology::Hosts& hosts_;
   fabric::Fabric& fabric_;
   std::unique_ptr<Findings> findings_;
+  CallFaults call_faults_;
   bool skips_timeouts_ = false;
   // Made at first use: on most hosts of a large fabric nothing ever runs.
   std::unordered_map<HostId, TidOwners> tid_owners_;

@@ -7,17 +7,14 @@
 #include <string_view>
 #include <vector>
 
+#include "sim/host/device_file.hpp"
 #include "sim/os/descriptor.hpp"
 #include "umad_shim/protocol/protocol.hpp"
 
 namespace ibtwin::transport {
 
-using Bytes = std::span<const std::uint8_t>;
-
-template <class T>
-Bytes bytes_of(const T& value) {
-  return {reinterpret_cast<const std::uint8_t*>(&value), sizeof value};
-}
+using host::Bytes;
+using host::bytes_of;
 
 inline Bytes bytes_in(std::string_view text) {
   return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};

@@ -7,6 +7,7 @@ namespace ibtwin::transport {
 Sessions::Sessions(host::Kernel& kernel, const std::filesystem::path& directory)
     : kernel_(kernel), trees_(kernel, directory), urgent_(epoll_create1(EPOLL_CLOEXEC)) {
   if (!urgent_) os::fail_with_errno("epoll_create1");
+  faults_.watch([this](HostId host) { refresh(host); });
 }
 
 void Sessions::catch_up() {

@@ -19,14 +19,15 @@ class Session;
 class Sessions {
  public:
   Sessions(host::Kernel& kernel, const std::filesystem::path& directory);
+  Sessions(const Sessions&) = delete;
+  Sessions& operator=(const Sessions&) = delete;
+  ~Sessions() { faults_.watch(nullptr); }
 
   /// Turns a control request into its response. Both are JSON.
   std::function<std::string(std::string_view)> control;
 
   Trees& trees() { return trees_; }
   Rings& rings() { return rings_; }
-  /// refresh() must follow a change.
-  host::CallFaults& faults() { return faults_; }
   /// Takes the files of devices that are off from their programs, and updates the host's tree.
   void refresh(HostId host);
 
@@ -44,7 +45,7 @@ class Sessions {
 
   host::Kernel& kernel_;
   Trees trees_;
-  host::CallFaults faults_;
+  host::CallFaults& faults_ = kernel_.call_faults();
   Rings rings_;
   os::Descriptor urgent_;
   /// Those that have a device or an attribute open.

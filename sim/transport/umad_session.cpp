@@ -16,6 +16,15 @@ Reply reply_of(std::errc error, std::uint32_t value = 0) {
   return {.error = static_cast<int>(error), .value = value};
 }
 
+host::Process peer_of(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  host::Process process{.pid = peer.pid};
+  std::getline(std::ifstream("/proc/" + std::to_string(peer.pid) + "/comm"), process.name);
+  return process;
+}
+
 template <class T>
 std::optional<T> argument_of(Bytes payload) {
   if (payload.size() != sizeof(T)) return std::nullopt;
@@ -33,14 +42,8 @@ UmadSession::UmadSession(host::Kernel& kernel, const host::DevicePort& port, int
       host_(kernel.hosts().host_of(port.device->node)),
       faults_(faults),
       socket_(socket),
-      file_(kernel, port, this) {
+      file_(kernel, port, this, peer_of(socket)) {
   show_faults();
-  ucred opener{};
-  socklen_t size = sizeof opener;
-  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &opener, &size);
-  std::string name;
-  std::getline(std::ifstream("/proc/" + std::to_string(opener.pid) + "/comm"), name);
-  file_.set_owner({.pid = opener.pid, .name = std::move(name)});
   channel_->header_size = static_cast<std::uint32_t>(file_.header_size());
   if (const int error = send_reply(socket_, {}, {}, channel_.memfd())) {
     throw std::system_error(error, std::generic_category());
@@ -210,15 +213,6 @@ void UmadSession::on_message() {
   const bool socket_had_room = arrived_ == delivered_;
   channel_->arrived.store(++arrived_, std::memory_order_release);
   if (socket_had_room) flush();
-}
-
-bool UmadSession::take_at_once(const host::Header& header, const wire::Mad& mad) {
-  if (!may_use_ring()) return false;
-  channel_->arrived.store(++arrived_, std::memory_order_release);
-  channel_->delivered.store(delivered_ + 1, std::memory_order_release);
-  channel_.add_parcel(delivered_, bytes_of(header).first(file_.header_size()), mad.bytes);
-  show_delivery();
-  return true;
 }
 
 void UmadSession::show_delivery() {

@@ -54,7 +54,6 @@ class UmadSession final : private host::UmadFile::Reader, private fabric::Timer 
   std::optional<protocol::Reply> register_agent(Bytes argument);
 
   void on_message() override;
-  bool take_at_once(const host::Header& header, const wire::Mad& mad) override;
   void show_delivery();
   [[nodiscard]] std::size_t unread() const override;
   void on_expiry() override { flush(); }

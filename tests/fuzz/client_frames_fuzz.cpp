@@ -106,8 +106,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                                 protocol::nowhere);
         break;
       case Step::fault:
-        sessions.faults().by_id[0] = {
-            .call = static_cast<host::Call>(input.byte() % 5U), .error = EIO, .remaining = 1};
+        simulation.kernel.call_faults().add(
+            0, {.call = static_cast<host::Call>(input.byte() % 5U), .error = EIO, .remaining = 1});
         break;
       case Step::close: client->near = Descriptor(); break;  // Noticed at another's next frame.
       default:

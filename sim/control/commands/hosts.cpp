@@ -23,14 +23,10 @@ Json add_call_fault(Control& control, const Arguments& arguments, host::CallFaul
     throw Error("ENODEV means that the device is gone; use remove-adapter");
   if (arguments.has("count")) fault.remaining = arguments.integer("count", 1);
   FaultList& faults = control.part<FaultList>();
-  transport::Sessions& sessions = control.sessions;
+  host::CallFaults& table = control.simulation.kernel.call_faults();
   const unsigned id = faults.next_id();
-  sessions.faults().by_id[id] = fault;
-  sessions.refresh(fault.host);
-  return faults.add(arguments, [&sessions, id, host = fault.host] {
-    sessions.faults().by_id.erase(id);
-    sessions.refresh(host);
-  });
+  table.add(id, fault);
+  return faults.add(arguments, [&table, id, host = fault.host] { table.remove(host, id); });
 }
 
 Json fail_call(Control& control, const Arguments& arguments) {

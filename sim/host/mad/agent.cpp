@@ -198,8 +198,7 @@ Header Agent::header_of(const fabric::Arrival& arrival) const {
 }
 
 void Agent::hand_over(const fabric::Arrival& arrival) {
-  const wire::Mad& arrived = arrival.packet.mad;
-  if (!file_.pass_on(header_of(arrival), arrived)) queue(arrival, {.mad = arrived});
+  queue(arrival, {.mad = arrival.packet.mad});
 }
 
 void Agent::queue(const fabric::Arrival& arrival, Message message) {

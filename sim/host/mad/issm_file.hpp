@@ -5,7 +5,7 @@
 
 namespace ibtwin::host {
 
-class IssmFile {
+class IssmFile final : public DeviceFile {
  public:
   static bool is_free(Kernel& kernel, const DevicePort& port) {
     return !kernel.mad_port(port).is_sm();
@@ -15,9 +15,9 @@ class IssmFile {
   IssmFile(Kernel& kernel, const DevicePort& port) : port_(kernel.mad_port(port)) {
     port_.set_sm(true);
   }
-  IssmFile(const IssmFile&) = delete;
-  IssmFile& operator=(const IssmFile&) = delete;
-  ~IssmFile() { port_.set_sm(false); }
+  ~IssmFile() override { port_.set_sm(false); }
+
+  [[nodiscard]] std::optional<NodeId> node() const override { return port_.port().node; }
 
  private:
   MadPort& port_;

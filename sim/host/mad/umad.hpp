@@ -5,19 +5,14 @@
 
 #include <bitset>
 #include <cstdint>
-#include <span>
-#include <system_error>
 #include <vector>
 
+#include "sim/host/device_file.hpp"
 #include "sim/wire/mad.hpp"
 
 namespace ibtwin::host {
 
 using Header = ib_user_mad_hdr;
-using Bytes = std::span<const std::uint8_t>;
-
-/// Calls give the errno that Linux gives, or this.
-inline constexpr std::errc ok{};
 
 inline constexpr std::size_t short_header_size = sizeof(ib_user_mad_hdr_old);
 inline constexpr unsigned max_agents = 32;

@@ -22,12 +22,54 @@ Registration common_fields(const Request& request) {
           .methods = mask(1) << 64U | mask(0)};
 }
 
+/// Runs an ioctl on a copy of its argument, and replies with the copy if that has changed.
+template <class Argument, class Action>
+std::errc with_argument(FileCall& call, Action act) {
+  Argument argument{};
+  if (call.argument.size() != sizeof argument) return std::errc::bad_address;
+  std::memcpy(&argument, call.argument.data(), sizeof argument);
+  const std::errc error = act(argument);
+  const Bytes after = bytes_of(argument);
+  if (!std::ranges::equal(after, call.argument)) call.reply.assign(after.begin(), after.end());
+  return error;
+}
+
 }  // namespace
 
-UmadFile::UmadFile(Kernel& kernel, const DevicePort& port, Reader* reader)
-    : device_port_(port), port_(kernel.mad_port(port)), reader_(reader) {}
+UmadFile::UmadFile(Kernel& kernel, const DevicePort& port, Reader* reader, Process opener)
+    : device_port_(port),
+      port_(kernel.mad_port(port)),
+      reader_(reader),
+      opener_(std::move(opener)) {}
 
 UmadFile::~UmadFile() { audit(fabric::Time::zero()); }
+
+SizeLimits UmadFile::limits() const {
+  const auto with_header = [&](std::size_t size) {
+    return static_cast<std::uint32_t>(header_size_ + size);
+  };
+  return {.min_read = with_header(0),
+          .min_partial_read = with_header(wire::Mad::size),
+          .min_write = with_header(wire::rmpp::header_end)};
+}
+
+std::optional<MessageBytes> UmadFile::peek() const {
+  if (queue_.empty()) return std::nullopt;
+  const Message& message = queue_.front();
+  return MessageBytes{bytes_of(message.header).first(header_size_), message.bytes()};
+}
+
+std::errc UmadFile::ioctl(unsigned request, FileCall& call) {
+  const auto add = [&](auto& wanted) { return register_agent(wanted); };
+  switch (request) {
+    case IB_USER_MAD_ENABLE_PKEY: return enable_pkey();
+    case IB_USER_MAD_REGISTER_AGENT: return with_argument<ib_user_mad_reg_req>(call, add);
+    case IB_USER_MAD_REGISTER_AGENT2: return with_argument<ib_user_mad_reg_req2>(call, add);
+    case IB_USER_MAD_UNREGISTER_AGENT:
+      return with_argument<std::uint32_t>(call, [&](auto id) { return unregister_agent(id); });
+    default: return DeviceFile::ioctl(request, call);
+  }
+}
 
 std::errc UmadFile::enable_pkey() {
   if (has_registered_) return invalid;
@@ -82,7 +124,7 @@ std::errc UmadFile::unregister_agent(std::uint32_t id) {
 }
 
 std::errc UmadFile::write(Bytes bytes) {
-  if (bytes.size() < header_size_ + wire::rmpp::header_end) return invalid;
+  if (bytes.size() < limits().min_write) return invalid;
   Header header{};
   // Copies of a constant size are quicker, and a MAD's start follows the shorter header.
   std::memcpy(&header, bytes.data(), sizeof header);
@@ -104,17 +146,6 @@ std::size_t UmadFile::unread() const {
   return queue_.size() + (reader_ != nullptr ? reader_->unread() : 0);
 }
 
-bool UmadFile::pass_on(Header header, const wire::Mad& mad) {
-  header.length = static_cast<std::uint32_t>(header_size_ + wire::Mad::size);
-  if (reader_ == nullptr || !queue_.empty() || !reader_->take_at_once(header, mad)) return false;
-  count_message();
-  return true;
-}
-
-void UmadFile::count_message() {
-  if (queued_++ == 0) first_queued_ = port_.clock().now();
-}
-
 bool UmadFile::receive(Message message) {
   // The reader takes few enough that it need not be asked while it keeps up.
   if (!queue_.empty() && unread() > max_unread) return false;
@@ -124,7 +155,7 @@ bool UmadFile::receive(Message message) {
 }
 
 void UmadFile::report(Message message) {
-  count_message();
+  if (arrived_++ == 0) first_arrival_ = port_.clock().now();
   queue_.push_back(std::move(message));
   if (reader_ != nullptr) reader_->on_message();
 }
@@ -132,8 +163,8 @@ void UmadFile::report(Message message) {
 void UmadFile::note(const Finding& finding) const {
   Kernel& kernel = port_.kernel();
   kernel.findings().add(finding,
-                        {.process = owner_.name,
-                         .pid = owner_.pid,
+                        {.process = opener_.name,
+                         .pid = opener_.pid,
                          .host = kernel.hosts().host_of(port_.port().node),
                          .port = port_.id()},
                         port_.clock().now());
@@ -151,11 +182,11 @@ void UmadFile::note_short_read(std::uint32_t sequence, std::size_t size, std::si
 void UmadFile::audit(fabric::Time patience) {
   // A program that sends a MAD or two and leaves need not care what comes back.
   constexpr std::uint64_t too_many = 10;
-  if (is_known_unread_ || queued_ < too_many || unread() < queued_) return;
-  if (port_.clock().now() - first_queued_ < patience) return;
+  if (is_known_unread_ || arrived_ < too_many || unread() < arrived_) return;
+  if (port_.clock().now() - first_arrival_ < patience) return;
   is_known_unread_ = true;
-  // The built-in manager's files have no owner, and it may be stopped with its mail unopened.
-  if (owner_.pid != 0) note({.kind = Finding::Kind::unread_queue, .amount = queued_});
+  // The built-in manager's files belong to no process, and it may stop with messages unread.
+  if (opener_.pid != 0) note({.kind = Finding::Kind::unread_queue, .amount = arrived_});
 }
 
 }  // namespace ibtwin::host

@@ -16,34 +16,19 @@ struct Finding;
 /// With more than this many unread, Linux drops what arrives.
 inline constexpr std::size_t max_unread = 200'000;
 
-class UmadFile {
+class UmadFile final : public DeviceFile {
  public:
-  /// Whoever carries the messages to the program.
-  class Reader {
-   public:
-    virtual ~Reader() = default;
-    /// May look at the file and pop from it, but do nothing else with the fabric.
-    virtual void on_message() = 0;
-    /// May take a MAD for which nothing waits in the file, and so spare it the queue.
-    virtual bool take_at_once(const Header& /*header*/, const wire::Mad& /*mad*/) { return false; }
-    /// How many messages it has popped that the program has not read. The file's destructor asks
-    /// too, so what this needs must outlive the file.
-    [[nodiscard]] virtual std::size_t unread() const = 0;
-  };
+  UmadFile(Kernel& kernel, const DevicePort& port, Reader* reader = nullptr, Process opener = {});
+  ~UmadFile() override;
 
-  UmadFile(Kernel& kernel, const DevicePort& port, Reader* reader = nullptr);
-  UmadFile(const UmadFile&) = delete;
-  UmadFile& operator=(const UmadFile&) = delete;
-  ~UmadFile();
-
-  /// The process that opened it.
-  struct Owner {
-    int pid = 0;
-    std::string name;
-  };
-  void set_owner(Owner owner) { owner_ = std::move(owner); }
-  /// The program has offered `room` for its message number `sequence`, which needs `size`.
-  void note_short_read(std::uint32_t sequence, std::size_t size, std::size_t room);
+  [[nodiscard]] std::optional<NodeId> node() const override { return port_.port().node; }
+  [[nodiscard]] SizeLimits limits() const override;
+  std::errc write(FileCall& call) override { return write(call.argument); }
+  std::errc ioctl(unsigned request, FileCall& call) override;
+  [[nodiscard]] std::size_t queued() const override { return queue_.size(); }
+  [[nodiscard]] std::optional<MessageBytes> peek() const override;
+  void pop() override { queue_.pop_front(); }
+  void note_short_read(std::uint32_t sequence, std::size_t size, std::size_t room) override;
 
   // The four ioctls. They change their arguments as Linux does.
   std::errc enable_pkey();
@@ -60,7 +45,6 @@ class UmadFile {
 
   /// The oldest unread message, or null.
   [[nodiscard]] const Message* front() const { return queue_.empty() ? nullptr : &queue_.front(); }
-  void pop() { queue_.pop_front(); }
 
  private:
   friend class Agent;
@@ -70,13 +54,10 @@ class UmadFile {
   [[nodiscard]] bool collides_with(const fabric::Packet& packet) const;
   std::pmr::memory_resource& memory() { return memory_; }
   [[nodiscard]] std::size_t unread() const;
-  /// False unless the reader has taken it at once.
-  bool pass_on(Header header, const wire::Mad& mad);
   /// False if the queue is full.
   bool receive(Message message);
   /// Queues a timeout report, for which there is always room.
   void report(Message message);
-  void count_message();
   void note(const Finding& finding) const;
   /// Notes, once, a queue of which the program has read nothing in this time.
   void audit(fabric::Time patience);
@@ -89,12 +70,12 @@ class UmadFile {
   DevicePort device_port_;
   MadPort& port_;
   Reader* reader_;
-  Owner owner_;
+  Process opener_;
   std::size_t header_size_ = short_header_size;
   bool has_registered_ = false;
   std::optional<ShortRead> last_short_read_;
-  std::uint64_t queued_ = 0;
-  fabric::Time first_queued_{};
+  std::uint64_t arrived_ = 0;
+  fabric::Time first_arrival_{};
   bool is_known_unread_ = false;
   /// Recycles the memory of sends and messages, and gives it all back with the file.
   std::pmr::unsynchronized_pool_resource memory_;

@@ -5,9 +5,15 @@ namespace {
 
 using Outcome = fabric::Route::Outcome;
 
+fabric::Route follow(Control& control, const Arguments& arguments, fabric::PortId from,
+                     fabric::PortId to) {
+  const auto sl = static_cast<unsigned>(arguments.integer("sl", 0, 15));
+  return fabric::follow_route(control.fabric, from, to, 0, sl);
+}
+
 Json route_between(Control& control, const Arguments& arguments) {
   const auto [from, to] = named_ends(control, arguments);
-  const fabric::Route route = fabric::follow_route(control.fabric, from, to);
+  const fabric::Route route = follow(control, arguments, from, to);
   if (route.outcome != Outcome::arrives) {
     throw Error(fmt::format("no route from {} to {}: {}", control.names.of(from),
                             control.names.of(to), explain_route(control, route)));
@@ -23,13 +29,15 @@ Json route_between(Control& control, const Arguments& arguments) {
 
 Json reachable(Control& control, const Arguments& arguments) {
   const auto [from, to] = named_ends(control, arguments);
+  const fabric::Route there = follow(control, arguments, from, to);
+  const fabric::Route back = follow(control, arguments, to, from);
   std::string reason;
-  for (const auto& [start, end] : {std::pair(to, from), std::pair(from, to)}) {
-    const fabric::Route route = fabric::follow_route(control.fabric, start, end);
-    if (route.outcome != Outcome::arrives) reason = explain_route(control, route);
-  }
-  if (reason.empty() && !fabric::share_partition(control.fabric[from], control.fabric[to])) {
+  if (there.outcome != Outcome::arrives || back.outcome != Outcome::arrives) {
+    reason = explain_route(control, there.outcome != Outcome::arrives ? there : back);
+  } else if (!fabric::share_partition(control.fabric[from], control.fabric[to])) {
     reason = "they share no partition in which one of them is a full member";
+  } else if (!fabric::carry_a_partition(control.fabric, there, back)) {
+    reason = "a switch on the way refuses every partition that they share";
   }
   return {{"reachable", reason.empty()}, {"reason", reason.empty() ? Json() : Json(reason)}};
 }
@@ -53,6 +61,7 @@ std::string explain_route(Control& control, const fabric::Route& route) {
       return control.names.of(control.fabric[route.last].node) + " has no forwarding entry for it";
     case Outcome::loops: return "it runs in a loop through " + port;
     case Outcome::misdelivered: return "it ends at " + port;
+    case Outcome::no_lane: return port + " maps its SL to VL15";
     case Outcome::arrives: break;
   }
   return "it arrives";
@@ -61,15 +70,16 @@ std::string explain_route(Control& control, const fabric::Route& route) {
 void add_route_commands(Commands& commands) {
   const Parameter from{"from", Use::required, "A port"};
   const Parameter to{"to", Use::required, "Another"};
+  const Parameter sl{"sl", Use::option, "The service level", "0"};
   commands.push_back({"route",
                       Effect::query,
                       "Follow the forwarding tables from one port to another",
-                      {from, to},
+                      {from, to, sl},
                       route_between});
   commands.push_back({"reachable",
                       Effect::query,
                       "Whether two ports have routes both ways, and a partition to talk in",
-                      {from, to, {"timeout", Use::option, "Seconds to wait for that", "0"}},
+                      {from, to, {"timeout", Use::option, "Seconds to wait for that", "0"}, sl},
                       reachable,
                       [](const Json& result) {
                         return result["reachable"]

@@ -3,6 +3,7 @@
 #include "sim/fabric/directed_route.hpp"
 #include "sim/fabric/hop.hpp"
 #include "sim/fabric/multicast.hpp"
+#include "sim/fabric/next_hop.hpp"
 #include "sim/fabric/observer.hpp"
 
 namespace ibtwin::fabric {
@@ -87,17 +88,11 @@ class Journey {
       replicate(fabric_, at, packet_);
       return lose(at, Loss::multicast);
     }
-    const Node& node = fabric_.node_of(at);
-    const PortNumber entry = fabric_[at].number;
-    const bool listed =
-        is_unicast(envelope_.destination) &&
-        envelope_.destination <= node.switch_info.get(wire::switch_info::linear_top);
-    const PortNumber exit =
-        listed ? node.linear_table[raw(envelope_.destination)] : PortNumber::none;
-    if (exit == PortNumber::management) return reach_node(at);
-    if (!node.has_port(exit)) return fail_relay(at, Counter::dlid_mapping_errors);
-    if (exit == entry) return fail_relay(at, Counter::looping_errors);
-    return cross_link(fabric_, entry, node.port(exit), packet_);
+    const Hop hop = look_up(fabric_, at, envelope_.destination);
+    if (hop.barrier == Barrier::no_entry) return fail_relay(at, Counter::dlid_mapping_errors);
+    if (hop.barrier == Barrier::routed_back) return fail_relay(at, Counter::looping_errors);
+    if (hop.exit == fabric_.node_of(at).first_port) return reach_node(at);
+    return cross_link(fabric_, fabric_[at].number, hop.exit, packet_);
   }
 
   PortId fail_relay(PortId at, Counter cause) {

@@ -1,17 +1,13 @@
 #include "sim/fabric/hop.hpp"
 
 #include "sim/fabric/keys.hpp"
+#include "sim/fabric/next_hop.hpp"
 #include "sim/fabric/observer.hpp"
 
 namespace ibtwin::fabric {
 namespace {
 
 using wire::PortState;
-
-unsigned virtual_lane(const Port& exit, PortNumber entry, const Envelope& envelope) {
-  const SlToVl mapping = exit.tables().sl_to_vl[raw(entry)];
-  return static_cast<unsigned>(mapping >> (4 * (15U - envelope.sl))) & 0xfU;
-}
 
 [[gnu::noinline]] void count_crossing(Counters& sender, Counters& receiver,
                                       const Envelope& envelope, unsigned lane) {
@@ -34,16 +30,23 @@ unsigned virtual_lane(const Port& exit, PortNumber entry, const Envelope& envelo
   receiver.add(Counter::vl_rcv_data + lane, words);
 }
 
+[[gnu::noinline]] PortId discard_at_sender(Fabric& fabric, PortId exit, const Packet& packet) {
+  fabric[exit].counters.add(Counter::xmit_discards);
+  fabric[exit].counters.add(Counter::inactive_discards);
+  return fabric.lose(exit, why_not_ready(fabric[exit]), packet);
+}
+
 [[gnu::noinline]] PortId cross_data_lane(Fabric& fabric, PortNumber entry, PortId exit,
                                          const Packet& packet) {
   const Envelope& envelope = packet.envelope;
   Port& sender = fabric[exit];
   const Node& node = fabric.node_of(exit);
+  const Hop hop = leave_by(fabric, entry, exit, envelope.sl);
+  if (hop.barrier == Barrier::sender_not_active) return discard_at_sender(fabric, exit, packet);
   if (node.is_switch() && !may_leave_switch(fabric, exit, envelope)) {
     return fabric.lose(exit, Loss::p_key, packet);
   }
-  const unsigned lane = virtual_lane(sender, entry, envelope);
-  if (lane == vl15) {  // Mapping an SL there is how an SM shuts it off.
+  if (hop.barrier == Barrier::sl_unmapped) {
     if (!node.is_switch()) {
       sender.counters.add(Counter::xmit_discards);
     } else {
@@ -54,14 +57,13 @@ unsigned virtual_lane(const Port& exit, PortNumber entry, const Envelope& envelo
   }
 
   Port& receiver = fabric[sender.peer];
-  count_crossing(sender.counters, receiver.counters, envelope, lane);
-  if (Observer* observer = fabric.observer()) observer->on_crossing(exit, lane, packet);
-  // An armed port takes the first data packet as the sign that its peer is active.
+  count_crossing(sender.counters, receiver.counters, envelope, hop.lane);
+  if (Observer* observer = fabric.observer()) observer->on_crossing(exit, hop.lane, packet);
+  if (hop.barrier == Barrier::receiver_not_ready) {
+    return fabric.lose(sender.peer, Loss::port_not_active, packet);
+  }
   if (receiver.state() == PortState::armed) {
     receiver.info.set(wire::port_info::state, PortState::active);
-  }
-  if (receiver.state() != PortState::active) {
-    return fabric.lose(sender.peer, Loss::port_not_active, packet);
   }
   const bool admitted =
       !fabric.node_of(sender.peer).is_switch() || may_enter_switch(fabric, sender.peer, envelope);
@@ -75,18 +77,14 @@ Loss why_not_ready(const Port& port) {
 }
 
 unsigned lane_of(const Port& exit, PortNumber entry, const Envelope& envelope) {
-  return envelope.on_vl15() ? vl15 : virtual_lane(exit, entry, envelope);
+  return envelope.on_vl15() ? vl15 : mapped_lane(exit.tables().sl_to_vl[raw(entry)], envelope.sl);
 }
 
 PortId cross_link(Fabric& fabric, PortNumber entry, PortId exit, const Packet& packet) {
   const Envelope& envelope = packet.envelope;
-  Port& sender = fabric[exit];
-  if (sender.state() < (envelope.on_vl15() ? PortState::init : PortState::active)) {
-    sender.counters.add(Counter::xmit_discards);
-    sender.counters.add(Counter::inactive_discards);
-    return fabric.lose(exit, why_not_ready(sender), packet);
-  }
   if (!envelope.on_vl15()) return cross_data_lane(fabric, entry, exit, packet);
+  Port& sender = fabric[exit];
+  if (sender.state() < PortState::init) return discard_at_sender(fabric, exit, packet);
   Counters& receiver = fabric[sender.peer].counters;
   if (envelope.global || is_multicast(envelope.destination)) {
     count_crossing(sender.counters, receiver, envelope, vl15);

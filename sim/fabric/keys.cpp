@@ -20,15 +20,6 @@ std::optional<std::uint16_t> membership(const Port& port, PKey key) {
   return limited;
 }
 
-/// Two limited members may not talk to each other.
-std::optional<std::uint16_t> match(const Port& port, PKey key) {
-  const auto index = membership(port, key);
-  if (index && !is_full_member(key) && !is_full_member(port.tables().p_keys[*index])) {
-    return std::nullopt;
-  }
-  return index;
-}
-
 bool refuse_at_switch(Fabric& fabric, PortId port, const Envelope& envelope, Counter counter) {
   fabric[port].counters.add(counter);
   fabric.firmware().report(
@@ -38,6 +29,25 @@ bool refuse_at_switch(Fabric& fabric, PortId port, const Envelope& envelope, Cou
 
 }  // namespace
 
+std::optional<std::uint16_t> matching_entry(const Port& port, PKey key) {
+  const auto index = membership(port, key);
+  if (index && !is_full_member(key) && !is_full_member(port.tables().p_keys[*index])) {
+    return std::nullopt;
+  }
+  return index;
+}
+
+bool passes_inbound(const Port& port, PKey key) {
+  if (!port.info.get(port_info::enforce_inbound)) return true;
+  // The table holds the neighbour's memberships, and a limited member may not pose as a full one.
+  const auto index = membership(port, key);
+  return index && (is_full_member(port.tables().p_keys[*index]) || !is_full_member(key));
+}
+
+bool passes_outbound(const Port& port, PKey key) {
+  return !port.info.get(port_info::enforce_outbound) || matching_entry(port, key);
+}
+
 void count_violation(Port& port, wire::Field<unsigned> counter) {
   const unsigned count = port.info.get(counter);
   if (count < wire::Bits(counter).max()) port.info.set(counter, count + 1);
@@ -45,7 +55,7 @@ void count_violation(Port& port, wire::Field<unsigned> counter) {
 
 std::optional<std::uint16_t> admit_to_qp1(Fabric& fabric, PortId port, const Packet& packet) {
   const Envelope& envelope = packet.envelope;
-  const auto index = match(fabric[port], envelope.p_key);
+  const auto index = matching_entry(fabric[port], envelope.p_key);
   if (index && envelope.q_key == gsi_q_key) return index;
   count_violation(fabric[port], index ? port_info::q_key_violations : port_info::p_key_violations);
   fabric.firmware().report({.kind = index ? Incident::Kind::bad_q_key : Incident::Kind::bad_p_key,
@@ -56,19 +66,12 @@ std::optional<std::uint16_t> admit_to_qp1(Fabric& fabric, PortId port, const Pac
 }
 
 bool may_enter_switch(Fabric& fabric, PortId port, const Envelope& envelope) {
-  if (!fabric[port].info.get(port_info::enforce_inbound)) return true;
-  // The table holds the neighbour's memberships, and a limited member may not pose as a full one.
-  const auto index = membership(fabric[port], envelope.p_key);
-  if (index &&
-      (is_full_member(fabric[port].tables().p_keys[*index]) || !is_full_member(envelope.p_key))) {
-    return true;
-  }
-  return refuse_at_switch(fabric, port, envelope, Counter::rcv_constraint_errors);
+  return passes_inbound(fabric[port], envelope.p_key) ||
+         refuse_at_switch(fabric, port, envelope, Counter::rcv_constraint_errors);
 }
 
 bool may_leave_switch(Fabric& fabric, PortId port, const Envelope& envelope) {
-  if (!fabric[port].info.get(port_info::enforce_outbound)) return true;
-  return match(fabric[port], envelope.p_key) ||
+  return passes_outbound(fabric[port], envelope.p_key) ||
          refuse_at_switch(fabric, port, envelope, Counter::xmit_constraint_errors);
 }
 

@@ -1,4 +1,4 @@
-// P_Key and Q_Key checks (IBA vol. 1, 10.9 and 18.2.4). Each counts and reports what it refuses.
+// P_Key and Q_Key checks (IBA vol. 1, 10.9 and 18.2.4).
 #pragma once
 
 #include <optional>
@@ -7,11 +7,19 @@
 
 namespace ibtwin::fabric {
 
+/// The entry under which a port takes a packet. Two limited members may not talk to each other.
+std::optional<std::uint16_t> matching_entry(const Port& port, PKey key);
+
+/// For a switch's external ports. They pass everything unless the SM turned enforcement on.
+bool passes_inbound(const Port& port, PKey key);
+bool passes_outbound(const Port& port, PKey key);
+
+// The next three also count and report what they refuse.
+
 /// The entry of the end port's P_Key table under which QP1 takes the packet.
 [[gnu::noinline]] std::optional<std::uint16_t> admit_to_qp1(Fabric& fabric, PortId port,
                                                             const Packet& packet);
 
-/// For a switch's external ports. They pass everything unless the SM turned enforcement on.
 bool may_enter_switch(Fabric& fabric, PortId port, const Envelope& envelope);
 bool may_leave_switch(Fabric& fabric, PortId port, const Envelope& envelope);
 

@@ -2,53 +2,69 @@
 
 #include <algorithm>
 
-namespace ibtwin::fabric {
+#include "sim/fabric/keys.hpp"
+#include "sim/fabric/next_hop.hpp"
 
-Route follow_route(const Fabric& fabric, PortId from, PortId to, unsigned path_bits) {
+namespace ibtwin::fabric {
+namespace {
+
+/// The P_Key with which the route's end would answer a packet, if that gets there.
+std::optional<PKey> key_at_end(const Fabric& fabric, const Route& route, PKey key) {
+  for (const PortId exit : route.exits) {
+    const PortId entry = fabric[exit].peer;
+    if (fabric.node_of(exit).is_switch() && !passes_outbound(fabric[exit], key)) return {};
+    if (fabric.node_of(entry).is_switch() && !passes_inbound(fabric[entry], key)) return {};
+  }
+  const auto index = matching_entry(fabric[route.last], key);
+  return index ? std::optional(fabric[route.last].tables().p_keys[*index]) : std::nullopt;
+}
+
+}  // namespace
+
+Route follow_route(const Fabric& fabric, PortId from, PortId to, unsigned path_bits, unsigned sl) {
   using Outcome = Route::Outcome;
-  Route route{.last = from};
-  const auto end = [&](Outcome outcome) {
-    route.outcome = outcome;
-    return route;
+  Route route;
+  const auto end = [&](Outcome outcome, PortId last) {
+    return Route{outcome, std::move(route.exits), last};
   };
   for (const PortId port : {from, to}) {
-    route.last = port;
-    if (fabric[port].state() != wire::PortState::active) return end(Outcome::inactive);
-    if (!is_unicast(fabric[port].lid())) return end(Outcome::no_lid);
+    if (fabric[port].state() != wire::PortState::active) return end(Outcome::inactive, port);
+    if (!is_unicast(fabric[port].lid())) return end(Outcome::no_lid, port);
   }
-  if (from == to) return route;
-
+  const auto deliver = [&](PortId at) {
+    return end(at == to ? Outcome::arrives : Outcome::misdelivered, at);
+  };
   const Lid lid = fabric[to].lid(path_bits);
-  for (route.last = from;; route.last = fabric[route.last].peer) {
-    const Node& node = fabric.node_of(route.last);
-    if (node.is_switch()) {
-      const bool is_listed = lid <= node.switch_info.get(wire::switch_info::linear_top);
-      const PortNumber exit = is_listed ? node.linear_table[raw(lid)] : PortNumber::none;
-      if (!node.has_port(exit)) return end(Outcome::no_entry);
-      route.last = node.port(exit);
+  if (fabric[from].owns(lid)) return deliver(from);
+
+  for (PortId at = from;;) {
+    const Hop hop = next_hop(fabric, at, lid, sl);
+    switch (hop.barrier) {
+      case Barrier::no_entry: return end(Outcome::no_entry, at);
+      case Barrier::routed_back: return end(Outcome::loops, at);
+      case Barrier::sender_not_active: return end(Outcome::inactive, hop.exit);
+      case Barrier::sl_unmapped: return end(Outcome::no_lane, hop.exit);
+      case Barrier::receiver_not_ready: return end(Outcome::inactive, fabric[hop.exit].peer);
+      case Barrier::none: break;
     }
-    const bool has_ended = node.is_switch() ? route.last == node.first_port : !route.exits.empty();
-    if (has_ended) return end(route.last == to ? Outcome::arrives : Outcome::misdelivered);
-    const Port& exit = fabric[route.last];
-    if (exit.state() != wire::PortState::active ||
-        fabric[exit.peer].state() != wire::PortState::active) {
-      return end(Outcome::inactive);
-    }
-    if (std::ranges::count(route.exits, route.last) > 0) return end(Outcome::loops);
-    route.exits.push_back(route.last);
+    if (fabric[hop.exit].number == PortNumber::management) return deliver(hop.exit);
+    if (std::ranges::count(route.exits, hop.exit) > 0) return end(Outcome::loops, hop.exit);
+    route.exits.push_back(hop.exit);
+    at = fabric[hop.exit].peer;
+    if (!fabric.node_of(at).is_switch()) return deliver(at);
   }
 }
 
+bool carry_a_partition(const Fabric& fabric, const Route& there, const Route& back) {
+  return std::ranges::any_of(fabric[back.last].tables().p_keys.written(), [&](PKey key) {
+    const auto answer = key_at_end(fabric, there, key);
+    return answer && key_at_end(fabric, back, *answer);
+  });
+}
+
 bool share_partition(const Port& one, const Port& other) {
-  for (const PKey mine : one.tables().p_keys.written()) {
-    if (partition_of(mine) == 0) continue;
-    for (const PKey theirs : other.tables().p_keys.written()) {
-      if (partition_of(mine) == partition_of(theirs) &&
-          (is_full_member(mine) || is_full_member(theirs)))
-        return true;
-    }
-  }
-  return false;
+  return std::ranges::any_of(one.tables().p_keys.written(),
+                             [&](PKey key) { return matching_entry(other, key).has_value(); });
 }
 
 }  // namespace ibtwin::fabric

@@ -8,7 +8,15 @@
 namespace ibtwin::fabric {
 
 struct Route {
-  enum class Outcome : std::uint8_t { arrives, no_lid, inactive, no_entry, loops, misdelivered };
+  enum class Outcome : std::uint8_t {
+    arrives,
+    no_lid,
+    inactive,
+    no_entry,
+    loops,
+    misdelivered,
+    no_lane
+  };
 
   Outcome outcome = Outcome::arrives;
   /// The port by which it leaves each node.
@@ -18,7 +26,12 @@ struct Route {
 };
 
 /// The way of a data packet from one end port to another's LID.
-Route follow_route(const Fabric& fabric, PortId from, PortId to, unsigned path_bits = 0);
+Route follow_route(const Fabric& fabric, PortId from, PortId to, unsigned path_bits = 0,
+                   unsigned sl = 0);
+
+/// Whether, for some P_Key of the sender, the switches on both routes pass a request and its
+/// response, and the two ends take them. Both routes must arrive.
+bool carry_a_partition(const Fabric& fabric, const Route& there, const Route& back);
 
 /// Whether they have a partition in which at least one of them is a full member.
 bool share_partition(const Port& one, const Port& other);

@@ -4,7 +4,8 @@ import json
 import re
 
 import pytest
-from harness import ROOT, fields, ibtwin
+from console import ctl
+from harness import ROOT, fields
 
 PERFQUERY_OPTIONS = [
     *("", "-x", "-E", "-D", "-X", "-S", "-T", "--oprcvcounters", "--flowctlcounters"),
@@ -16,10 +17,6 @@ PERFQUERY_OPTIONS = [
 @pytest.fixture
 def fabric(serve):
     return serve("two-level", sm="builtin")
-
-
-def ctl(fabric, *words, **options):
-    return ibtwin("ctl", "--socket", fabric.socket, *words, **options)
 
 
 def test_set_counter_takes_every_name_that_perfquery_prints(fabric):

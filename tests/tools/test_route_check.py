@@ -187,6 +187,29 @@ def test_an_sl_that_is_mapped_to_vl15_is_lost(serve):
     assert (result["sound"], missing["port"], missing["vl"]) == (True, f"leaf0:{leave}", 14)
 
 
+def test_every_query_agrees_with_perfquery_about_an_sl_that_is_shut_off(serve):
+    fabric = serve(TREE, "builtin")
+    near, far = fabric.lid("host0"), fabric.lid("host1")
+
+    def verdicts(sl):
+        paths = fabric.out("host0", "saquery", "-p", "--slid", near, "--dlid", far, "--sl", sl)
+        return {
+            ask(fabric, "reachable", "host0", "host1", "--sl", sl, check=False)["reachable"],
+            ctl(fabric, "route", "host0", "host1", "--sl", sl, check=False).returncode == 0,
+            check(fabric, "--sl", sl)["sound"],
+            len(records(paths)) == 1,
+        }
+
+    assert verdicts(0) == {True}
+    links = ask(fabric, "route", "host0", "host1")["links"]
+    entry, leave = int(links[0]["to"].split(":")[1]), int(links[1]["from"].split(":")[1])
+    set_attribute(fabric, "leaf0", SL_TO_VL, entry << 8 | leave, [0xF1])
+    assert fabric.run("host0", "perfquery", "-t", 20, far, 1, check=False).returncode != 0
+    assert (verdicts(0), verdicts(1)) == ({False}, {True})
+    reason = ask(fabric, "reachable", "host1", "host0", check=False)["reason"]
+    assert reason == f"leaf0:{leave} maps its SL to VL15"
+
+
 def test_every_lid_of_a_port_is_followed(serve):
     fabric = serve(TREE, "none")
     fabric.opensm("host0", "--lmc", 2)

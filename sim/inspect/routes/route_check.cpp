@@ -94,16 +94,26 @@ class RouteCheck::Work {
   }
   [[nodiscard]] std::uint32_t switch_at(PortId end) const { return view[entry_of(end)].owner; }
 
+  [[nodiscard]] Obstacle not_active(PortId id) const {
+    return {view[id].state == wire::PortState::down ? Cause::down : Cause::inactive, id};
+  }
+
+  [[nodiscard]] fabric::Barrier barrier_at(PortId exit, unsigned lane) const {
+    const PortId peer = view[exit].peer;
+    return fabric::link_barrier(view[exit].state, lane,
+                                peer == PortId::none ? wire::PortState::down : view[peer].state);
+  }
+
+  /// What stops packets on every lane.
   [[nodiscard]] Obstacle on_link(PortId exit) const {
-    for (const PortId id : {exit, view[exit].peer}) {
-      if (id == PortId::none || view[id].is_active()) continue;
-      return {view[id].state == wire::PortState::down ? Cause::down : Cause::inactive, id};
-    }
-    return {};
+    const fabric::Barrier barrier = barrier_at(exit, 0);
+    if (barrier == fabric::Barrier::none) return {};
+    return not_active(barrier == fabric::Barrier::sender_not_active ? exit : view[exit].peer);
   }
 
   [[nodiscard]] Obstacle at_end_port(PortId id) const {
-    const Obstacle obstacle = on_link(id);
+    if (!view[id].is_active()) return not_active(id);
+    const Obstacle obstacle = view[id].owner == no_switch ? on_link(id) : Obstacle{};
     return obstacle.cause == Cause::none && !is_unicast(view[id].lid) ? Obstacle{Cause::no_lid, id}
                                                                       : obstacle;
   }
@@ -172,7 +182,7 @@ class RouteCheck::Work {
     const RoutingView::Switch& own = view.switches[at];
     Hop& hop = hops_[at];
     hop.state = Hop::State::open;
-    if (raw(flow.lid) < own.exits.size()) hop.exit = own.port(own.exits[raw(flow.lid)]);
+    hop.exit = own.port(fabric::table_exit(own.exits, own.port_count, flow.lid));
     if (hop.exit == PortId::none) {
       hop.obstacle = {Cause::no_entry, own.port0};
       return;
@@ -229,7 +239,8 @@ class RouteCheck::Work {
   /// Gives the port that shuts the flow's SL off, if one does.
   PortId follow_lanes(const Flow& flow) {
     if (view[flow.from].owner == no_switch &&
-        lane_at(flow.from, PortNumber::management, flow) == fabric::vl15)
+        barrier_at(flow.from, lane_at(flow.from, PortNumber::management, flow)) !=
+            fabric::Barrier::none)
       return flow.from;
     channels_.clear();
     for (PortId entry = entry_of(flow.from); view[entry].owner != no_switch;) {
@@ -237,7 +248,7 @@ class RouteCheck::Work {
       const RoutingView::Port& exit = view[hop.exit];
       if (exit.number == PortNumber::management) break;
       const unsigned lane = lane_at(hop.exit, view[entry].number, flow);
-      if (lane == fabric::vl15) return hop.exit;
+      if (barrier_at(hop.exit, lane) != fabric::Barrier::none) return hop.exit;
       // Adapters always take what comes, so the last link waits for nothing.
       if (hop.next == no_switch) break;
       channels_.push_back({hop.exit, lane});

@@ -1,7 +1,14 @@
 #include "sim/inspect/routes/route_load.hpp"
 
+#include <utility>
+
+#include "sim/fabric/next_hop.hpp"
+
 namespace ibtwin::inspect {
 namespace {
+
+using fabric::Barrier;
+using fabric::PortId;
 
 /// The routes to one LID form a tree, so each switch can pass on all of its own at once.
 class RouteTally {
@@ -10,82 +17,81 @@ class RouteTally {
     for (unsigned index = 0; index < fabric.node_count(); ++index) {
       const fabric::Node& node = fabric[NodeId{index}];
       loads_.resize(raw(node.port(port_number(node.port_count))) + 1);
-      beyond_.resize(loads_.size());
-      flows_[index].top = node.switch_info.get(wire::switch_info::linear_top);
-      if (node.is_switch()) switches_.push_back(NodeId{index});
-      for (unsigned number = 1; number <= node.port_count; ++number) {
-        const fabric::PortId port = node.port(port_number(number));
-        if (!is_active(port)) continue;
-        const NodeId next = fabric[fabric[port].peer].node;
-        beyond_[raw(port)] = &flows_[raw(next)];
-        if (node.type != NodeType::adapter || !fabric[next].is_switch()) continue;
-        ends_.push_back(port);
-        ++beyond(port).senders;
-      }
+      senders_.resize(loads_.size());
+      if (!node.is_switch()) continue;
+      switches_.push_back(NodeId{index});
+      for (unsigned number = 1; number <= node.port_count; ++number)
+        take_in(node, port_number(number));
     }
   }
 
   std::vector<std::uint64_t> finish() && {
-    for (const fabric::PortId end : ends_) count_routes_to(end);
+    for (const PortId end : ends_) count_routes_to(end);
     return std::move(loads_);
   }
 
  private:
   struct Flow {
-    Lid top = Lid::none;
-    unsigned senders = 0;
     std::uint64_t routes = 0;
     /// The switches that have yet to pass their routes on to this one.
     unsigned awaited = 0;
-    fabric::PortId exit = fabric::PortId::none;
+    PortId exit = PortId::none;
   };
 
-  Flow& beyond(fabric::PortId port) { return *beyond_[raw(port)]; }
-
-  [[nodiscard]] bool is_active(fabric::PortId port) const {
-    const fabric::Port& near = fabric_[port];
-    return near.peer != fabric::PortId::none && near.state() == wire::PortState::active &&
-           fabric_[near.peer].state() == wire::PortState::active;
+  /// Notes an adapter on that port of a switch, and the exits that its packets could take.
+  void take_in(const fabric::Node& node, PortNumber entry) {
+    const PortId end = fabric_[node.port(entry)].peer;
+    if (end == PortId::none || fabric_.node_of(end).type != NodeType::adapter ||
+        fabric_[end].state() != wire::PortState::active)
+      return;
+    ends_.push_back(end);
+    if (leave_by(fabric_, PortNumber::management, end, 0).barrier != Barrier::none) return;
+    for (unsigned number = 1; number <= node.port_count; ++number) {
+      const PortId exit = node.port(port_number(number));
+      if (number != raw(entry) && leave_by(fabric_, entry, exit, 0).barrier == Barrier::none)
+        ++senders_[raw(exit)];
+    }
   }
 
-  [[nodiscard]] fabric::PortId exit_for(const fabric::Node& node, Lid lid) const {
-    const PortNumber number = node.linear_table[raw(lid)];
-    return node.has_port(number) && beyond_[raw(node.port(number))] != nullptr
-               ? node.port(number)
-               : fabric::PortId::none;
+  [[nodiscard]] bool goes_on(PortId at, Lid lid) const {
+    return next_hop(fabric_, at, lid, 0).barrier == Barrier::none;
   }
 
-  void count_routes_to(fabric::PortId end) {
+  Flow& beyond(PortId exit) { return flows_[raw(fabric_[fabric_[exit].peer].node)]; }
+
+  void count_routes_to(PortId end) {
     const Lid lid = fabric_[end].lid();
     for (const NodeId id : switches_) {
-      Flow& flow = flows_[raw(id)];
-      flow.routes = flow.senders;
-      flow.awaited = 0;
-      flow.exit = lid <= flow.top ? exit_for(fabric_[id], lid) : fabric::PortId::none;
+      const PortId exit = look_up(fabric_, fabric_[id].first_port, lid).exit;
+      const bool leads_on = exit != PortId::none && fabric_[exit].peer != PortId::none;
+      flows_[raw(id)] = leads_on ? Flow{.routes = senders_[raw(exit)], .exit = exit} : Flow{};
     }
-    --beyond(end).routes;
+    // An adapter has no route to itself.
+    if (goes_on(end, lid) && goes_on(fabric_[end].peer, lid) && beyond(end).routes > 0)
+      --beyond(end).routes;
     for (const NodeId id : switches_) {
-      if (flows_[raw(id)].exit != fabric::PortId::none) ++beyond(flows_[raw(id)].exit).awaited;
+      if (flows_[raw(id)].exit != PortId::none) ++beyond(flows_[raw(id)].exit).awaited;
     }
     for (const NodeId id : switches_) {
       // Switches in a loop wait for each other, and so are never passed.
-      for (Flow* flow = &flows_[raw(id)];
-           flow->awaited == 0 && flow->exit != fabric::PortId::none;) {
-        const fabric::PortId exit = std::exchange(flow->exit, fabric::PortId::none);
+      for (Flow* flow = &flows_[raw(id)]; flow->awaited == 0 && flow->exit != PortId::none;) {
+        const PortId exit = std::exchange(flow->exit, PortId::none);
         loads_[raw(exit)] += flow->routes;
-        beyond(exit).routes += flow->routes;
-        flow = &beyond(exit);
-        --flow->awaited;
+        Flow& next = beyond(exit);
+        if (next.exit != PortId::none && goes_on(fabric_[exit].peer, lid))
+          next.routes += flow->routes;
+        --next.awaited;
+        flow = &next;
       }
     }
   }
 
   const fabric::Fabric& fabric_;
   std::vector<NodeId> switches_;
-  std::vector<fabric::PortId> ends_;
+  std::vector<PortId> ends_;
   std::vector<Flow> flows_;
-  /// By port: the node that its link leads to, or null if that is not active.
-  std::vector<Flow*> beyond_;
+  /// By port of a switch: how many of that switch's own adapters can send through it.
+  std::vector<unsigned> senders_;
   std::vector<std::uint64_t> loads_;
 };
 

@@ -18,11 +18,11 @@ RoutingView::Switch view_of_switch(const fabric::Node& node) {
     const unsigned end = std::max<unsigned>(raw(multicast_top) + 1U, raw(Lid::first_multicast));
     groups = std::min(groups, end - raw(Lid::first_multicast));
   }
-  const unsigned lids = raw(node.switch_info.get(wire::switch_info::linear_top)) + 1U;
+  const std::span<const PortNumber> exits = fabric::entries_in_use(node);
   return {
       .port0 = node.first_port,
       .port_count = node.port_count,
-      .exits = leading_entries(node.linear_table.written(), lids),
+      .exits = {exits.begin(), exits.end()},
       .multicast = leading_entries(node.multicast_table.written(), node.multicast_index(groups, 0)),
       .masks_per_group = node.masks_per_group()};
 }

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "sim/fabric/fabric.hpp"
+#include "sim/fabric/next_hop.hpp"
 
 namespace ibtwin::inspect {
 
@@ -27,7 +27,7 @@ struct RoutingView {
     [[nodiscard]] unsigned lane(PortNumber entry, unsigned sl) const {
       const fabric::SlToVl mapping =
           raw(entry) < sl_to_vl.size() ? sl_to_vl[raw(entry)] : fabric::initial_sl_to_vl;
-      return static_cast<unsigned>(mapping >> (4 * (15U - sl))) & 0xfU;
+      return fabric::mapped_lane(mapping, sl);
     }
     bool operator==(const Port&) const = default;
   };

@@ -8,8 +8,9 @@ namespace ibtwin::manager {
 
 using fabric::PortId;
 
-std::optional<Path> trace(const fabric::Fabric& fabric, PortId from, PortId to, Lid lid) {
-  const fabric::Route route = follow_route(fabric, from, to, raw(lid));
+std::optional<Path> trace(const fabric::Fabric& fabric, PortId from, PortId to, Lid lid,
+                          unsigned sl) {
+  const fabric::Route route = follow_route(fabric, from, to, raw(lid), sl);
   if (route.outcome != fabric::Route::Outcome::arrives) return std::nullopt;
   Path path{.mtu = wire::Mtu::bytes_4096,
             .rate = UINT32_MAX,

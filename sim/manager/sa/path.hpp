@@ -14,8 +14,8 @@ struct Path {
   unsigned hops = 0;
 };
 
-/// Empty unless a packet for `lid`, which is one of `to`'s, gets there over active links.
+/// Empty unless a packet for `lid`, which is one of `to`'s, gets there on that SL.
 std::optional<Path> trace(const fabric::Fabric& fabric, fabric::PortId from, fabric::PortId to,
-                          Lid lid);
+                          Lid lid, unsigned sl = 0);
 
 }  // namespace ibtwin::manager

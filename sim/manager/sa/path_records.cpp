@@ -100,7 +100,7 @@ class PathFinder {
   };
 
   [[nodiscard]] std::optional<Terms> terms(PortId from, PortId to, Lid lid) const {
-    const auto path = trace(fabric_, from, to, lid);
+    const auto path = trace(fabric_, from, to, lid, pattern_.get(path_record::sl).value_or(0));
     if (!path) return std::nullopt;
     const unsigned full_rate = rate_code(path->rate);
     // OpenSM does not slow a path down to an exact rate, so a client must not count on it.

@@ -14,7 +14,7 @@ using fabric::PortId;
 class Manager::Subnets {
  public:
   Subnets(host::Kernel& kernel, const Options& options)
-      : kernel_(kernel), fabric_(kernel.fabric()), alarm_(fabric_.clock(), [this] { sweep(); }) {
+      : kernel_(kernel), fabric_(kernel.fabric()), timer_(fabric_.clock(), [this] { sweep(); }) {
     for (const PortId port : options.ports) {
       managers_.emplace_back(kernel_, port, options.keep_tables);
     }
@@ -22,7 +22,7 @@ class Manager::Subnets {
     sweep();
     keep_tables_ = false;
     for (const SubnetManager& manager : managers_) check_lids(manager);
-    fabric_.watch([this] { alarm_.ring_soon(); });
+    fabric_.watch([this] { timer_.start_soon(); });
   }
   Subnets(const Subnets&) = delete;
   Subnets& operator=(const Subnets&) = delete;
@@ -31,13 +31,13 @@ class Manager::Subnets {
   [[nodiscard]] bool is_master() const {
     return std::ranges::all_of(managers_, &SubnetManager::is_master);
   }
-  [[nodiscard]] bool is_settled() const { return !alarm_.running(); }
+  [[nodiscard]] bool is_settled() const { return !timer_.running(); }
   [[nodiscard]] std::uint64_t sweeps() const { return sweeps_; }
 
  private:
   void sweep() {
     ++sweeps_;
-    adopt_new_subnets();
+    manage_new_subnets();
     // Where a new cable has joined two subnets, the older manager takes both.
     std::vector<bool> is_reached(port_count());
     for (auto manager = managers_.begin(); manager != managers_.end();) {
@@ -46,13 +46,13 @@ class Manager::Subnets {
         continue;
       }
       manager->sweep();
-      for (const PortId port : manager->reach().end_ports) is_reached[raw(port)] = true;
+      for (const PortId port : manager->found().end_ports) is_reached[raw(port)] = true;
       ++manager;
     }
   }
 
-  /// A subnet is new if no cable, plugged or not, has ever tied it to one that has a manager.
-  void adopt_new_subnets() {
+  /// Starts a manager in each subnet that has never been cabled to a managed one.
+  void manage_new_subnets() {
     is_claimed_.resize(port_count());
     for (const SubnetManager& manager : managers_) is_claimed_[raw(manager.port())] = true;
     std::vector<bool> is_seen(port_count());
@@ -68,9 +68,9 @@ class Manager::Subnets {
     }
   }
 
-  void claim(const std::vector<PortId>& members, PortId home) {
+  void claim(const std::vector<PortId>& members, PortId sm_port) {
     if (std::ranges::none_of(members, [&](PortId port) { return is_claimed_[raw(port)]; })) {
-      managers_.emplace_back(kernel_, home, keep_tables_);
+      managers_.emplace_back(kernel_, sm_port, keep_tables_);
     }
     for (const PortId member : members) is_claimed_[raw(member)] = true;
   }
@@ -86,13 +86,13 @@ class Manager::Subnets {
     throw Error(fmt::format(
         "the subnet of \"{}\" has {} end ports, and its {} unicast LIDs leave {} of them without "
         "one; make it smaller, lower the LMC, or use --sm none",
-        fabric_.node_of(manager.port()).description, manager.reach().end_ports.size(),
-        lid_limit(fabric_, manager.reach()) - 1, manager.ports_without_lid()));
+        fabric_.node_of(manager.port()).description, manager.found().end_ports.size(),
+        lid_limit(fabric_, manager.found()) - 1, manager.ports_without_lid()));
   }
 
   host::Kernel& kernel_;
   fabric::Fabric& fabric_;
-  Alarm alarm_;
+  CallbackTimer timer_;
   std::list<SubnetManager> managers_;
   std::vector<bool> is_claimed_;
   bool keep_tables_ = false;

@@ -12,16 +12,17 @@ namespace {
 
 using WaitGraph = boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS>;
 
-/// The shortest cycle through `start`, or nothing. The search stays within its knot, so that all
-/// searches together visit each channel once.
+/// The shortest cycle through `start`, or nothing. The search stays within one strongly connected
+/// component, so that all searches together visit each channel once.
 std::vector<std::size_t> shortest_cycle(const WaitGraph& graph,
-                                        const std::vector<std::size_t>& knots, std::size_t start) {
+                                        const std::vector<std::size_t>& components,
+                                        std::size_t start) {
   std::unordered_map<std::size_t, std::size_t> reached_from;
   std::vector<std::size_t> queue{start};
   for (std::size_t done = 0; done < queue.size() && !reached_from.contains(start); ++done) {
     const std::size_t at = queue[done];
     for (const std::size_t next : boost::make_iterator_range(adjacent_vertices(at, graph))) {
-      if (knots[next] == knots[start] && reached_from.emplace(next, at).second)
+      if (components[next] == components[start] && reached_from.emplace(next, at).second)
         queue.push_back(next);
     }
   }
@@ -51,15 +52,16 @@ std::vector<CreditLoop> ChannelDependencies::loops() const {
       *end = static_cast<std::size_t>(std::ranges::lower_bound(channels, *end) - channels.begin());
   }
   const WaitGraph graph(edges.begin(), edges.end(), channels.size());
-  std::vector<std::size_t> knots(channels.size());
+  std::vector<std::size_t> components(channels.size());
   std::vector<bool> is_done(boost::strong_components(
-      graph, boost::make_iterator_property_map(knots.begin(), get(boost::vertex_index, graph))));
+      graph,
+      boost::make_iterator_property_map(components.begin(), get(boost::vertex_index, graph))));
 
   std::vector<CreditLoop> loops;
   for (std::size_t start = 0; start < channels.size(); ++start) {
-    if (is_done[knots[start]]) continue;
-    is_done[knots[start]] = true;
-    const std::vector<std::size_t> cycle = shortest_cycle(graph, knots, start);
+    if (is_done[components[start]]) continue;
+    is_done[components[start]] = true;
+    const std::vector<std::size_t> cycle = shortest_cycle(graph, components, start);
     if (!cycle.empty()) loops.emplace_back();
     for (std::size_t step = 0; step < cycle.size(); ++step) {
       const std::uint32_t held = channels[cycle[step]];

@@ -39,7 +39,7 @@ class ChannelDependencies {
     flows_.try_emplace(std::uint64_t{number_of(held)} << 32U | number_of(wanted), flow);
   }
 
-  /// One cycle for each knot of channels that all wait for each other, however many it has.
+  /// One cycle for each set of channels that all wait for each other, however many it has.
   [[nodiscard]] std::vector<CreditLoop> loops() const;
 
  private:

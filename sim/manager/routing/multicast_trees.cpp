@@ -9,11 +9,11 @@ namespace ibtwin::manager {
 using fabric::PortId;
 
 void MulticastTrees::clear_tables() {
-  for (const NodeId id : subnet_.reach.switches) fabric_[id].multicast_table = {};
+  for (const NodeId id : subnet_.found.switches) fabric_[id].multicast_table = {};
 }
 
 void MulticastTrees::set_top(Lid top, bool may_lower) {
-  for (const NodeId id : subnet_.reach.switches) {
+  for (const NodeId id : subnet_.found.switches) {
     wire::SmpData& info = fabric_[id].switch_info;
     const Lid floor = may_lower ? Lid::none : info.get(wire::switch_info::multicast_top);
     info.set(wire::switch_info::multicast_top, std::max(top, floor));
@@ -22,7 +22,7 @@ void MulticastTrees::set_top(Lid top, bool may_lower) {
 
 unsigned MulticastTrees::capacity() const {
   unsigned count = raw(Lid::permissive) - raw(Lid::first_multicast);
-  for (const NodeId id : subnet_.reach.switches) {
+  for (const NodeId id : subnet_.found.switches) {
     count = std::min(count, fabric_[id].switch_info.get(wire::switch_info::multicast_cap));
   }
   return count;
@@ -30,13 +30,13 @@ unsigned MulticastTrees::capacity() const {
 
 void MulticastTrees::write(Lid group, std::span<const PortId> members) {
   const unsigned index = raw(group) - raw(Lid::first_multicast);
-  for (const NodeId id : subnet_.reach.switches) {
+  for (const NodeId id : subnet_.found.switches) {
     fabric::Node& node = fabric_[id];
     for (unsigned position = 0; position < node.masks_per_group(); ++position) {
       node.multicast_table.set(node.multicast_index(index, position), 0);
     }
   }
-  if (members.size() < 2 || subnet_.reach.switches.empty()) return;
+  if (members.size() < 2 || subnet_.found.switches.empty()) return;
   if (uplinks_.empty()) span_switches();
 
   std::unordered_map<NodeId, std::size_t> members_below;
@@ -65,9 +65,9 @@ void MulticastTrees::add_exit(unsigned group, PortId port) {
 
 /// From the top of a fat tree, so that multicast too goes first up and then down.
 void MulticastTrees::span_switches() {
-  const std::vector<Tier> tiers = find_tiers(fabric_, subnet_.reach);
+  const std::vector<Tier> tiers = find_tiers(fabric_, subnet_.found);
   const auto root = std::ranges::max_element(tiers, {}, &Tier::level) - tiers.begin();
-  std::vector<NodeId> order{subnet_.reach.switches[root]};
+  std::vector<NodeId> order{subnet_.found.switches[root]};
   uplinks_[order[0]] = std::nullopt;
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
   for (std::size_t done = 0; done < order.size(); ++done) {

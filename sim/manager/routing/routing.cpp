@@ -17,13 +17,14 @@ using fabric::PortId;
 /// all, no table of distances is needed, and each switch's table is written in long stretches.
 class Routing::Run {
  public:
-  Run(Routing& routing, fabric::Fabric& fabric, const Reach& reach, std::span<const PortId> fresh)
+  Run(Routing& routing, fabric::Fabric& fabric, const Discovered& found,
+      std::span<const PortId> fresh)
       : ordinals_(routing.ordinals_),
         fabric_(fabric),
-        reach_(reach),
+        found_(found),
         fresh_(fresh),
-        tiers_(find_tiers(fabric, reach)),
-        graph_(fabric, reach, Links::up),
+        tiers_(find_tiers(fabric, found)),
+        graph_(fabric, found, Links::up),
         is_kept_(graph_.size()),
         order_(graph_.size()) {
     std::iota(order_.begin(), order_.end(), 0);
@@ -52,7 +53,7 @@ class Routing::Run {
   };
 
   void prepare(std::uint32_t index, Lid top) {
-    fabric::Node& node = fabric_[reach_.switches[index]];
+    fabric::Node& node = fabric_[found_.switches[index]];
     is_kept_[index] = !node.linear_table.written().empty();
     const Lid old_top = node.switch_info.get(wire::switch_info::linear_top);
     node.switch_info.set(wire::switch_info::linear_top,
@@ -70,7 +71,7 @@ class Routing::Run {
     choices_.clear();
     first_targets_.assign(1, 0);
     for (const std::uint32_t index : batch_) {
-      const fabric::Node& node = fabric_[reach_.switches[index]];
+      const fabric::Node& node = fabric_[found_.switches[index]];
       // Routes between spines turn upward in a leaf. Using the same leaf closes no credit loop.
       add_targets(node.first_port, PortNumber::management, tiers_[index].level == 0 ? index : 0);
       for (unsigned number = 1; number <= node.port_count; ++number) {
@@ -147,7 +148,7 @@ class Routing::Run {
 
   void write_entries(std::uint32_t index, std::span<const PortNumber> ways, std::size_t first,
                      std::size_t end) {
-    auto& table = fabric_[reach_.switches[index]].linear_table;
+    auto& table = fabric_[found_.switches[index]].linear_table;
     const auto write = [&, is_kept = bool{is_kept_[index]}, targets = targets_.data()](auto exit) {
       for (std::size_t at = first; at < end; ++at) {
         if (!is_kept || targets[at].is_fresh) table.set(raw(targets[at].lid), exit(at));
@@ -168,7 +169,7 @@ class Routing::Run {
   /// The way for each target. Few switches differ in this, and dividing takes most of the time.
   const std::vector<std::uint8_t>& choices(std::uint32_t index, std::uint32_t ways) {
     // With a larger share, some ways would get no destination at all.
-    const auto adapters = static_cast<std::uint32_t>(reach_.end_ports.size() - graph_.size());
+    const auto adapters = static_cast<std::uint32_t>(found_.end_ports.size() - graph_.size());
     const std::uint32_t share = std::clamp(adapters / ways, 1U, tiers_[index].share);
     std::vector<std::uint8_t>& chosen = choices_[{ways, share}];
     if (chosen.empty()) {
@@ -179,7 +180,7 @@ class Routing::Run {
 
   std::unordered_map<PortId, std::uint32_t>& ordinals_;
   fabric::Fabric& fabric_;
-  const Reach& reach_;
+  const Discovered& found_;
   std::span<const PortId> fresh_;
   const std::vector<Tier> tiers_;
   const SwitchGraph graph_;
@@ -197,16 +198,16 @@ class Routing::Run {
   std::array<std::array<PortNumber, max_ports>, batch_size> ways_{};
 };
 
-void Routing::route(fabric::Fabric& fabric, const Reach& reach, Lid top) {
+void Routing::route(fabric::Fabric& fabric, const Discovered& found, Lid top) {
   // Copying keeps the memory. Given back, it would lie idle in the heap of another thread.
   const decltype(fabric::Node::linear_table) empty;
-  for (const NodeId id : reach.switches) fabric[id].linear_table = empty;
-  complete(fabric, reach, top, {});
+  for (const NodeId id : found.switches) fabric[id].linear_table = empty;
+  complete(fabric, found, top, {});
 }
 
-void Routing::complete(fabric::Fabric& fabric, const Reach& reach, Lid top,
+void Routing::complete(fabric::Fabric& fabric, const Discovered& found, Lid top,
                        std::span<const PortId> fresh) {
-  Run(*this, fabric, reach, fresh).write_tables(top);
+  Run(*this, fabric, found, fresh).write_tables(top);
 }
 
 }  // namespace ibtwin::manager

@@ -13,10 +13,10 @@ namespace ibtwin::manager {
 class Routing {
  public:
   /// Writes every table anew, for LIDs up to `top`.
-  void route(fabric::Fabric& fabric, const Reach& reach, Lid top);
+  void route(fabric::Fabric& fabric, const Discovered& found, Lid top);
   /// Writes only the tables that are empty, and in the others the entries for `fresh`, a sorted
   /// list of end ports.
-  void complete(fabric::Fabric& fabric, const Reach& reach, Lid top,
+  void complete(fabric::Fabric& fabric, const Discovered& found, Lid top,
                 std::span<const fabric::PortId> fresh);
 
  private:

@@ -5,20 +5,20 @@
 
 namespace ibtwin::manager {
 
-SwitchGraph::SwitchGraph(const fabric::Fabric& fabric, const Reach& reach, Links links) {
-  for (const NodeId id : reach.switches) {
+SwitchGraph::SwitchGraph(const fabric::Fabric& fabric, const Discovered& found, Links links) {
+  for (const NodeId id : found.switches) {
     first_slots_.push_back(first_slots_.back() + fabric[id].port_count + 1);
   }
   edges_.reserve(slot_count());
-  for (const NodeId id : reach.switches) {
+  for (const NodeId id : found.switches) {
     const fabric::Node& node = fabric[id];
     for (unsigned number = 1; number <= node.port_count; ++number) {
       const fabric::Port& port = fabric[node.port(port_number(number))];
       if (links == Links::up ? !is_up(port) : port.peer == fabric::PortId::none) continue;
       const fabric::Port& peer = fabric[port.peer];
-      const auto found = std::ranges::lower_bound(reach.switches, peer.node);
-      if (found == reach.switches.end() || *found != peer.node || peer.node == id) continue;
-      const auto neighbour = static_cast<std::uint32_t>(found - reach.switches.begin());
+      const auto place = std::ranges::lower_bound(found.switches, peer.node);
+      if (place == found.switches.end() || *place != peer.node || peer.node == id) continue;
+      const auto neighbour = static_cast<std::uint32_t>(place - found.switches.begin());
       edges_.push_back({neighbour, slot(neighbour, peer.number), port.number});
     }
     const auto own = std::span(edges_).subspan(first_edges_.back());

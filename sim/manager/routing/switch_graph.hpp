@@ -8,7 +8,7 @@
 
 namespace ibtwin::manager {
 
-/// Switches are numbered as in Reach::switches.
+/// Switches are numbered as in Discovered::switches.
 class SwitchGraph {
  public:
   struct Edge {
@@ -20,7 +20,7 @@ class SwitchGraph {
     std::uint8_t parallel = 0;
   };
 
-  SwitchGraph(const fabric::Fabric& fabric, const Reach& reach, Links links);
+  SwitchGraph(const fabric::Fabric& fabric, const Discovered& found, Links links);
 
   [[nodiscard]] std::uint32_t size() const { return first_slots_.size() - 1; }
   /// One edge to each neighbour in rising order, then each second edge, and so on.

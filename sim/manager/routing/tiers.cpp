@@ -17,10 +17,10 @@ unsigned count_adapters(const fabric::Fabric& fabric, const fabric::Node& node) 
 }
 
 /// Real spines carry a management host or an aggregation node, so a few adapters make no leaf.
-std::vector<std::uint32_t> find_leaves(const fabric::Fabric& fabric, const Reach& reach) {
+std::vector<std::uint32_t> find_leaves(const fabric::Fabric& fabric, const Discovered& found) {
   std::vector<unsigned> adapters;
   unsigned most = 0;
-  for (const NodeId id : reach.switches) {
+  for (const NodeId id : found.switches) {
     most = std::max(most, adapters.emplace_back(count_adapters(fabric, fabric[id])));
   }
   std::vector<std::uint32_t> leaves;
@@ -32,10 +32,10 @@ std::vector<std::uint32_t> find_leaves(const fabric::Fabric& fabric, const Reach
 
 }  // namespace
 
-std::vector<Tier> find_tiers(const fabric::Fabric& fabric, const Reach& reach) {
-  const SwitchGraph graph(fabric, reach, Links::cabled);
+std::vector<Tier> find_tiers(const fabric::Fabric& fabric, const Discovered& found) {
+  const SwitchGraph graph(fabric, found, Links::cabled);
   std::vector<Tier> tiers(graph.size());
-  std::vector<std::uint32_t> order = find_leaves(fabric, reach);
+  std::vector<std::uint32_t> order = find_leaves(fabric, found);
   for (const std::uint32_t leaf : order) tiers[leaf].level = 0;
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
   for (std::size_t done = 0; done < order.size(); ++done) {

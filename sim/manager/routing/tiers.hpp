@@ -14,7 +14,7 @@ struct Tier {
   std::uint32_t share = 1;
 };
 
-/// One for each of Reach::switches. Unplugged cables count, so that a fault moves few routes.
-std::vector<Tier> find_tiers(const fabric::Fabric& fabric, const Reach& reach);
+/// One for each of Discovered::switches. Unplugged cables count, so that a fault moves few routes.
+std::vector<Tier> find_tiers(const fabric::Fabric& fabric, const Discovered& found);
 
 }  // namespace ibtwin::manager

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "sim/manager/mailbox.hpp"
+#include "sim/manager/mad_service.hpp"
 #include "sim/manager/sa/alias_guids.hpp"
 #include "sim/manager/sa/path_records.hpp"
 #include "sim/manager/sa/port_records.hpp"
@@ -51,18 +51,18 @@ Serve read_only(Serve find) {
 
 }  // namespace
 
-struct Administrator::Desk {
+struct Administrator::State {
   struct Kind {
     const sa::Layout& layout;
     Serve serve;
   };
 
-  Desk(host::Kernel& kernel, Subnet& served)
+  State(host::Kernel& kernel, Subnet& served)
       : subnet(served),
-        mailbox(kernel, subnet.sm_port, [this](const host::Message& request) { answer(request); }) {
-    mailbox.listen(wire::MgmtClass::administration, sa::class_version,
-                   {Method::get, Method::set, Method::get_table, sa::get_trace_table, sa::get_multi,
-                    sa::remove});
+        mads(kernel, subnet.sm_port, [this](const host::Message& request) { answer(request); }) {
+    mads.listen(wire::MgmtClass::administration, sa::class_version,
+                {Method::get, Method::set, Method::get_table, sa::get_trace_table, sa::get_multi,
+                 sa::remove});
   }
 
   void answer(const host::Message& request) {
@@ -80,13 +80,13 @@ struct Administrator::Desk {
     const Status status = kind == kinds.end() ? Status::unsupported_attribute : kind->serve(query);
     host::Header address = request.header;
     address.retries = rmpp_retries;
-    mailbox.send(address, query.finish(status));
+    mads.send(address, query.finish(status));
   }
 
   Subnet& subnet;
-  Mailbox mailbox;
+  MadService mads;
   Subscriptions subscriptions{subnet, [this](const host::Header& address, const wire::Mad& mad) {
-                                mailbox.send(address, mad);
+                                mads.send(address, mad);
                               }};
   Groups groups{subnet, subscriptions};
   AliasGuids aliases{subnet, groups};
@@ -116,29 +116,29 @@ struct Administrator::Desk {
 };
 
 Administrator::Administrator(host::Kernel& kernel, Subnet& subnet)
-    : desk_(std::make_unique<Desk>(kernel, subnet)) {}
+    : state_(std::make_unique<State>(kernel, subnet)) {}
 
 Administrator::~Administrator() = default;
 
-void Administrator::follow_sweep(std::span<const PortId> before, std::span<const PortId> renumbered,
-                                 bool rewrites_tables) {
+void Administrator::after_sweep(std::span<const PortId> before, std::span<const PortId> renumbered,
+                                bool rewrites_tables) {
   using sa::report::Event;
   const auto is_renumbered = [&](PortId id) { return std::ranges::binary_search(renumbered, id); };
   std::vector<PortId> lost;
   for (const PortId id : before) {
-    if (desk_->subnet.contains(id) && !is_renumbered(id)) continue;
+    if (state_->subnet.contains(id) && !is_renumbered(id)) continue;
     lost.push_back(id);
-    desk_->subscriptions.announce_port(Event::port_out_of_service, id);
+    state_->subscriptions.announce_port(Event::port_out_of_service, id);
   }
-  desk_->groups.follow_sweep(lost, rewrites_tables);
-  for (const PortId id : desk_->subnet.reach.end_ports) {
+  state_->groups.after_sweep(lost, rewrites_tables);
+  for (const PortId id : state_->subnet.found.end_ports) {
     if (std::ranges::binary_search(before, id) && !is_renumbered(id)) continue;
-    desk_->subscriptions.announce_port(Event::port_in_service, id);
+    state_->subscriptions.announce_port(Event::port_in_service, id);
   }
 }
 
 void Administrator::forward_trap(PortId issuer, const wire::SmpData& notice) {
-  desk_->subscriptions.forward_trap(issuer, notice);
+  state_->subscriptions.forward_trap(issuer, notice);
 }
 
 }  // namespace ibtwin::manager

@@ -16,15 +16,15 @@ class Administrator {
   Administrator& operator=(const Administrator&) = delete;
   ~Administrator();
 
-  /// Takes the end ports of the sweep before, and those that have just been given a LID. One that
-  /// is in both lists has rebooted, so it has gone and come.
-  void follow_sweep(std::span<const fabric::PortId> before,
-                    std::span<const fabric::PortId> renumbered, bool rewrites_tables);
+  /// Takes the end ports of the previous sweep, and those that have just been given a LID. A port
+  /// in both lists has rebooted, and is reported as out of service and then in service.
+  void after_sweep(std::span<const fabric::PortId> before,
+                   std::span<const fabric::PortId> renumbered, bool rewrites_tables);
   void forward_trap(fabric::PortId issuer, const wire::SmpData& notice);
 
  private:
-  struct Desk;
-  std::unique_ptr<Desk> desk_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace ibtwin::manager

@@ -56,9 +56,9 @@ Status AliasGuids::change(Query& query) {
     if (removes) {
       write(id, index, Guid::none);
     } else if (guid == Guid::none) {
-      if (port.gid(index).guid == Guid::none) write(id, index, invent());
+      if (port.gid(index).guid == Guid::none) write(id, index, next_free_guid());
     } else if (subnet_.find(guid) == PortId::none) {
-      // One that is taken is not written, which the requester sees from the answer.
+      // A GUID that is in use is not written. The response shows the requester that.
       write(id, index, guid);
     }
   }
@@ -77,10 +77,10 @@ void AliasGuids::write(PortId id, unsigned index, Guid guid) {
   if (guid != Guid::none) subnet_.by_guid.emplace(guid, id);
 }
 
-Guid AliasGuids::invent() {
+Guid AliasGuids::next_free_guid() {
   constexpr std::uint64_t open_fabrics_oui = 0x0014'0500'0000'0000;
   while (true) {
-    const Guid guid{open_fabrics_oui | ++invented_};
+    const Guid guid{open_fabrics_oui | ++last_assigned_};
     if (subnet_.find(guid) == PortId::none) return guid;
   }
 }

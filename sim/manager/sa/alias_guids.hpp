@@ -14,11 +14,11 @@ class AliasGuids {
  private:
   Status change(Query& query);
   void write(fabric::PortId id, unsigned index, Guid guid);
-  Guid invent();
+  Guid next_free_guid();
 
   Subnet& subnet_;
   const Groups& groups_;
-  std::uint32_t invented_ = 0;
+  std::uint32_t last_assigned_ = 0;
 };
 
 }  // namespace ibtwin::manager

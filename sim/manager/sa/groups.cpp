@@ -15,7 +15,7 @@ constexpr bool is_full(unsigned join_state) {
   return (join_state & (member::full_member | member::send_only_full_member)) != 0;
 }
 
-/// A port's own membership is its alone. One made by proxy is open to the group's partition.
+/// Only the member may change a membership, or any port in the partition if a proxy made it.
 bool may_change(const Query& query, const Group& group, const Group::Member& held) {
   return held.is_proxy ? is_member(query.fabric[query.requester], group.record.get(member::p_key))
                        : held.port == query.requester;
@@ -74,7 +74,7 @@ Record Groups::record_of(const Group& group, Guid guid, const Group::Member& hel
   return record;
 }
 
-/// A trusted requester gets a record for each member. Others get one for the group, naming none.
+/// A trusted requester gets a record for each member. Others get one, without a PortGID.
 void Groups::list(Query& query, const Group& group) const {
   const Gid gid = get_gid(group.record, member::group_gid);
   const auto agrees = [&](const Record& record, auto field) {
@@ -122,7 +122,7 @@ Status Groups::join(Query& query, Guid guid) {
       return sa::request_invalid;
     }
     record = known->record;
-  } else if (const Status status = design(query, query.fabric[port], record);
+  } else if (const Status status = make_record(query, query.fabric[port], record);
              status != Status::ok) {
     return status;
   }
@@ -142,11 +142,11 @@ Status Groups::join(Query& query, Guid guid) {
   answer.copy(member::port_gid.prefix(), query.wanted);
   answer.copy(member::proxy_join, query.wanted);
   query.add(answer);
-  settle(group, had_full_member);
+  after_member_change(group, had_full_member);
   return Status::ok;
 }
 
-Status Groups::design(const Query& query, const fabric::Port& founder, Record& record) {
+Status Groups::make_record(const Query& query, const fabric::Port& creator, Record& record) {
   if (!is_full(query.wanted.get(member::join_state))) return sa::request_invalid;
   for (const wire::Bits needed : std::initializer_list<wire::Bits>{
            member::q_key, member::traffic_class, member::p_key, member::sl, member::flow_label}) {
@@ -166,9 +166,9 @@ Status Groups::design(const Query& query, const fabric::Port& founder, Record& r
       return sa::request_invalid;
   }
   const auto mtu = Demand::of_mtu(query, member::mtu)
-                       .best_up_to(raw(founder.info.get(wire::port_info::neighbor_mtu)));
+                       .best_up_to(raw(creator.info.get(wire::port_info::neighbor_mtu)));
   const auto rate = Demand::of_rate(query, member::rate)
-                        .best_up_to(rate_code(hundreds_of_megabits(founder.rate())));
+                        .best_up_to(rate_code(hundreds_of_megabits(creator.rate())));
   if (!mtu || !rate) return sa::request_invalid;
   const auto lid = free_lid(query.wanted.get(member::lid));
   if (!lid) return sa::no_resources;
@@ -213,11 +213,11 @@ Status Groups::leave(Query& query, Guid guid) {
   }
   query.add(answer);
   if (held.join_state == 0) group.members.erase(guid);
-  settle(group, had_full_member);
+  after_member_change(group, had_full_member);
   return Status::ok;
 }
 
-void Groups::settle(Group& group, bool had_full_member) {
+void Groups::after_member_change(Group& group, bool had_full_member) {
   using sa::report::Event;
   const Gid gid = get_gid(group.record, member::group_gid);
   const bool has_full_member = group.has_full_member();
@@ -244,7 +244,7 @@ void Groups::write_tree(const Group& group) {
   trees_.write(group.record.get(member::lid), ports);
 }
 
-void Groups::follow_sweep(std::span<const PortId> lost, bool rewrites_tables) {
+void Groups::after_sweep(std::span<const PortId> lost, bool rewrites_tables) {
   trees_.forget_links();
   trees_.set_top(*lids_.rbegin(), rewrites_tables);
   if (!rewrites_tables) return;
@@ -255,7 +255,7 @@ void Groups::follow_sweep(std::span<const PortId> lost, bool rewrites_tables) {
     std::erase_if(group.members, [&](const auto& held) {
       return std::ranges::binary_search(lost, held.second.port);
     });
-    settle(group, had_full_member);
+    after_member_change(group, had_full_member);
   }
 }
 

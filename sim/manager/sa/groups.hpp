@@ -34,7 +34,7 @@ class Groups {
 
   Status serve(Query& query);
   /// Ends the memberships of the ports in a sorted list, and fits the trees to the links.
-  void follow_sweep(std::span<const fabric::PortId> lost, bool rewrites_tables);
+  void after_sweep(std::span<const fabric::PortId> lost, bool rewrites_tables);
 
   [[nodiscard]] const Group* find(const Gid& gid) const;
   [[nodiscard]] bool has_member(Guid guid) const;
@@ -47,11 +47,11 @@ class Groups {
   Status join(Query& query, Guid guid);
   Status leave(Query& query, Guid guid);
   /// Fills in the record of a group that the request would make.
-  Status design(const Query& query, const fabric::Port& founder, Record& record);
+  Status make_record(const Query& query, const fabric::Port& creator, Record& record);
   [[nodiscard]] std::optional<Lid> free_lid(Lid wish) const;
   [[nodiscard]] Record record_of(const Group& group, Guid guid, const Group::Member& member) const;
-  /// Draws the consequences of a change of members, which may destroy the group.
-  void settle(Group& group, bool had_full_member);
+  /// Sends Reports and updates the tables. It deletes a group that has no full member left.
+  void after_member_change(Group& group, bool had_full_member);
   void write_tree(const Group& group);
 
   const Subnet& subnet_;

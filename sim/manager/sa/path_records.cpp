@@ -45,7 +45,7 @@ std::optional<std::vector<PathEnd>> path_ends(const Query& query, std::optional<
     if (lid && by_gid != by_lid) return std::nullopt;
     return std::vector{path_end(query, by_gid, gid->guid, lid)};
   }
-  for (const PortId id : lid ? std::span(&by_lid, 1) : std::span(subnet.reach.end_ports)) {
+  for (const PortId id : lid ? std::span(&by_lid, 1) : std::span(subnet.found.end_ports)) {
     ends.push_back(path_end(query, id, query.fabric[id].guid, lid));
     for (const Guid alias : query.fabric[id].tables().alias_guids.written()) {
       if (alias != Guid::none) ends.push_back(path_end(query, id, alias, lid));

@@ -30,7 +30,7 @@ wire::SmpData port_info_seen(const Query& query, const Port& port, bool with_ext
 }  // namespace
 
 Status find_nodes(Query& query) {
-  // What follows the end of the text that is asked for does not count.
+  // Bytes after the end of the requested description are not compared.
   const auto text = std::span(query.wanted.bytes).subspan(sa::node_record::description_offset);
   std::fill(std::ranges::find(text, 0), text.end(), 0);
 

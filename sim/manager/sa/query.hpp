@@ -79,7 +79,7 @@ class Query : public Pattern {
   void for_end_ports(Visit visit) {
     const std::optional<Lid> lid = take(sa::record_lid);
     const fabric::PortId named = subnet.lids.owner(lid.value_or(Lid::none));
-    for (const fabric::PortId id : lid ? std::span(&named, 1) : std::span(subnet.reach.end_ports)) {
+    for (const fabric::PortId id : lid ? std::span(&named, 1) : std::span(subnet.found.end_ports)) {
       if (is_full()) return;
       if (id == fabric::PortId::none || !is_unicast(fabric[id].lid()) || !may_see(id)) continue;
       Record record;

@@ -26,7 +26,7 @@ class Services {
 
   const fabric::Clock& clock_;
   std::map<Key, Service> services_;
-  /// No lease ends before it. Nobody is told of an end, so it needs no timer.
+  /// No lease ends before this. Expiry sends no Report, so it is checked on use, without a timer.
   fabric::Time next_expiry_ = fabric::Time::max();
 };
 

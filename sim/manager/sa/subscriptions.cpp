@@ -111,28 +111,29 @@ Status Subscriptions::list(Query& query) const {
 }
 
 Record Subscriptions::own_notice(sa::report::Event event, const Gid& subject) const {
-  const fabric::Port& home = subnet_.fabric[subnet_.sm_port];
+  const fabric::Port& sm_port = subnet_.fabric[subnet_.sm_port];
   Record notice;
   notice.set(wire::notice::is_generic, true);
   notice.set_bits(wire::notice::type, sa::report::subnet_management_type);
   notice.set_bits(wire::notice::producer, sa::report::class_manager_producer);
   notice.set_bits(wire::notice::trap_number, raw(event));
-  notice.set(wire::notice::issuer, home.lid());
+  notice.set(wire::notice::issuer, sm_port.lid());
   set_gid(notice, sa::report::subject, subject);
-  set_gid(notice, sa::report::issuer, home.gid(0));
+  set_gid(notice, sa::report::issuer, sm_port.gid(0));
   return notice;
 }
 
 void Subscriptions::announce_port(sa::report::Event event, PortId port) {
   if (subscriptions_.empty()) return;
   const fabric::Port& subject = subnet_.fabric[port];
-  report(own_notice(event, {.prefix = subnet_.prefix(), .guid = subject.guid}),
-         [&](const fabric::Port& hearer) { return shared_key(hearer, subject).has_value(); });
+  report(
+      own_notice(event, {.prefix = subnet_.prefix(), .guid = subject.guid}),
+      [&](const fabric::Port& subscriber) { return shared_key(subscriber, subject).has_value(); });
 }
 
 void Subscriptions::announce_group(sa::report::Event event, const Gid& group, PKey partition) {
   report(own_notice(event, group),
-         [&](const fabric::Port& hearer) { return is_member(hearer, partition); });
+         [&](const fabric::Port& subscriber) { return is_member(subscriber, partition); });
 }
 
 void Subscriptions::forward_trap(PortId issuer, const wire::SmpData& notice) {
@@ -140,10 +141,12 @@ void Subscriptions::forward_trap(PortId issuer, const wire::SmpData& notice) {
   Record whole;
   whole.put(0, notice);
   set_gid(whole, sa::report::issuer, source.gid(0));
-  report(whole, [&](const fabric::Port& hearer) { return shared_key(hearer, source).has_value(); });
+  report(whole, [&](const fabric::Port& subscriber) {
+    return shared_key(subscriber, source).has_value();
+  });
 }
 
-void Subscriptions::report(const Record& notice, const Audience& may_hear) {
+void Subscriptions::report(const Record& notice, const Filter& may_receive) {
   constexpr std::uint32_t timeout_ms = 200;
   constexpr std::uint32_t retries = 3;
   wire::Mad mad = wire::make_request(wire::MgmtClass::administration, wire::Method::report,
@@ -152,7 +155,7 @@ void Subscriptions::report(const Record& notice, const Audience& may_hear) {
   mad.put(sa::data_offset, notice);
   for (const Subscription& held : subscriptions_) {
     const fabric::Port& port = subnet_.fabric[held.port];
-    if (!subnet_.contains(held.port) || !covers(held.inform_info, notice) || !may_hear(port)) {
+    if (!subnet_.contains(held.port) || !covers(held.inform_info, notice) || !may_receive(port)) {
       continue;
     }
     host::Header address = held.address;

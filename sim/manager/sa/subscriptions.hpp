@@ -29,10 +29,10 @@ class Subscriptions {
     Record inform_info;
   };
   /// Whether a subscriber's partitions let it hear of the event.
-  using Audience = std::function<bool(const fabric::Port&)>;
+  using Filter = std::function<bool(const fabric::Port&)>;
 
   [[nodiscard]] Record own_notice(sa::report::Event event, const Gid& subject) const;
-  void report(const Record& notice, const Audience& may_hear);
+  void report(const Record& notice, const Filter& may_receive);
 
   const Subnet& subnet_;
   Send send_;

@@ -26,7 +26,7 @@ void join_default_partition(Port& port, const fabric::Node& node, bool must_be_f
 }
 
 /// The port that faces an adapter lets through only that adapter's partitions.
-void guard_partitions(Port& port, const Port& adapter) {
+void enforce_partitions(Port& port, const Port& adapter) {
   if (!std::ranges::equal(port.tables().p_keys.written(), adapter.tables().p_keys.written())) {
     port.writable_tables().p_keys = adapter.tables().p_keys;
   }
@@ -49,7 +49,7 @@ void activate_link_end(fabric::Fabric& fabric, Port& port) {
   const bool is_edge = !fabric[peer.node].is_switch();
   port.info.set(port_info::vl_stall_count, stall_count);
   port.info.set(port_info::hoq_life, is_edge ? queue_life_at_edge : subnet_timeout);
-  if (is_edge) guard_partitions(port, peer);
+  if (is_edge) enforce_partitions(port, peer);
 }
 
 bool lacks_lid(const fabric::Fabric& fabric, PortId id) {
@@ -58,8 +58,8 @@ bool lacks_lid(const fabric::Fabric& fabric, PortId id) {
 
 }  // namespace
 
-void activate(fabric::Fabric& fabric, const Reach& reach, PortId sm) {
-  for (const PortId id : reach.end_ports) {
+void activate(fabric::Fabric& fabric, const Discovered& found, PortId sm) {
+  for (const PortId id : found.end_ports) {
     Port& port = fabric[id];
     port.info.copy(port_info::gid_prefix, fabric[sm].info);
     port.info.set(port_info::sm_lid, fabric[sm].lid());
@@ -68,27 +68,27 @@ void activate(fabric::Fabric& fabric, const Reach& reach, PortId sm) {
     join_default_partition(port, fabric.node_of(id), id == sm);
   }
   if (is_up(fabric[sm]) && fabric.node_of(fabric[sm].peer).is_switch()) {
-    guard_partitions(fabric[fabric[sm].peer], fabric[sm]);
+    enforce_partitions(fabric[fabric[sm].peer], fabric[sm]);
   }
-  for (const NodeId id : reach.switches) {
+  for (const NodeId id : found.switches) {
     fabric::Node& node = fabric[id];
     node.switch_info.set(wire::switch_info::life_time, subnet_timeout);
     node.switch_info.set(wire::switch_info::port_state_change, false);
     fabric[node.first_port].info.set(port_info::state, PortState::active);
   }
-  for (const PortId id : reach.linked_ports) {
+  for (const PortId id : found.linked_ports) {
     Port& port = fabric[id];
     if (port.state() == PortState::active) continue;
     if (!lacks_lid(fabric, id) && !lacks_lid(fabric, port.peer)) activate_link_end(fabric, port);
   }
 }
 
-bool is_active(const fabric::Fabric& fabric, const Reach& reach) {
+bool is_active(const fabric::Fabric& fabric, const Discovered& found) {
   const auto has_lid = [&](PortId id) { return is_unicast(fabric[id].lid()); };
   const auto runs = [&](PortId id) { return fabric[id].state() == PortState::active; };
-  return std::ranges::all_of(reach.end_ports, has_lid) &&
-         std::ranges::all_of(reach.end_ports, runs) &&
-         std::ranges::all_of(reach.linked_ports, runs);
+  return std::ranges::all_of(found.end_ports, has_lid) &&
+         std::ranges::all_of(found.end_ports, runs) &&
+         std::ranges::all_of(found.linked_ports, runs);
 }
 
 }  // namespace ibtwin::manager

@@ -10,9 +10,9 @@ inline constexpr unsigned subnet_timeout = 18;
 
 /// Tells every end port where its SM is, and brings the links that are not Active there. Active
 /// links keep their settings, and a port without a LID stays as it is.
-void activate(fabric::Fabric& fabric, const Reach& reach, fabric::PortId sm);
+void activate(fabric::Fabric& fabric, const Discovered& found, fabric::PortId sm);
 
 /// Whether activate() has nothing left to do for any link, and every end port has a LID.
-bool is_active(const fabric::Fabric& fabric, const Reach& reach);
+bool is_active(const fabric::Fabric& fabric, const Discovered& found);
 
 }  // namespace ibtwin::manager

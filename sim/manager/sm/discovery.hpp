@@ -8,14 +8,14 @@
 namespace ibtwin::manager {
 
 /// Each list is in rising order.
-struct Reach {
+struct Discovered {
   /// Ports of adapters and routers, and port 0 of switches.
   std::vector<fabric::PortId> end_ports;
   std::vector<NodeId> switches;
   /// Both ends of each link.
   std::vector<fabric::PortId> linked_ports;
 
-  bool operator==(const Reach&) const = default;
+  bool operator==(const Discovered&) const = default;
 };
 
 enum class Links : std::uint8_t { up, cabled };
@@ -24,7 +24,7 @@ inline bool is_up(const fabric::Port& port) {
   return port.peer != fabric::PortId::none && port.state() != wire::PortState::down;
 }
 
-/// Adapters and routers lead no further. A port that is down reaches nothing by links that are up.
-Reach discover(const fabric::Fabric& fabric, fabric::PortId start, Links links);
+/// The search passes through switches only. With Links::up, it finds nothing if `start` is down.
+Discovered discover(const fabric::Fabric& fabric, fabric::PortId start, Links links);
 
 }  // namespace ibtwin::manager

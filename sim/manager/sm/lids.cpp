@@ -9,9 +9,9 @@ namespace ibtwin::manager {
 using fabric::PortId;
 namespace port_info = wire::port_info;
 
-unsigned lid_limit(const fabric::Fabric& fabric, const Reach& reach) {
+unsigned lid_limit(const fabric::Fabric& fabric, const Discovered& found) {
   unsigned limit = raw(Lid::first_multicast);
-  for (const NodeId id : reach.switches) {
+  for (const NodeId id : found.switches) {
     limit = std::min(limit, fabric[id].switch_info.get(wire::switch_info::linear_cap));
   }
   return limit;
@@ -48,29 +48,29 @@ class Lids::Pool {
   std::array<unsigned, max_lmc + 1> searched_{};
 };
 
-Lids::Outcome Lids::assign(fabric::Fabric& fabric, const Reach& reach) {
-  Pool pool(lid_limit(fabric, reach));
-  std::erase_if(given_, [&](const auto& entry) { return !pool.take(entry.second); });
+Lids::Outcome Lids::assign(fabric::Fabric& fabric, const Discovered& found) {
+  Pool pool(lid_limit(fabric, found));
+  std::erase_if(assigned_, [&](const auto& entry) { return !pool.take(entry.second); });
 
   std::vector<PortId> waiting;
-  for (const PortId id : reach.end_ports) {
-    if (given_.contains(id)) continue;
+  for (const PortId id : found.end_ports) {
+    if (assigned_.contains(id)) continue;
     const Range own{raw(fabric[id].lid()), fabric[id].info.get(port_info::lmc)};
     if (pool.take(own)) {
-      given_[id] = own;
+      assigned_[id] = own;
     } else {
       waiting.push_back(id);
     }
   }
   const auto serve = [&](PortId id) {
     const auto range = pool.take_lowest(fabric[id].info.get(port_info::lmc));
-    if (range) given_[id] = *range;
+    if (range) assigned_[id] = *range;
     return range.has_value();
   };
   std::erase_if(waiting, serve);
   if (!waiting.empty()) {
-    std::erase_if(given_, [&](const auto& entry) {
-      const bool has_gone = !std::ranges::binary_search(reach.end_ports, entry.first);
+    std::erase_if(assigned_, [&](const auto& entry) {
+      const bool has_gone = !std::ranges::binary_search(found.end_ports, entry.first);
       if (has_gone) pool.give_back(entry.second);
       return has_gone;
     });
@@ -80,8 +80,8 @@ Lids::Outcome Lids::assign(fabric::Fabric& fabric, const Reach& reach) {
   Outcome outcome{.refused = waiting.size()};
   for (const PortId id : waiting) fabric[id].info.set(port_info::lid, Lid::none);
   owners_.clear();
-  for (const auto& [id, range] : given_) {
-    if (!std::ranges::binary_search(reach.end_ports, id)) continue;
+  for (const auto& [id, range] : assigned_) {
+    if (!std::ranges::binary_search(found.end_ports, id)) continue;
     if (raw(fabric[id].lid()) != range.base) outcome.renumbered.push_back(id);
     fabric[id].info.set(port_info::lid, static_cast<Lid>(range.base));
     fabric[id].info.set(port_info::lmc, range.lmc);

@@ -9,20 +9,20 @@
 namespace ibtwin::manager {
 
 /// One above the highest LID that every switch can forward.
-unsigned lid_limit(const fabric::Fabric& fabric, const Reach& reach);
+unsigned lid_limit(const fabric::Fabric& fabric, const Discovered& found);
 
 /// Remembers the LIDs of ports that have gone, and gives them to others only if no more are left.
 class Lids {
  public:
   struct Outcome {
-    /// The ports whose LID is not the one they came with.
+    /// The ports whose LID has been changed.
     std::vector<fabric::PortId> renumbered;
     /// The ports for which none was left.
     std::size_t refused = 0;
   };
 
-  /// Writes LID and LMC into every end port: those it had from us, else its own, else new ones.
-  Outcome assign(fabric::Fabric& fabric, const Reach& reach);
+  /// Writes LID and LMC into every end port: those assigned before, else its own, else new ones.
+  Outcome assign(fabric::Fabric& fabric, const Discovered& found);
 
   /// The reachable port with that LID among its own, or none.
   [[nodiscard]] fabric::PortId owner(Lid lid) const {
@@ -41,7 +41,7 @@ class Lids {
   };
   class Pool;
 
-  std::map<fabric::PortId, Range> given_;
+  std::map<fabric::PortId, Range> assigned_;
   std::vector<fabric::PortId> owners_;
 };
 

@@ -1,7 +1,7 @@
-// One term as a subnet's master. All that it has learnt ends with it.
+// The manager while it is a subnet's master. All of this is dropped when another SM takes over.
 #pragma once
 
-#include "sim/manager/mailbox.hpp"
+#include "sim/manager/mad_service.hpp"
 #include "sim/manager/routing/routing.hpp"
 #include "sim/manager/sa/administrator.hpp"
 #include "sim/manager/sm/subnet.hpp"
@@ -16,12 +16,12 @@ class Master {
   Master(host::Kernel& kernel, fabric::PortId port);
 
   /// Gives the number of ports for which no LID was left.
-  std::size_t configure(Reach reach, Tables tables);
+  std::size_t configure(Discovered found, Tables tables);
   /// For a sweep that finds the same ports and links as the last.
   void refresh() { subnet_.index_guids(); }
   /// Answers the SMPs that have arrived.
-  void drain() { mailbox_.drain(); }
-  [[nodiscard]] const Reach& reach() const { return subnet_.reach; }
+  void drain() { smps_.drain(); }
+  [[nodiscard]] const Discovered& found() const { return subnet_.found; }
 
  private:
   void handle_smp(const host::Message& request);
@@ -29,7 +29,7 @@ class Master {
 
   Subnet subnet_;
   Routing routing_;
-  Mailbox mailbox_;
+  MadService smps_;
   Administrator administrator_;
 };
 

@@ -8,23 +8,23 @@ using fabric::PortId;
 
 void Subnet::index_guids() {
   by_guid.clear();
-  by_guid.reserve(reach.end_ports.size());
-  for (const PortId id : reach.end_ports) by_guid.emplace(fabric[id].guid, id);
-  for (const PortId id : reach.end_ports) {
+  by_guid.reserve(found.end_ports.size());
+  for (const PortId id : found.end_ports) by_guid.emplace(fabric[id].guid, id);
+  for (const PortId id : found.end_ports) {
     for (const Guid alias : fabric[id].tables().alias_guids.written()) by_guid.emplace(alias, id);
   }
   by_guid.erase(Guid::none);
 }
 
 PortId Subnet::find(Guid guid) const {
-  const auto found = by_guid.find(guid);
-  return found == by_guid.end() ? PortId::none : found->second;
+  const auto entry = by_guid.find(guid);
+  return entry == by_guid.end() ? PortId::none : entry->second;
 }
 
 PortId Subnet::find(const Gid& gid) const { return is_local(gid) ? find(gid.guid) : PortId::none; }
 
 bool Subnet::contains(PortId end_port) const {
-  return std::ranges::binary_search(reach.end_ports, end_port);
+  return std::ranges::binary_search(found.end_ports, end_port);
 }
 
 wire::SmpData Subnet::sm_info(bool with_key) const {

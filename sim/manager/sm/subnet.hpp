@@ -14,7 +14,7 @@ inline constexpr std::uint64_t sm_key = 1;
 struct Subnet {
   fabric::Fabric& fabric;
   fabric::PortId sm_port;
-  Reach reach;
+  Discovered found;
   Lids lids;
   /// SMInfo's ActCount.
   std::uint32_t activity = 0;

@@ -15,27 +15,27 @@ SubnetManager::SubnetManager(host::Kernel& kernel, PortId port, bool keep_tables
       next_tables_(keep_tables ? Tables::keep : Tables::replace) {}
 
 void SubnetManager::sweep() {
-  // Above all the trap that announces another SM, which would else be repeated to that SM.
+  // Represses the trap that announces another SM, which would otherwise be sent again to that SM.
   if (master_) master_->drain();
-  Reach reach = discover(fabric_, port_, Links::up);
-  if (has_rival()) {
+  Discovered found = discover(fabric_, port_, Links::up);
+  if (has_other_sm()) {
     step_down();
-    others_reach_ = std::move(reach);
+    found_as_standby_ = std::move(found);
     next_tables_ = Tables::keep_if_sound;
     return;
   }
-  if (master_ && reach == master_->reach() && is_active(fabric_, reach)) return master_->refresh();
+  if (master_ && found == master_->found() && is_active(fabric_, found)) return master_->refresh();
 
-  others_reach_ = {};
+  found_as_standby_ = {};
   if (!master_) master_.emplace(kernel_, port_);
   // A snapshot may show IsSM where no SM runs now.
-  for (const PortId id : reach.end_ports) show_sm(id, id == port_);
+  for (const PortId id : found.end_ports) show_sm(id, id == port_);
   ports_without_lid_ =
-      master_->configure(std::move(reach), std::exchange(next_tables_, Tables::replace));
+      master_->configure(std::move(found), std::exchange(next_tables_, Tables::replace));
 }
 
-/// Also one behind an unplugged cable: whoever cuts their SM off means the rest to be without one.
-bool SubnetManager::has_rival() const {
+/// An SM behind an unplugged cable counts: a user who cuts it off wants the rest to have no SM.
+bool SubnetManager::has_other_sm() const {
   return std::ranges::any_of(discover(fabric_, port_, Links::cabled).end_ports,
                              [&](PortId id) { return runs_sm(id); });
 }
@@ -45,7 +45,7 @@ bool SubnetManager::runs_sm(PortId port) const {
   return fabric_[port].shows_sm() && kernel_.mad_port(whole_port(fabric_, port)).is_sm();
 }
 
-/// Raises no trap, which would tell the next SM of a rival that is no longer there.
+/// It raises no trap, since the next SM would then look for an SM that has already stepped down.
 void SubnetManager::show_sm(PortId port, bool is_sm) { fabric_[port].show_sm(is_sm); }
 
 void SubnetManager::step_down() {

@@ -1,4 +1,4 @@
-// The manager on one port: master of what it reaches, unless a program there is an SM.
+// The manager on one port. It is master of its subnet unless a program there runs an SM.
 #pragma once
 
 #include <optional>
@@ -17,12 +17,14 @@ class SubnetManager {
   void sweep();
 
   [[nodiscard]] fabric::PortId port() const { return port_; }
-  [[nodiscard]] const Reach& reach() const { return master_ ? master_->reach() : others_reach_; }
+  [[nodiscard]] const Discovered& found() const {
+    return master_ ? master_->found() : found_as_standby_;
+  }
   [[nodiscard]] bool is_master() const { return master_.has_value(); }
   [[nodiscard]] std::size_t ports_without_lid() const { return ports_without_lid_; }
 
  private:
-  [[nodiscard]] bool has_rival() const;
+  [[nodiscard]] bool has_other_sm() const;
   /// Whether a program holds the port's issm file.
   [[nodiscard]] bool runs_sm(fabric::PortId port) const;
   void show_sm(fabric::PortId port, bool is_sm);
@@ -33,7 +35,7 @@ class SubnetManager {
   fabric::PortId port_;
   std::optional<Master> master_;
   /// While another SM has the subnet.
-  Reach others_reach_;
+  Discovered found_as_standby_;
   Tables next_tables_;
   std::size_t ports_without_lid_ = 0;
 };

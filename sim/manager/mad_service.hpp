@@ -1,23 +1,23 @@
-// The manager's own umad file. Its MADs take the same way as any program's.
+// A umad file on which the manager takes requests. Its MADs travel as any program's do.
 #pragma once
 
 #include <functional>
 #include <initializer_list>
 
 #include "sim/host/mad/umad_file.hpp"
-#include "sim/manager/alarm.hpp"
+#include "sim/manager/callback_timer.hpp"
 
 namespace ibtwin::manager {
 
-/// The port as a device that has both QPs, even where its host shows them on two.
+/// The port with both QP0 and QP1, even if its host shows them as two devices.
 host::DevicePort whole_port(const fabric::Fabric& fabric, fabric::PortId port);
 
-class Mailbox final : private host::UmadFile::Reader {
+class MadService final : private host::UmadFile::Reader {
  public:
   /// Gets requests only: responses and timeouts just end the retries of what was sent.
   using Handler = std::function<void(const host::Message&)>;
 
-  Mailbox(host::Kernel& kernel, fabric::PortId port, Handler handler);
+  MadService(host::Kernel& kernel, fabric::PortId port, Handler handler);
 
   /// Gives the agent's id.
   std::uint32_t listen(wire::MgmtClass kind, unsigned class_version,
@@ -25,18 +25,18 @@ class Mailbox final : private host::UmadFile::Reader {
   /// Handles now what has arrived, which otherwise happens from a timer.
   void drain();
 
-  /// Takes a MAD or a whole RMPP message. A message's own header leads back to its sender.
+  /// Takes a MAD or a whole RMPP message. A request's header addresses its response.
   void send(const host::Header& header, std::vector<std::uint8_t> bytes);
   void send(const host::Header& header, const wire::Mad& mad) {
     send(header, std::vector(mad.bytes.begin(), mad.bytes.end()));
   }
 
  private:
-  void on_message() override { alarm_.ring_soon(); }
+  void on_message() override { timer_.start_soon(); }
   [[nodiscard]] std::size_t unread() const override { return 0; }
 
   Handler handler_;
-  Alarm alarm_;
+  CallbackTimer timer_;
   host::UmadFile file_;
 };
 

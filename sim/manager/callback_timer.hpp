@@ -8,13 +8,13 @@
 
 namespace ibtwin::manager {
 
-class Alarm final : public fabric::Timer {
+class CallbackTimer final : public fabric::Timer {
  public:
-  Alarm(fabric::Clock& clock, std::function<void()> action)
+  CallbackTimer(fabric::Clock& clock, std::function<void()> action)
       : Timer(clock), action_(std::move(action)) {}
 
-  /// Once the packets under way have arrived. Asking again does not put it off.
-  void ring_soon() {
+  /// It expires once the packets under way have arrived. A timer that is running is left alone.
+  void start_soon() {
     if (!running()) start(fabric::Time::zero());
   }
 

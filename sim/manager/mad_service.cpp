@@ -1,4 +1,4 @@
-#include "sim/manager/mailbox.hpp"
+#include "sim/manager/mad_service.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -12,15 +12,15 @@ host::DevicePort whole_port(const fabric::Fabric& fabric, fabric::PortId port) {
   return {.device = &whole, .number = fabric[port].number, .id = port};
 }
 
-Mailbox::Mailbox(host::Kernel& kernel, fabric::PortId port, Handler handler)
+MadService::MadService(host::Kernel& kernel, fabric::PortId port, Handler handler)
     : handler_(std::move(handler)),
-      alarm_(kernel.fabric().clock(), [this] { drain(); }),
+      timer_(kernel.fabric().clock(), [this] { drain(); }),
       file_(kernel, whole_port(kernel.fabric(), port), this) {
   file_.enable_pkey();
 }
 
-std::uint32_t Mailbox::listen(wire::MgmtClass kind, unsigned class_version,
-                              std::initializer_list<wire::Method> methods) {
+std::uint32_t MadService::listen(wire::MgmtClass kind, unsigned class_version,
+                                 std::initializer_list<wire::Method> methods) {
   host::Registration wanted{.qp = wire::is_subnet_class(kind) ? QpNumber::smi : QpNumber::gsi,
                             .mgmt_class = kind,
                             .class_version = class_version,
@@ -34,7 +34,7 @@ std::uint32_t Mailbox::listen(wire::MgmtClass kind, unsigned class_version,
   return id;
 }
 
-void Mailbox::drain() {
+void MadService::drain() {
   while (const host::Message* front = file_.front()) {
     const host::Message message = *front;
     file_.pop();
@@ -42,11 +42,11 @@ void Mailbox::drain() {
   }
 }
 
-void Mailbox::send(const host::Header& header, std::vector<std::uint8_t> bytes) {
+void MadService::send(const host::Header& header, std::vector<std::uint8_t> bytes) {
   bytes.insert(bytes.begin(), sizeof header, 0);
   std::memcpy(bytes.data(), &header, sizeof header);
-  // It refuses a second answer to a request that was repeated while the first is still on its way,
-  // and an answer along a directed route that makes no sense. Neither is missed.
+  // The write fails only for a response that nobody needs: a second one to a repeated request
+  // while the first is still being sent, or one along an invalid directed route.
   static_cast<void>(file_.write(bytes));
 }
 

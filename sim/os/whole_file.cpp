@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include <array>
 #include <filesystem>
 #include <random>
 
@@ -23,26 +22,6 @@ bool write_contents(const Descriptor& file, std::string_view contents) {
 }
 
 }  // namespace
-
-std::string read_whole_file(const std::string& name, std::size_t max_size) {
-  const auto check_size = [&](std::size_t size) {
-    if (size <= max_size) return;
-    throw Error(fmt::format("{}: larger than the limit of {} MiB", name, max_size >> 20U));
-  };
-  const Descriptor file(open(name.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status {};
-  if (!file || fstat(*file, &status) != 0) fail_with_errno(name);
-  check_size(static_cast<std::size_t>(status.st_size));
-  std::string bytes;
-  bytes.reserve(static_cast<std::size_t>(status.st_size));
-  std::array<char, 65536> block;
-  while (const ssize_t size = TEMP_FAILURE_RETRY(read(*file, block.data(), block.size()))) {
-    if (size < 0) fail_with_errno(name);
-    check_size(bytes.size() + static_cast<std::size_t>(size));
-    bytes.append(block.data(), static_cast<std::size_t>(size));
-  }
-  return bytes;
-}
 
 void write_whole_file(const std::string& name, std::string_view contents) {
   struct stat old {};

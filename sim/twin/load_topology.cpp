@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "sim/os/whole_file.hpp"
+#include "sim/os/input_file.hpp"
 #include "sim/topology/formats/readers.hpp"
 #include "sim/topology/formats/text/encoding.hpp"
 #include "sim/topology/generators/generators.hpp"

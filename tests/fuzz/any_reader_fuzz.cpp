@@ -1,4 +1,4 @@
-// Unpacking, encodings, terminal noise and the choice of a format.
+// Encodings, terminal noise and the choice of a format.
 #include "reader_checks.hpp"
 #include "sim/topology/formats/readers.hpp"
 

@@ -224,6 +224,23 @@ def test_convert_says_what_it_cannot_do(tmp_path):
     assert done.stderr.endswith("port settings and counters, forwarding tables\n")
 
 
+def test_gzip_is_unpacked_and_its_damage_is_named(tmp_path):
+    def converted(data):
+        (tmp_path / "f").write_bytes(data)
+        done = ibtwin("topo", "convert", "f", "--to", "json", cwd=tmp_path, check=False)
+        return done.stdout + done.stderr
+
+    text = (FIXTURES / "lab.net").read_text().replace("beta", "b\u00e9ta")
+    plain, packed = text.encode(), gzip.compress(text.encode())
+    joined = gzip.compress(plain[:99]) + gzip.compress(plain[99:])
+    encoded = [gzip.compress(text.encode(each)) for each in ("latin-1", "utf-8-sig", "utf-16-be")]
+    assert "b\u00e9ta" in converted(plain)
+    for variant in (packed, joined, packed + bytes(512), *encoded):
+        assert converted(variant) == converted(plain)
+    assert converted(packed[:-9]) == "ibtwin: f: the gzip data is cut short\n"
+    assert converted(packed[:-8] + b"12345678") == "ibtwin: f: the gzip data is damaged\n"
+
+
 def test_files_beyond_the_size_limit_are_refused(tmp_path):
     with (tmp_path / "huge").open("wb") as file:
         file.truncate(257 << 20)
@@ -231,7 +248,7 @@ def test_files_beyond_the_size_limit_are_refused(tmp_path):
     assert refused.stderr.endswith("huge: larger than the limit of 256 MiB\n")
     (tmp_path / "bomb").write_bytes(gzip.compress(b"\n" * (1 << 20)) * 257)
     refused = ibtwin("topo", "info", tmp_path / "bomb", check=False)
-    assert refused.stderr.endswith("bomb:1: unpacks to more than the limit of 256 MiB\n")
+    assert refused.stderr.endswith("bomb: unpacks to more than the limit of 256 MiB\n")
 
 
 def test_the_tools_show_a_files_tables_settings_and_counters(serve):

@@ -8,7 +8,7 @@
 #include <sstream>
 #include <utility>
 
-#include "sim/os/whole_file.hpp"
+#include "sim/os/input_file.hpp"
 #include "sim/topology/formats/text/cursor.hpp"
 #include "sim/topology/formats/text/encoding.hpp"
 #include "sim/topology/topology.hpp"

@@ -12,7 +12,7 @@ namespace ibtwin::topology {
 
 struct File {
   std::string name;
-  /// As they were saved: in any encoding, packed or not.
+  /// Unpacked, but still in whatever encoding they were saved.
   std::string bytes;
 };
 

@@ -63,6 +63,8 @@ TEST_P(LabFile, LoadsHoweverItWasSaved) {
   expect_same("\xef\xbb\xbf" + text, "BOM");
   expect_same(as_utf16(text, false), "UTF-16LE");
   expect_same(as_utf16(text, true).substr(2), "UTF-16BE without a mark");
+  expect_same(as_utf16(text, true), "UTF-16BE");
+  expect_same(as_utf16(text, false).substr(2), "UTF-16LE without a mark");
   expect_same(before_each_line(text, "  \t"), "indented");
   expect_same(replaced(text, "\n", "  \n\n"), "doubled lines");
   expect_same(replaced(text + "\n", "\n\n", "\n"), "no blank lines");
@@ -133,13 +135,7 @@ TEST_P(LabFile, CutShortIsRefusedOrHasLostNoCableUnnoticed) {
   EXPECT_GT(refused, text.size() / 5);
 }
 
-TEST(Gzip, IsUnpackedAndItsDamageIsNamed) {
-  const std::string packed = fixture("../fuzz/seeds/any_reader_fuzz/lab.net.gz");
-  EXPECT_EQ(wiring(load(packed)), wiring(load(fixture("lab.net"))));
-  EXPECT_THAT(refusal(packed + packed), HasSubstr("\"a\" is already defined (line 6)"));
-  EXPECT_EQ(refusal(packed.substr(0, packed.size() - 9)), "f:1: the gzip data is cut short");
-  EXPECT_EQ(refusal(packed.substr(0, packed.size() - 8) + "12345678"),
-            "f:1: the gzip data is damaged");
+TEST(BinaryFile, IsRefusedAsNoText) {
   EXPECT_THAT(refusal(std::string("\x7f"
                                   "ELF\n\0",
                                   6)),

@@ -10,7 +10,7 @@ namespace ibtwin::topology {
 /// Packed or unpacked. The dump of a full subnet has about 40 MB.
 inline constexpr std::size_t max_file_size = std::size_t{256} << 20U;
 
-/// Unpacks gzip, drops a byte order mark, converts UTF-16 and Latin-1, and ends all lines with LF.
+/// Drops a byte order mark, converts UTF-16 and Latin-1, and ends all lines with LF.
 /// Throws Error, without a place, if it is no text.
 std::string decode_text(std::string bytes);
 

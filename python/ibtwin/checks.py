@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from ibtwin.connection import Base
+from ibtwin.connection import Base, from_json
 from ibtwin.topology import PathName
 
 T = TypeVar("T")
@@ -104,19 +104,18 @@ class RouteCheck:
         return self.sound
 
 
-def credit_loop(channels: list[dict[str, Any]]) -> CreditLoop:
-    return CreditLoop([Channel(**channel) for channel in channels])
-
-
 def route_check(result: dict[str, Any]) -> RouteCheck:
-    def listed(key: str, make: Callable[..., T]) -> list[T]:
-        return [make(**entry) for entry in result[key]["list"]]
+    def listed(key: str, kind: type[T]) -> list[T]:
+        return [from_json(kind, entry) for entry in result[key]["list"]]
 
     return RouteCheck(
         sound=result["sound"],
         unreachable=listed("unreachable", Unreachable),
         forwarding_loops=listed("forwarding_loops", ForwardingLoop),
-        credit_loops=listed("credit_loops", credit_loop),
+        credit_loops=[
+            CreditLoop([from_json(Channel, each) for each in loop["channels"]])
+            for loop in result["credit_loops"]["list"]
+        ],
         broken_trees=listed("broken_trees", BrokenTree),
         missing_lanes=listed("missing_lanes", Channel),
         end_ports=result["end_ports"],

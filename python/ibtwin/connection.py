@@ -11,7 +11,7 @@ import time
 import weakref
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from ibtwin._core import Error
 
@@ -19,6 +19,11 @@ COMMAND = str(Path(__file__).parent / "bin" / "ibtwin")
 
 T = TypeVar("T")
 Word = str | int | os.PathLike[str]
+
+
+def from_json(kind: type[T], entry: dict[str, Any]) -> T:
+    """Fills a dataclass. A newer server may send more keys than it has fields."""
+    return kind(**{name: entry[name] for name in cast(Any, kind).__dataclass_fields__})
 
 
 class WaitTimeout(Error, TimeoutError):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ibtwin._core import Error
-from ibtwin.connection import Base, Connection, Named
+from ibtwin.connection import Base, Connection, Named, from_json
 
 Code = int | str | None
 File = str | os.PathLike[str]
@@ -58,10 +58,6 @@ class Finding:
 
     def __str__(self) -> str:
         return self.text
-
-
-def known_fields(kind: type[TraceEvent | Finding], entry: dict[str, Any]) -> dict[str, Any]:
-    return {each.name: entry[each.name] for each in fields(kind)}
 
 
 def raise_first_error(ended: list[dict[str, Any]]) -> None:
@@ -158,11 +154,11 @@ class Watching(Base):
         )
         for entry in entries:
             entry.update(mgmt_class=entry["class"], tid=int(entry["tid"], 16))
-        return [TraceEvent(**known_fields(TraceEvent, entry)) for entry in entries]
+        return [from_json(TraceEvent, entry) for entry in entries]
 
     def findings(self) -> list[Finding]:
         """How programs have misused umad so far."""
-        return [Finding(**known_fields(Finding, entry)) for entry in self.call("findings")]
+        return [from_json(Finding, entry) for entry in self.call("findings")]
 
     def skip_timeouts(self, skip: bool = True) -> None:
         """A request that nothing can answer then makes its retries and times out at once."""

@@ -1,11 +1,11 @@
 // The output of iblinkinfo.
 #include "reader_checks.hpp"
-#include "sim/topology/formats/link_info_reader.hpp"
+#include "sim/topology/formats/readers.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ibtwin::topology;
   return ibtwin::test::check_reader(data, size,
                                     [](const std::string& text, const ReadOptions& options) {
-                                      return read_link_info(text, "input", options);
+                                      return reader_named("link_info").read(text, "input", options);
                                     });
 }

@@ -1,11 +1,11 @@
 // The output of `ibnetdiscover -p`.
 #include "reader_checks.hpp"
-#include "sim/topology/formats/port_report_reader.hpp"
+#include "sim/topology/formats/readers.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ibtwin::topology;
-  return ibtwin::test::check_reader(data, size,
-                                    [](const std::string& text, const ReadOptions& options) {
-                                      return read_port_report(text, "input", options);
-                                    });
+  return ibtwin::test::check_reader(
+      data, size, [](const std::string& text, const ReadOptions& options) {
+        return reader_named("port_report").read(text, "input", options);
+      });
 }

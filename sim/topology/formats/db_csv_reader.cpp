@@ -1,5 +1,4 @@
-#include "sim/topology/formats/db_csv_reader.hpp"
-
+// Reads ibdiagnet's db_csv, with its port settings and counters.
 #include <fmt/core.h>
 
 #include <array>

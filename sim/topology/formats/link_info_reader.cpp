@@ -1,5 +1,4 @@
-#include "sim/topology/formats/link_info_reader.hpp"
-
+// Reads the output of iblinkinfo, with or without -l.
 #include <fmt/core.h>
 
 #include "sim/topology/formats/port_list.hpp"

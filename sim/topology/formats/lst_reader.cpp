@@ -1,5 +1,4 @@
-#include "sim/topology/formats/lst_reader.hpp"
-
+// Reads the .lst files of OpenSM and ibdiagnet.
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -1,5 +1,4 @@
-#include "sim/topology/formats/port_report_reader.hpp"
-
+// Reads the output of `ibnetdiscover -p`.
 #include <fmt/core.h>
 
 #include "sim/topology/formats/port_list.hpp"

@@ -3,37 +3,35 @@
 #include <algorithm>
 #include <array>
 
-#include "sim/topology/formats/db_csv_reader.hpp"
 #include "sim/topology/formats/json/json_format.hpp"
-#include "sim/topology/formats/link_info_reader.hpp"
-#include "sim/topology/formats/lst_reader.hpp"
 #include "sim/topology/formats/net/net_reader.hpp"
-#include "sim/topology/formats/port_report_reader.hpp"
 #include "sim/topology/formats/text/cursor.hpp"
 #include "sim/topology/formats/text/encoding.hpp"
 #include "sim/topology/formats/text/transcript.hpp"
 
 namespace ibtwin::topology {
+
+// To add a format, define two such functions in a file of its own, and name them here and below.
+Reader::Recognise is_port_report_line, is_lst_line, is_db_csv_line, is_link_info_line;
+Reader::Read read_port_report, read_lst, read_db_csv, read_link_info;
+
 namespace {
 
-struct TextFormat {
-  bool (*is_shown_by)(std::string_view line);
-  Topology (*read)(std::string_view text, std::string_view file_name, const ReadOptions& options);
-};
-
-constexpr std::array<TextFormat, 5> text_formats{{{is_net_file_line, read_net_file},
-                                                  {is_port_report_line, read_port_report},
-                                                  {is_lst_line, read_lst},
-                                                  {is_db_csv_line, read_db_csv},
-                                                  {is_link_info_line, read_link_info}}};
+constexpr auto text_formats = std::to_array<Reader>({
+    {"net", is_net_file_line, read_net_file},
+    {"port_report", is_port_report_line, read_port_report},
+    {"lst", is_lst_line, read_lst},
+    {"db_csv", is_db_csv_line, read_db_csv},
+    {"link_info", is_link_info_line, read_link_info},
+});
 
 /// By the first line that only one format has.
-const TextFormat& format_of(std::string_view text, std::string_view file_name) {
+const Reader& format_of(std::string_view text, std::string_view file_name) {
   for (Place place{file_name}; !text.empty(); ++place.line) {
     const std::string_view line = take_line(text);
     if (line.starts_with('#')) continue;
-    for (const TextFormat& format : text_formats) {
-      if (format.is_shown_by(line)) return format;
+    for (const Reader& format : text_formats) {
+      if (format.recognises(line)) return format;
     }
     if (Cursor(line).take("Unicast lids")) {
       throw PlacedError(place,
@@ -52,13 +50,18 @@ std::optional<std::string> json_within(std::string_view text) {
     if (cursor.take("{") && (cursor.at_end() || cursor.take("\"") || cursor.take("}"))) {
       return std::string(lines, '\n').append(rest.substr(0, rest.find('\n', rest.rfind('}'))));
     }
-    const auto shows = [&](const TextFormat& format) { return format.is_shown_by(line); };
+    const auto shows = [&](const Reader& format) { return format.recognises(line); };
     if (std::ranges::any_of(text_formats, shows)) break;
   }
   return std::nullopt;
 }
 
 }  // namespace
+
+const Reader& reader_named(std::string_view name) {
+  return text_formats.at(std::ranges::find(text_formats, name, &Reader::name) -
+                         text_formats.begin());
+}
 
 Topology read_topology(File file, const ReadOptions& options) {
   std::string text = blaming({file.name}, [&] { return decode_text(std::move(file.bytes)); });

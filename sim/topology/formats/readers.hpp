@@ -5,6 +5,20 @@
 
 namespace ibtwin::topology {
 
+/// One of the line-based formats. readers.cpp lists them.
+struct Reader {
+  /// Whether a line shows that its file is of this format.
+  using Recognise = bool(std::string_view line);
+  /// Takes decoded text.
+  using Read = Topology(std::string_view text, std::string_view file_name, const ReadOptions&);
+
+  std::string_view name;
+  Recognise* recognises;
+  Read* read;
+};
+
+const Reader& reader_named(std::string_view name);
+
 /// The content decides the format, never the name.
 Topology read_topology(File file, const ReadOptions& options = {});
 

@@ -70,8 +70,7 @@ std::string decode_text(std::string bytes) {
 std::string_view fit_description(std::string_view text) {
   std::size_t size = std::min(text.size(), max_description);
   // A character has up to three bytes after its first, each with the high bits 10.
-  while (size > max_description - 3 && size < text.size() &&
-         (text[size] & 0xc0) == 0x80) {
+  while (size > max_description - 3 && size < text.size() && (text[size] & 0xc0) == 0x80) {
     --size;
   }
   return text.substr(0, size);

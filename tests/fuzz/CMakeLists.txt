@@ -1,11 +1,19 @@
 # libFuzzer targets. They need Clang and IBTWIN_SANITIZE with fuzzer-no-link, as `./dev fuzz` gives.
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cpp)
 if(NOT IBTWIN_SANITIZE MATCHES fuzzer)
-  # Linted, so that they cannot rot. To share one unit, each entry point gets a name of its own.
-  add_library(fuzz_sources OBJECT ${sources})
-  target_link_libraries(fuzz_sources PRIVATE ibtwin_twin)
-  target_compile_definitions(fuzz_sources PRIVATE LLVMFuzzerTestOneInput=fuzz_entry)
-  set_target_properties(fuzz_sources PROPERTIES UNITY_BUILD_UNIQUE_ID fuzz_entry)
+  # One test replays all their seeds. To share its unit, each entry point gets a name of its own.
+  foreach(source ${sources})
+    cmake_path(GET source STEM name)
+    string(APPEND targets "#define LLVMFuzzerTestOneInput ${name}\n#include \"${source}\"\n"
+      "#undef LLVMFuzzerTestOneInput\nTEST(FuzzSeeds, ${name}) { replay(\"${name}\", ${name}); }\n")
+  endforeach()
+  file(CONFIGURE OUTPUT fuzz_targets.inc CONTENT "${targets}")
+  add_executable(fuzz_seeds_test replay.cpp)
+  target_include_directories(fuzz_seeds_test PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  find_package(GTest REQUIRED)
+  target_link_libraries(fuzz_seeds_test PRIVATE test_support GTest::gtest_main)
+  add_test(NAME fuzz_seeds COMMAND fuzz_seeds_test --gtest_brief=1)
+  add_dependencies(unit_tests fuzz_seeds_test)
   return()
 endif()
 

@@ -1,4 +1,4 @@
-// ibtwin._core: the little that the Python package cannot do through commands. It is private.
+// ibtwin._core, a private module with what the Python package cannot do through commands.
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 #include <unistd.h>
@@ -47,7 +47,7 @@ class Running {
   }
 
   void close() {
-    // A forked child has neither the thread nor the right to remove the files.
+    // A forked child lacks the fabric's thread, and must not remove its parent's files.
     if (getpid() != owner_) {
       [[maybe_unused]] const twin::Twin* abandoned = twin_.release();
       return;

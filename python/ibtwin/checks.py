@@ -74,7 +74,7 @@ class LinkLoad:
 
 @dataclass(frozen=True)
 class RouteCheck:
-    """True if the routing is sound. The counts are whole, and the lists end at the limit."""
+    """True if the routing is sound. Lists are cut off at the limit; counts are not."""
 
     sound: bool
     unreachable: list[Unreachable]

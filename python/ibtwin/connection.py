@@ -1,4 +1,4 @@
-"""What all of a fabric's handles share: its verbs, waiting, and starting programs."""
+"""What all of a fabric's handles share: its commands, waiting, and starting programs."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class WaitTimeout(Error, TimeoutError):
 
 
 class Named:
-    """A handle that verbs take by its name."""
+    """A handle that commands take by its name."""
 
     name: str
 
@@ -62,12 +62,12 @@ class Connection:
         self.socket = socket
         self.is_manual = is_manual
 
-    def call(self, verb: str, /, **arguments: object) -> Any:
+    def call(self, command: str, /, **arguments: object) -> Any:
         if not self.close.alive:
             raise Error("the fabric is closed")
         # Python reserves `class` and `from`.
         named = {name.rstrip("_"): value for name, value in arguments.items()}
-        request = json.dumps({"verb": verb, "arguments": named}, default=encode, allow_nan=False)
+        request = json.dumps({"verb": command, "arguments": named}, default=encode, allow_nan=False)
         response = json.loads(self._respond(request))
         if "error" in response:
             raise Error(response["error"])
@@ -156,7 +156,7 @@ def text_mode(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def end(child: subprocess.Popen[Any]) -> None:
-    # Only until it is collected is its number surely its own group's.
+    # Once a child has been waited for, another process may reuse its group id.
     if child.returncode is None:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(child.pid, signal.SIGKILL)
@@ -173,9 +173,9 @@ class Base:
 
     _connection: Connection
 
-    def call(self, verb: str, /, **arguments: object) -> Any:
-        """Any verb of `ibtwin ctl`, with its result as `--json` gives it."""
-        return self._connection.call(verb, **arguments)
+    def call(self, command: str, /, **arguments: object) -> Any:
+        """Any command of `ibtwin ctl`, with its result as `--json` gives it."""
+        return self._connection.call(command, **arguments)
 
     def wait_until(
         self, condition: Callable[[], T | None], timeout: float = 10, what: str | None = None

@@ -12,10 +12,10 @@ Code = int | str | None
 class Fault:
     """Lasts until `undo`, or to the end of its `with` block."""
 
-    def __init__(self, connection: Connection, verb: str, /, **arguments: object) -> None:
+    def __init__(self, connection: Connection, command: str, /, **arguments: object) -> None:
         self._connection = connection
         self._hits = 0
-        self.id: int = connection.call(verb, **arguments)["fault"]
+        self.id: int = connection.call(command, **arguments)["fault"]
 
     @property
     def hits(self) -> int:
@@ -51,10 +51,10 @@ class MadFaults(ABC):
     @abstractmethod
     def _place(self) -> dict[str, object]: ...
 
-    def _mad_fault(self, verb: str, selectors: tuple[object, ...], **more: object) -> Fault:
+    def _mad_fault(self, command: str, selectors: tuple[object, ...], **more: object) -> Fault:
         names = ("class", "attribute", "method", "probability", "count")
         chosen = dict(zip(names, selectors, strict=True))
-        return Fault(self._connection, verb, **self._place(), **chosen, **more)
+        return Fault(self._connection, command, **self._place(), **chosen, **more)
 
     def drop(
         self,
@@ -115,7 +115,7 @@ class MadFaults(ABC):
 
 
 class AgentFaults(MadFaults):
-    """A fabric and a node also have agents whose place a fault can take."""
+    """Adds the faults that answer in place of an agent, for a fabric or a node."""
 
     def respond(
         self,

@@ -31,7 +31,7 @@ class Mad:
     status: int = 0
     class_specific: int = 0
     tid: int = 0
-    # Of one that was received.
+    # Set on a MAD that was received.
     lid: int = 0
     timed_out: bool = False
 

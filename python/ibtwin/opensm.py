@@ -43,8 +43,8 @@ class OpenSm:
             raise Error(f"OpenSM could not bring the subnet up. It said:\n{self.log[-3000:]}")
         return bool(entry["state"] != "starting")
 
-    def _end(self, verb: str) -> None:
-        self._connection.call(verb, sm=self.number)
+    def _end(self, command: str) -> None:
+        self._connection.call(command, sm=self.number)
         self._connection.wait_until(lambda: self.state == "ended", PATIENCE, "OpenSM to end")
 
     @property

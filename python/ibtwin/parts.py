@@ -42,11 +42,11 @@ class Node(Handle, AgentFaults):
     def _place(self) -> dict[str, object]:
         return {"node": self.name}
 
-    def _call(self, verb: str, **arguments: object) -> Any:
-        return self._connection.call(verb, node=self.name, **arguments)
+    def _call(self, command: str, **arguments: object) -> Any:
+        return self._connection.call(command, node=self.name, **arguments)
 
-    def _fault(self, verb: str, **arguments: object) -> Fault:
-        return Fault(self._connection, verb, node=self.name, **arguments)
+    def _fault(self, command: str, **arguments: object) -> Fault:
+        return Fault(self._connection, command, node=self.name, **arguments)
 
     @property
     def type(self) -> str:

@@ -193,7 +193,7 @@ std::vector<UmadFinding> umad_findings(host::Kernel& kernel, const Names& names)
   std::vector<UmadFinding> findings;
   for (const host::Findings::Entry& entry : found.entries()) {
     findings.push_back({.kind = finding_name(entry.first.kind),
-                        // The agents of Python and `ctl` are no process.
+                        // Agents opened by Python or `ctl` belong to no process.
                         .process = entry.culprit.pid == 0 ? "agent" : entry.culprit.process,
                         .pid = entry.culprit.pid,
                         .host = kernel.hosts()[entry.culprit.host].name,

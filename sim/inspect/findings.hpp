@@ -10,7 +10,8 @@
 
 namespace ibtwin::inspect {
 
-/// Stands for all its repeats by programs of one name on one host. The rest is of the first.
+/// One misuse, counted over all programs of one name on one host. The other fields describe its
+/// first occurrence.
 struct UmadFinding {
   std::string_view kind;
   std::string process;

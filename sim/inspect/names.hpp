@@ -1,4 +1,4 @@
-// What users call nodes and ports, and what we call them in return.
+// Finds nodes and ports by the names that users type, and names them in output.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace ibtwin::inspect {
 
-/// Lookups throw Error, with the nearest names. Every name that it gives, it also finds.
+/// Lookups throw Error, with the nearest names. Any name that it prints can be looked up again.
 class Names {
  public:
   Names(const topology::Topology& topology, const topology::Hosts& hosts,

@@ -29,7 +29,7 @@ struct Features {
   bool wide_error_counters = true;
   bool congestion_control = true;
   bool vendor_class = true;
-  /// One chip's way to show PortXmitWait, which vendstat asks of no other.
+  /// PortXmitWait in the configuration space, where vendstat reads it on one chip only.
   bool xmit_wait_in_config_space = false;
 };
 

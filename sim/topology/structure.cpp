@@ -62,7 +62,8 @@ class WideSearch {
 
   std::uint64_t steps = 0;
 
-  /// The longest shortest way that begins at or on the switches from `first` on.
+  /// The longest of the shortest paths that start at the 64 switches from `first` on, or at their
+  /// adapters.
   std::size_t longest_from(unsigned first) {
     std::vector<std::uint64_t> seen(attached_.size());
     std::vector<std::uint64_t> arriving(attached_.size());
@@ -116,7 +117,8 @@ std::optional<std::size_t> diameter(const Topology& topology, std::uint64_t budg
   WideSearch search(backbone);
   std::size_t longest = backbone.has_direct_link ? 1 : 0;
   for (unsigned round = 0; round < rounds; ++round) {
-    // The rounds so far foretell the rest, so a hopeless search ends at once.
+    // The cost of the rounds so far predicts the total, so a search that will exceed the budget
+    // stops early.
     if (round > 0 && search.steps / round * rounds > budget) return std::nullopt;
     longest = std::max(longest, search.longest_from(round * WideSearch::width));
   }

@@ -16,7 +16,8 @@ std::vector<std::vector<End>> subnets(const Topology& topology) {
     return first_end[raw(end.node)] + (topology.node(end.node).is_switch() ? 0 : raw(end.port));
   };
 
-  // Every start waits for this, and a graph of end ports would take longer to build than to walk.
+  // This runs at every start. It walks the cables itself, since building a Boost graph of the end
+  // ports would take longer than the walk.
   constexpr std::size_t unseen = SIZE_MAX;
   std::vector<std::size_t> component(ends.size(), unseen);
   std::vector<std::vector<End>> found;

@@ -18,7 +18,7 @@ TEST(Scenario, OpenSmRoutesAroundAPulledCable) {
   EXPECT_NE(done.out.find("host31 mlx5_0"), std::string::npos);
 }
 
-TEST(Scenario, AnyVerbWorksUnderTheManualClock) {
+TEST(Scenario, AnyCommandWorksUnderTheManualClock) {
   ibtwin::Scenario fabric({.manual_clock = true});
   const unsigned fault = fabric.inject("flap", {{"port", "host1"}, {"period", 60}});
   fabric.call("advance", {{"seconds", 601}});

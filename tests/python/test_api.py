@@ -277,7 +277,7 @@ print(fabric.opensm.pid, fabric["host1"].spawn("sleep", 600).pid, flush=True)
 )
 def test_wrong_arguments_name_the_cause_and_change_nothing(start, use, error, cause):
     def state():
-        return [fabric.call(verb) for verb in ("nodes", "links", "faults", "events")]
+        return [fabric.call(command) for command in ("nodes", "links", "faults", "events")]
 
     fabric = start()
     before = state()

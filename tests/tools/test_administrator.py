@@ -422,9 +422,9 @@ def test_subscriptions_and_reports(fresh):
         assert (notice[4:6], notice[16:32]) == (u16(trap), GROUP)
 
     h9 = fresh.gid("h9")
-    for verb, trap in (("disable", 65), ("enable", 64)):
+    for operation, trap in (("disable", 65), ("enable", 64)):
         for fabric in fresh.fabrics:
-            fabric.run("h1", "ibportstate", 16, 3, verb)
+            fabric.run("h1", "ibportstate", 16, 3, operation)
         assert fresh.report("h6")[4:12] == u16(128) + u16(16) + bytes(2) + u16(16)
         notice = fresh.report("h4")
         assert (notice[4:6], notice[16:32]) == (u16(trap), h9)

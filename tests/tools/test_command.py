@@ -212,7 +212,7 @@ def test_the_shim_without_a_simulator_says_so_once(socket, tool):
 
 
 def test_help_and_version():
-    assert all(verb in ibtwin("--help").stdout for verb in ("run", "serve", "exec", "topo"))
+    assert all(name in ibtwin("--help").stdout for name in ("run", "serve", "exec", "topo"))
     assert "--host" in ibtwin("run", "--help").stdout
     assert ibtwin("--version").stdout.startswith("ibtwin 0.")
 

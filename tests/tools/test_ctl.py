@@ -29,7 +29,7 @@ def test_ibtracert_goes_round_the_gap_inside_run():
     assert re.findall(r'"(spine\d)"', trace) == ["spine2"] * 3
 
 
-def test_json_before_or_after_the_verb(ctl):
+def test_json_before_or_after_the_command(ctl):
     assert json.loads(ctl("--json", "unplug", "leaf4:7").stdout) == {"fault": 1}
     status = json.loads(ctl("status", "--json").stdout)
     assert (status["nodes"], status["links_active"], status["links_down"]) == (19, 21, 1)
@@ -89,8 +89,10 @@ def test_the_prompt_goes_on_after_a_failure(ctl):
     assert (done.stdout, done.stderr.count("ibtwin> ")) == ("fault: 1\n", 3)
 
 
-def test_the_manual_names_every_verb(ctl):
-    verbs = re.findall(r"^([a-z-]+) {2,}", ctl("help").stdout, re.M)
+def test_the_manual_names_every_command(ctl):
+    commands = re.findall(r"^([a-z-]+) {2,}", ctl("help").stdout, re.M)
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    assert len(verbs) > 45
-    assert [verb for verb in verbs if not re.search(rf"(`|ctl ){verb}[` \n]", manual)] == []
+    assert len(commands) > 45
+    assert [
+        command for command in commands if not re.search(rf"(`|ctl ){command}[` \n]", manual)
+    ] == []

@@ -62,8 +62,10 @@ def test_route_takes_lids_as_well_as_ports(fabric):
     lids = [fabric.lid(host) for host in ("m#a", "m#b")]
     by_name = [(link["from"], link["to"]) for link in ask(fabric, "route", "m#a", "m#b")["links"]]
     assert len(by_name) == 2
-    for verb in ("Route", "route"):
-        assert [(link["from"], link["to"]) for link in ask(fabric, verb, *lids)["links"]] == by_name
+    for command in ("Route", "route"):
+        assert [
+            (link["from"], link["to"]) for link in ask(fabric, command, *lids)["links"]
+        ] == by_name
     assert "no port has LID 99" in ctl(fabric, "Route", lids[0], 99, check=False).stderr
 
 

@@ -100,7 +100,7 @@ def test_lanes_count_and_not_service_levels(serve):
 @pytest.mark.parametrize("seed", range(4))
 def test_counts_and_loads_are_those_of_a_plain_walk(serve, seed):
     fabric = serve(f"random:switches=7,degree=3,hosts_per_switch=2,seed={seed}", "builtin")
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     peers = peers_of(fabric)
     tables = {f"switch{number}": table_of(fabric, f"switch{number}") for number in range(7)}
     hosts = [f"host{number}:1" for number in range(14)]
@@ -124,8 +124,8 @@ def test_counts_and_loads_are_those_of_a_plain_walk(serve, seed):
         return hops
 
     for switch, table in tables.items():
-        for host in dice.sample(hosts, 4):
-            table[lids[host]] = dice.choice([0, 1, 2, 3, 3, 4, 4, 5, 5, 255])
+        for host in rng.sample(hosts, 4):
+            table[lids[host]] = rng.choice([0, 1, 2, 3, 3, 4, 4, 5, 5, 255])
         write_table(fabric, switch, table)
     walks = {(one, other): walk(one, other) for one in hosts for other in hosts if one != other}
     arrived = {pair: exits for pair, exits in walks.items() if exits}

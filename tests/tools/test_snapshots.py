@@ -104,8 +104,8 @@ def test_faults_come_back_and_change_nothing_by_that(serve):
     assert state_of(save(again)) == state_of(first)
     assert made_by(again) == made_by(fabric) and len(made_by(again)) == 10
     assert ask(again, "status")["seed"] == 7
-    for verb in ("nodes", "links"):
-        assert ask(again, verb) == ask(fabric, verb)
+    for command in ("nodes", "links"):
+        assert ask(again, command) == ask(fabric, command)
     assert again.run("host1", "smpquery", "-D", "nodeinfo", "0", check=False).returncode != 0
 
     ctl(again, "undo", 8)

@@ -1,4 +1,4 @@
-// The IBA's names for what a MAD says, and ours for why one was lost.
+// Describes a MAD's header, and the reason why one was lost, for traces and findings.
 #pragma once
 
 #include <string>

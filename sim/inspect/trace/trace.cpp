@@ -20,7 +20,7 @@ std::string tid_text(const wire::Mad& mad) {
 }
 
 /// Empty for a MAD that is no part of an RMPP transfer.
-std::string rmpp_words(const wire::Mad& mad) {
+std::string describe_rmpp(const wire::Mad& mad) {
   namespace rmpp = wire::rmpp;
   if (!rmpp::is_active(mad)) return "";
   const std::uint32_t segment = mad.get(rmpp::segment);
@@ -56,7 +56,7 @@ std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string outcome_words(const TraceEvent& event, const Names& names) {
+std::string describe_outcome(const TraceEvent& event, const Names& names) {
   switch (event.kind) {
     case TraceEvent::Kind::delivered: return "";
     case TraceEvent::Kind::timeout: return ": timed out";
@@ -110,8 +110,8 @@ std::string trace_line(const TraceEvent& event, const Names& names) {
   } else if (wire::is_response(mad)) {
     line += " status 0";
   }
-  if (shows_segment(event)) line += " RMPP " + rmpp_words(mad);
-  return without_controls(line + outcome_words(event, names));
+  if (shows_segment(event)) line += " RMPP " + describe_rmpp(mad);
+  return without_controls(line + describe_outcome(event, names));
 }
 
 nlohmann::ordered_json trace_json(const TraceEvent& event, const Names& names) {
@@ -139,7 +139,7 @@ nlohmann::ordered_json trace_json(const TraceEvent& event, const Names& names) {
   json["modifier"] = mad.get(wire::mad::modifier);
   json["tid"] = tid_text(mad);
   json["status"] = raw(status_of(mad));
-  json["rmpp"] = only_if(shows_segment(event), rmpp_words(mad));
+  json["rmpp"] = only_if(shows_segment(event), describe_rmpp(mad));
   json["place"] = port(event.place);
   json["reason"] = only_if(event.kind == TraceEvent::Kind::dropped, describe(event.reason).name);
   json["segments"] = only_if(is_message, event.segments);

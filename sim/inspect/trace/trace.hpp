@@ -1,4 +1,4 @@
-// What became of each MAD: the events of a trace, their filter, and their words.
+// What became of each MAD: the events of a trace, their filter, and their text.
 #pragma once
 
 #include <array>

@@ -30,9 +30,9 @@ class Draft {
   /// An unknown rate leaves the port at 4xSDR, with a warning.
   void set_rate(Place place, End end, std::optional<Rate> rate);
 
-  /// One end's word for a cable. The other end must say the same.
+  /// A cable as one of its ends lists it. The other end must list it too.
   void list_cable(Place place, End near, End far);
-  /// A cable that needs no second word.
+  /// A cable that the file lists only once.
   void state_cable(Place place, End near, End far);
   /// A cable to a node that the file does not describe.
   void list_cable_to_missing(Place place, std::string peer);

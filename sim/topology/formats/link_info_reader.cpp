@@ -6,6 +6,9 @@
 #include "sim/topology/formats/text/transcript.hpp"
 
 namespace ibtwin::topology {
+
+bool is_link_info_line(std::string_view line);
+
 namespace {
 
 /// `Switch: 0x0002c90200400000 description:` or `CA: description:`

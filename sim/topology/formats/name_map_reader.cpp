@@ -41,7 +41,7 @@ void read_node_name_map(Topology& topology, File file, const ReadOptions& option
   const auto read = [&](const Line& line) {
     const auto [guid, name] = read_map_line(line.text);
     ++entries;
-    // A site's map covers all its fabrics.
+    // A site keeps one map for all its fabrics, so unknown GUIDs are normal.
     const auto node = topology.find(guid);
     if (!node) return;
     if (names.emplace(*node, name).first->second != name) {

@@ -108,7 +108,7 @@ class Assembler {
       if (row.peer->number > last_adapter_port) return;
       dangling.push_back(number);
     }
-    // The step keeps two such ports from being taken for one adapter's.
+    // The gap between the GUIDs keeps two such ports from being taken for one adapter's.
     constexpr std::uint64_t step = 16;
     std::uint64_t next_guid = first_guids[0];
     for (const std::size_t number : dangling) {

@@ -26,8 +26,8 @@ void refuse_unless_partial(const ReadOptions& options, Place place, std::string_
 }
 
 std::string counted(std::size_t count, std::string_view noun) {
-  const bool hisses = noun.ends_with("ch") || noun.ends_with('s');
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : hisses ? "es" : "s");
+  const bool takes_es = noun.ends_with("ch") || noun.ends_with('s');
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : takes_es ? "es" : "s");
 }
 
 }  // namespace ibtwin::topology

@@ -1,4 +1,4 @@
-// What all readers share: their options, and places to blame.
+// What all readers share: their options, and the file and line for an error.
 #pragma once
 
 #include <cstddef>
@@ -19,7 +19,7 @@ struct File {
 struct ReadOptions {
   /// Leave out what an incomplete file does not describe in full, in place of refusing it.
   bool partial = false;
-  /// Hears what was left out or assumed, as "FILE:LINE: text".
+  /// Is told what was left out or assumed, as "FILE:LINE: text".
   std::function<void(const std::string&)> warn;
   /// Gives the file that an `include` line of file `from` names, or throws Error.
   std::function<File(const std::string& name, std::string_view from)> include;

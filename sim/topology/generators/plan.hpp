@@ -25,7 +25,7 @@ class Plan {
     std::uint64_t hosts = 0;
     std::uint64_t adapters_per_host = 1;
     std::uint64_t switches = 0;
-    /// Those that `join` will lay.
+    /// The number of cables that `join` will lay.
     std::uint64_t cables = 0;
   };
 
@@ -47,7 +47,8 @@ class Plan {
   /// Leaves out cables of `join`, chosen by the seed, but none that would split the fabric.
   void lose_cables(std::uint64_t count);
 
-  /// Below `limit`. The engine's output is fixed by the C++ standard, which no distribution's is.
+  /// A random number below `limit`. It uses no std distribution, since their results differ between
+  /// standard libraries.
   std::uint64_t draw(std::uint64_t limit) { return random_() % limit; }
 
   /// With `switch_ports` 0, switches of one row all get as many ports as the fullest needs.

@@ -20,14 +20,14 @@ class BadLink final : public fabric::HostSide {
   };
 
   BadLink(Bench& bench, Habits habits, unsigned seed)
-      : bench_(bench), habits_(habits), dice_(seed) {
+      : bench_(bench), habits_(habits), engine_(seed) {
     bench.fabric.attach(*this);
   }
 
   void receive(const fabric::Arrival& arrival) override {
     if (happens(habits_.loss)) return;
     for (int copies = happens(habits_.repetition) ? 2 : 1; copies > 0; --copies) {
-      const auto delay = happens(habits_.lateness) ? 1ms * static_cast<int>(dice_() % 150) : 0ms;
+      const auto delay = happens(habits_.lateness) ? 1ms * static_cast<int>(engine_() % 150) : 0ms;
       held_.emplace_back(bench_, arrival).start(delay);
     }
   }
@@ -42,11 +42,11 @@ class BadLink final : public fabric::HostSide {
     fabric::Arrival arrival;
   };
 
-  bool happens(unsigned chance) { return dice_() % 100 < chance; }
+  bool happens(unsigned chance) { return engine_() % 100 < chance; }
 
   Bench& bench_;
   Habits habits_;
-  std::mt19937 dice_;
+  std::mt19937 engine_;
   std::list<Held> held_;
 };
 
@@ -72,7 +72,7 @@ Transfer transfer(BadLink::Habits habits, std::size_t size, unsigned retries, un
 
   Transfer result{.sent = {mad.bytes.begin(), mad.bytes.begin() + 56}};
   std::generate_n(std::back_inserter(result.sent), size,
-                  [dice = std::mt19937(seed)]() mutable { return dice(); });
+                  [engine = std::mt19937(seed)]() mutable { return engine(); });
   const BadLink link(bench, habits, seed);
   server.send(result.sent, {.lid = Lid{1}, .retries = retries});
   bench.advance(1h);

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "sim/topology/formats/json/json_format.hpp"
-#include "sim/topology/formats/json/json_words.hpp"
+#include "sim/topology/formats/json/json_names.hpp"
 #include "sim/topology/formats/reading.hpp"
 #include "sim/topology/formats/text/fields.hpp"
 #include "sim/topology/presets.hpp"
@@ -22,7 +22,8 @@ struct JsonPart {
 };
 
 /// The elements of an array, or the keys and values of an object in turn. The text must be valid.
-/// The library keeps no lines, and would hold a large file many times over.
+/// nlohmann/json does not report line numbers, and its tree of a large file takes many times the
+/// file's size.
 std::vector<JsonPart> parts_of(JsonPart whole) {
   std::vector<JsonPart> parts;
   Place place = whole.place;
@@ -83,8 +84,8 @@ template <class All>
 auto json_choice(const Json& value, std::string_view what, const All& all) {
   std::string words;
   for (const auto member : all) {
-    if (same_in_any_case(json_word(member), json_text(value, what))) return member;
-    words.append(words.empty() ? "" : ", ").append(json_word(member));
+    if (same_in_any_case(json_name(member), json_text(value, what))) return member;
+    words.append(words.empty() ? "" : ", ").append(json_name(member));
   }
   throw Error(fmt::format("\"{}\" must be one of {}, not {}", what, words,
                           excerpt(json_text(value, what))));

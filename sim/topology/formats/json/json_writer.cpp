@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sim/topology/formats/json/json_format.hpp"
-#include "sim/topology/formats/json/json_words.hpp"
+#include "sim/topology/formats/json/json_names.hpp"
 #include "sim/topology/presets.hpp"
 
 namespace ibtwin::topology {
@@ -22,7 +22,7 @@ template <class Set, class All>
 Written words_of(Set set, const All& all) {
   Written words = Written::array();
   for (const auto member : all) {
-    if (set.contains(member)) words.push_back(json_word(member));
+    if (set.contains(member)) words.push_back(json_name(member));
   }
   return words;
 }
@@ -47,7 +47,7 @@ Written port_object(unsigned number, const Port& port, const Port& plain) {
 Written node_object(const Node& node) {
   Written object;
   object["id"] = node.id;
-  object["type"] = json_word(node.type);
+  object["type"] = json_name(node.type);
   object["description"] = node.description;
   object["guid"] = guid_text(node.guid);
   object["system_image_guid"] = guid_text(node.system_image_guid);

@@ -33,7 +33,7 @@ bool is_heading(std::string_view keyword, Cursor rest) {
          (keyword == "non" && rest.take("-chassis")) || (keyword == "hostname" && rest.take(":"));
 }
 
-/// A banner's "Do not ..." is no command.
+/// Tells a `do` command from a login banner's "Do not ...".
 bool is_like_command(Cursor rest) {
   const bool has_quote = rest.rest().find('"') != std::string_view::npos;
   rest.take_word();
@@ -137,7 +137,7 @@ class NetReader {
   void include(Place place, Cursor cursor) {
     const std::string name(cursor.expect_quoted("the file's name"));
     if (!cursor.take("#")) cursor.expect_end();
-    // These have places, so that they are not blamed on a missing line end.
+    // With a place of their own, these errors are not blamed on a line that was cut off.
     blaming(place, [&] {
       if (!options_.include) throw Error("only a file can include others");
       if (depth_ == max_include_depth) {

@@ -31,7 +31,7 @@ bool NetSettings::read(const std::string& name, Cursor cursor) {
   } else if (name == "module") {
     cursor.expect("=");
     const std::string_view text = cursor.expect_quoted("the module's name");
-    // Every id that follows repeats it.
+    // The length is limited because every id that follows repeats it.
     if (text.size() > max_description) {
       throw Error(fmt::format("a module's name has {} bytes at most", max_description));
     }

@@ -35,7 +35,7 @@ std::vector<std::string> net_ids(const Topology& topology) {
   return ids;
 }
 
-/// Options where they can say it and a rate cannot. They have no FDR10 or XDR.
+/// Writes w=, s= and e= where one rate cannot express the masks. Those lack FDR10 and XDR.
 std::optional<RateOptions> needed_options(Rates enabled) {
   const wire::SpeedMasks speeds = wire::encode(enabled.speeds);
   const RateOptions options{wire::encode(enabled.widths), speeds.base, speeds.extended};

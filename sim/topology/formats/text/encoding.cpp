@@ -26,14 +26,14 @@ std::string to_utf8(std::string bytes) {
   for (const signed char byte : bytes) is_other |= byte <= 0 ? 1 : 0;
   if (is_other == 0) return bytes;
 
-  rapidjson::MemoryStream memory(bytes.data(), bytes.size());
+  // The input reads one unit ahead. With the string's final NUL, that shows where the text ends.
+  rapidjson::MemoryStream memory(bytes.c_str(), bytes.size() + 1);
   rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(memory);
   TextSink utf8;
   bool is_valid = true;
-  while (input.Peek() != 0 || memory.Tell() < bytes.size()) {
+  while (memory.Tell() <= bytes.size()) {
     is_valid &= rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>::Transcode(
         input, utf8);
-    if (utf8.text.ends_with('\0')) break;
   }
   if (is_valid || input.GetType() != rapidjson::kUTF8) return std::move(utf8.text);
   utf8.text.clear();

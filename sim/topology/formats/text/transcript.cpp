@@ -46,7 +46,7 @@ void remove_escapes(std::string& text) {
 /// Where a warning of libibmad or libibnetdisc begins.
 std::size_t find_warning(std::string_view text) {
   std::size_t first = std::string_view::npos;
-  // Each holds one of these, whose first letters are rare and so quick to look for.
+  // Every warning contains one of these two strings, which are much quicker to search for.
   if (text.find(": [") == text.npos && text.find(".c:") == text.npos) return first;
   for (const std::string_view start : {"ibwarn: [", "src/query_smp.c:", "src/ibnetdisc.c:",
                                        "../libibnetdisc/", "./libibnetdisc/"}) {

@@ -15,10 +15,10 @@ inline constexpr std::array json_speeds{Speed::sdr,   Speed::ddr, Speed::qdr,
                                         Speed::fdr10, Speed::fdr, Speed::edr,
                                         Speed::hdr,   Speed::ndr, Speed::xdr};
 
-inline std::string json_word(NodeType type) {
+inline std::string json_name(NodeType type) {
   return std::array{"adapter", "switch", "router"}[raw(type) - 1U];
 }
-inline std::string json_word(Width width) { return std::to_string(lanes(width)) + 'x'; }
-inline std::string json_word(Speed speed) { return std::string(name(speed)); }
+inline std::string json_name(Width width) { return std::to_string(lanes(width)) + 'x'; }
+inline std::string json_name(Speed speed) { return std::string(name(speed)); }
 
 }  // namespace ibtwin::topology

@@ -34,8 +34,8 @@ function(ibtwin_layer name)
     COMMAND ${CMAKE_COMMAND} -E touch includes.checked)
 endfunction()
 
-foreach(layer wire topology fabric firmware host manager inspect simulation os transport control
-              twin cli)
+foreach(layer wire topology fabric firmware host manager inspect arguments faults simulation os
+              transport control twin cli)
   add_subdirectory(${layer})
 endforeach()
 # A MAD's way, and a file's, is many small functions in these five, so they are optimised as one.

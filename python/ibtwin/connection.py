@@ -67,7 +67,9 @@ class Connection:
             raise Error("the fabric is closed")
         # Python reserves `class` and `from`.
         named = {name.rstrip("_"): value for name, value in arguments.items()}
-        request = json.dumps({"verb": command, "arguments": named}, default=encode, allow_nan=False)
+        request = json.dumps(
+            {"command": command, "arguments": named}, default=encode, allow_nan=False
+        )
         response = json.loads(self._respond(request))
         if "error" in response:
             raise Error(response["error"])

@@ -36,7 +36,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def skip_on_hardware(request: str) -> NoReturn:
-    pytest.skip(f"needs the simulator for `{json.loads(request)['verb']}`")
+    pytest.skip(f"needs the simulator for `{json.loads(request)['command']}`")
 
 
 class RealMachine(Connection):

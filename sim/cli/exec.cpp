@@ -21,27 +21,27 @@ void warn_if_out_of_reach(const os::Program& command) {
 
 }  // namespace
 
-os::Program command_for(const std::vector<std::string>& words, const os::ClientEnvironment& client,
-                        bool mount) {
-  os::Program command(words, client);
+os::Program command_for(const std::vector<std::string>& words,
+                        const twin::ClientEnvironment& client, bool mount) {
+  os::Program command(words, client.variables());
   if (!mount) {
     warn_if_out_of_reach(command);
     return command;
   }
-  // Only a process with one thread can enter a user namespace. It finds the seat in its
+  // Only a process with one thread can enter a user namespace. It finds socket and host in its
   // environment.
   std::vector<std::string> wrapped{std::filesystem::canonical("/proc/self/exe"), "exec", "--mount",
                                    "--"};
   wrapped.insert(wrapped.end(), words.begin(), words.end());
-  return {wrapped, client};
+  return {wrapped, client.variables()};
 }
 
 int perform(const Exec& options) {
-  const os::ClientEnvironment client{.shim = own_shim(),
-                                     .socket = std::filesystem::absolute(options.socket),
-                                     .host = options.host};
+  const twin::ClientEnvironment client{.shim = own_shim(),
+                                       .socket = std::filesystem::absolute(options.socket),
+                                       .host = options.host};
   transport::check_host(client.socket, client.host);
-  const os::Program command(options.command, client);
+  const os::Program command(options.command, client.variables());
   if (options.mount) {
     mount_sysfs(client);
   } else {

@@ -89,9 +89,9 @@ void cover_folder(const std::filesystem::path& place, const HeldFolder& original
 
 class SysfsFollower {
  public:
-  SysfsFollower(const os::ClientEnvironment& client, const std::filesystem::path& root)
+  SysfsFollower(const twin::ClientEnvironment& client, const std::filesystem::path& root)
       : socket_(client.socket),
-        request_(nlohmann::json{{"verb", "sysfs"}, {"arguments", {{"host", client.host}}}}.dump(
+        request_(nlohmann::json{{"command", "sysfs"}, {"arguments", {{"host", client.host}}}}.dump(
             -1, ' ', false, nlohmann::json::error_handler_t::replace)),
         copy_(root) {}
 
@@ -160,7 +160,7 @@ void follow_in_background(SysfsFollower& follower, const HeldFolder& files) {
 
 }  // namespace
 
-void mount_sysfs(const os::ClientEnvironment& client) {
+void mount_sysfs(const twin::ClientEnvironment& client) {
   enter_namespaces();
   const HeldFolder classes("/sys/class");
   const HeldFolder devices("/sys/devices/virtual");

@@ -1,6 +1,7 @@
 #include "sim/cli/options.hpp"
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 
 #include "sim/cli/subcommands.hpp"
 #include "sim/cli/topo.hpp"
@@ -8,6 +9,18 @@
 
 namespace ibtwin::cli {
 namespace {
+
+/// CLI11 would turn a number that is too large into the largest there is.
+std::string check_whole_number(const std::string& text) {
+  const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
+  const char* last = text.data() + text.size();
+  std::uint64_t number = 0;
+  const char* first = text.data() + (is_hex ? 2 : text.starts_with('+') ? 1 : 0);
+  const auto [end, error] = std::from_chars(first, last, number, is_hex ? 16 : 10);
+  return error == std::errc{} && end == last
+             ? ""
+             : text + " is no whole number from 0 to " + std::to_string(UINT64_MAX);
+}
 
 void add_fabric_options(CLI::App& app, FabricOptions& fabric) {
   add_source_options(app, fabric.source);
@@ -18,16 +31,17 @@ void add_fabric_options(CLI::App& app, FabricOptions& fabric) {
       ->default_str("builtin");
   app.add_option("--seed", fabric.twin.seed,
                  "For the chances of faults; otherwise a snapshot's own, or 0")
-      ->check(CLI::NonNegativeNumber)
+      ->check(check_whole_number)
       ->type_name("N");
   const auto add_file = [&](const std::string& name, std::string& file, const std::string& help) {
     app.add_option(name, file, help)->type_name("FILE")->check([](const std::string& path) {
       return path.empty() ? "the path is empty" : "";
     });
   };
-  add_file("--pcap", fabric.pcap, "Capture every packet, for Wireshark");
-  add_file("--trace", fabric.trace, "Write a line for each MAD; as JSON if FILE ends in .jsonl");
-  app.add_flag("--skip-timeouts", fabric.skip_timeouts,
+  add_file("--pcap", fabric.twin.pcap, "Capture every packet, for Wireshark");
+  add_file("--trace", fabric.twin.trace,
+           "Write a line for each MAD; as JSON if FILE ends in .jsonl");
+  app.add_flag("--skip-timeouts", fabric.twin.skip_timeouts,
                "Do not wait for timeouts that are certain to expire");
 }
 
@@ -141,8 +155,7 @@ Action parse(int count, char** words) {
       *app.add_subcommand("ctl", "Query or change a running fabric")->prefix_command();
   ctl_subcommand.footer(
       "A command follows the options; `ibtwin ctl help` lists them. Without one, they are read "
-      "from "
-      "standard input.");
+      "from standard input.");
   add_socket(ctl_subcommand, ctl.socket);
   ctl_subcommand.add_flag("--json", ctl.json, "Print results as JSON");
 

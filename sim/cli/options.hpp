@@ -18,10 +18,6 @@ inline constexpr int usage_status = 2;
 struct FabricOptions {
   twin::Source source;
   twin::TwinOptions twin;
-  /// Files to write from the start; empty for none.
-  std::string pcap;
-  std::string trace;
-  bool skip_timeouts = false;
 };
 
 struct Run {

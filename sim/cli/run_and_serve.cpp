@@ -1,40 +1,27 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "sim/cli/orphans.hpp"
 #include "sim/cli/subcommands.hpp"
-#include "sim/control/control.hpp"
-#include "sim/control/managers.hpp"
 #include "sim/inspect/findings.hpp"
 #include "sim/topology/subnets.hpp"
 #include "sim/twin/load_topology.hpp"
+#include "sim/twin/managers.hpp"
 #include "sim/twin/twin.hpp"
 
 namespace ibtwin::cli {
 namespace {
 
 using namespace std::chrono_literals;
-using control::Managers;
+using simulation::Simulation;
+using twin::Managers;
 using twin::Twin;
 using Clock = std::chrono::steady_clock;
-
-std::string request_with_file(const std::string& command, const std::string& file) {
-  try {
-    return nlohmann::json{{"verb", command}, {"arguments", {{"file", file}}}}.dump();
-  } catch (const nlohmann::json::type_error&) {
-    throw Error(fmt::format("the file name {} is not UTF-8", file));
-  }
-}
 
 /// The signals must be blocked first.
 Twin start(topology::Topology topology, const FabricOptions& fabric) {
   twin::TwinOptions options = fabric.twin;
-  std::vector<std::string>& requests = options.first_requests;
-  if (!fabric.pcap.empty()) requests.push_back(request_with_file("capture-start", fabric.pcap));
-  if (!fabric.trace.empty()) requests.push_back(request_with_file("trace-start", fabric.trace));
-  if (fabric.skip_timeouts) requests.emplace_back(R"({"verb": "skip-timeouts"})");
   os::raise_descriptor_limit();
   options.shim = own_shim();
   return {std::move(topology), options};
@@ -56,17 +43,17 @@ std::optional<Signal> bring_up(Twin& twin, const Signals& signals) {
 
 /// The fabric goes on without it, as a real one would.
 void notice_dead_managers(Twin& twin) {
-  twin.with([](control::Control& control) {
-    for (const std::string& message : control.part<Managers>().take_exit_messages())
+  twin.with([](Simulation&, Managers& managers) {
+    for (const std::string& message : managers.take_exit_messages())
       say(stderr, "ibtwin: " + message);
   });
 }
 
 /// On the fabric's thread, so that no OpenSM can start in between and be taken for an orphan.
 void with_managers_spared(Twin& twin, Orphans& orphans, const std::function<void()>& work) {
-  twin.with([&](control::Control& control) {
-    for (control::OpenSm& manager : control.part<Managers>().all())
-      orphans.spare(manager.process().pid());
+  twin.with([&](Simulation&, Managers& managers) {
+    for (unsigned number = 0; number < managers.count(); ++number)
+      orphans.spare(managers.state(number).pid);
     work();
   });
 }
@@ -100,9 +87,9 @@ bool summarise_findings(Twin& twin, bool has_failed) {
   constexpr std::size_t most_lines = 20;
   std::vector<inspect::UmadFinding> findings;
   std::optional<std::string> hint;
-  twin.with([&](control::Control& control) {
-    findings = inspect::umad_findings(control.simulation.kernel, control.names);
-    hint = inspect::hint_about_missing_sm(control.simulation.kernel, control.names);
+  twin.with([&](Simulation& simulation, Managers&) {
+    findings = inspect::umad_findings(simulation.kernel, simulation.names);
+    hint = inspect::hint_about_missing_sm(simulation.kernel, simulation.names);
   });
   if (findings.empty() && has_failed && hint) say(stderr, "ibtwin: " + *hint);
   if (findings.empty()) return false;

@@ -8,8 +8,8 @@ namespace ibtwin::cli {
 inline std::filesystem::path own_shim() { return twin::find_shim("/proc/self/exe"); }
 
 /// What `run` starts for these words.
-os::Program command_for(const std::vector<std::string>& words, const os::ClientEnvironment& client,
-                        bool mount);
+os::Program command_for(const std::vector<std::string>& words,
+                        const twin::ClientEnvironment& client, bool mount);
 
 int perform(const Run& options);
 int perform(const Serve& options);

@@ -1,1 +1,1 @@
-ibtwin_layer(control USES simulation os transport)
+ibtwin_layer(control USES simulation os)

@@ -4,10 +4,14 @@
 
 namespace ibtwin::control {
 
-CheckJob::CheckJob(Control& control, inspect::RouteCheck::Options options, bool asks_sa)
-    : Timer(control.fabric.clock()), control_(control), check_(control.fabric, options) {
+CheckJob::CheckJob(Simulation& simulation, Pace pace, inspect::RouteCheck::Options options,
+                   bool asks_sa)
+    : Timer(simulation.fabric.clock()),
+      simulation_(simulation),
+      pace_(pace),
+      check_(simulation.fabric, options) {
   for (std::uint32_t index = 0; asks_sa && index < check_.view().ports.size(); ++index) {
-    const fabric::Port& port = control.fabric[fabric::PortId{index}];
+    const fabric::Port& port = simulation.fabric[fabric::PortId{index}];
     if (port.shows_sm() && port.state() == wire::PortState::active)
       sm_ports_.push_back(fabric::PortId{index});
   }
@@ -21,8 +25,7 @@ void CheckJob::poll() {
 }
 
 bool CheckJob::is_abandoned() const {
-  return control_.setting.pace == simulation::Pace::real &&
-         RealClock::now() - polled_ > std::chrono::seconds(5);
+  return pace_ == Pace::real && RealClock::now() - polled_ > std::chrono::seconds(5);
 }
 
 void CheckJob::on_expiry() {
@@ -34,7 +37,7 @@ void CheckJob::on_expiry() {
     }
   } catch (const Error& error) {
     failure_ = fmt::format("check: the SA on {} {}; with --sl 0 the check does without it",
-                           control_.names.of(asked_), error.what());
+                           simulation_.names.of(asked_), error.what());
   }
 }
 
@@ -53,7 +56,7 @@ bool CheckJob::take_step() {
     has_assumed_ = has_assumed_ || target.has_value();
     check_.step(nullptr);
   } else {
-    askers_.try_emplace(asked_, control_.simulation.kernel, asked_, [this] { resume_soon(); })
+    askers_.try_emplace(asked_, simulation_.kernel, asked_, [this] { resume_soon(); })
         .first->second.ask(target->lid);
   }
   return true;
@@ -62,18 +65,18 @@ bool CheckJob::take_step() {
 /// The fabric's clock stands still during a slice. A deadline that is already past in real time
 /// would have the server run slice after slice to catch up, and serve nobody meanwhile.
 void CheckJob::resume_soon() {
-  if (control_.setting.pace == simulation::Pace::manual) return start(fabric::Time::zero());
+  if (pace_ == Pace::manual) return start(fabric::Time::zero());
   const RealClock::time_point now = RealClock::now();
-  origin_ = std::min(origin_, now - control_.fabric.clock().now());
+  origin_ = std::min(origin_, now - simulation_.fabric.clock().now());
   // In a rest, a program can make many calls, and not just one between two slices.
   if (now - rested_ >= slice) rested_ = now + rest;
-  start(std::max(now, rested_) - origin_ - control_.fabric.clock().now());
+  start(std::max(now, rested_) - origin_ - simulation_.fabric.clock().now());
 }
 
 fabric::PortId CheckJob::sm_port_of(fabric::PortId port) const {
-  const Lid sm_lid = control_.fabric[port].info.get(wire::port_info::sm_lid);
+  const Lid sm_lid = simulation_.fabric[port].info.get(wire::port_info::sm_lid);
   for (const fabric::PortId id : sm_ports_) {
-    if (check_.island_of(id) == check_.island_of(port) && control_.fabric[id].owns(sm_lid))
+    if (check_.island_of(id) == check_.island_of(port) && simulation_.fabric[id].owns(sm_lid))
       return id;
   }
   return fabric::PortId::none;

@@ -3,14 +3,14 @@
 
 #include <chrono>
 
-#include "sim/control/control.hpp"
+#include "sim/control/command.hpp"
 #include "sim/inspect/routes/path_levels.hpp"
 
 namespace ibtwin::control {
 
 class CheckJob final : private fabric::Timer {
  public:
-  CheckJob(Control& control, inspect::RouteCheck::Options options, bool asks_sa);
+  CheckJob(Simulation& simulation, Pace pace, inspect::RouteCheck::Options options, bool asks_sa);
 
   /// Shows that somebody still waits for it. Throws Error if it has failed.
   void poll();
@@ -31,11 +31,12 @@ class CheckJob final : private fabric::Timer {
   void resume_soon();
   [[nodiscard]] fabric::PortId sm_port_of(fabric::PortId port) const;
 
-  Control& control_;
+  Simulation& simulation_;
+  Pace pace_;
   RealClock::time_point polled_ = RealClock::now();
   RealClock::time_point rested_ = polled_;
   /// The real moment at which the fabric's clock showed 0, or a little later.
-  RealClock::time_point origin_ = polled_ - control_.fabric.clock().now();
+  RealClock::time_point origin_ = polled_ - simulation_.fabric.clock().now();
   inspect::RouteCheck check_;
   std::vector<fabric::PortId> sm_ports_;
   std::map<fabric::PortId, inspect::PathLevels> askers_;

@@ -1,6 +1,6 @@
 #include "sim/control/check_report.hpp"
 
-#include "sim/control/words.hpp"
+#include "sim/arguments/words.hpp"
 
 namespace ibtwin::control {
 namespace {
@@ -11,8 +11,8 @@ class CheckDescriber {
   using Loss = std::pair<inspect::Obstacle, inspect::RouteReport::Losses>;
 
  public:
-  CheckDescriber(Control& control, const inspect::RouteCheck& check, std::size_t limit)
-      : control_(control), view_(check.view()), report_(check.report()), limit_(limit) {}
+  CheckDescriber(Simulation& simulation, const inspect::RouteCheck& check, std::size_t limit)
+      : simulation_(simulation), view_(check.view()), report_(check.report()), limit_(limit) {}
 
   [[nodiscard]] Json unreachable() const {
     std::uint64_t paths = 0;
@@ -112,7 +112,7 @@ class CheckDescriber {
     return {{"count", count}, {"left_out", items.size() - listed.size()}, {"list", listed}};
   }
 
-  [[nodiscard]] std::string name_of(PortId id) const { return control_.names.of(id); }
+  [[nodiscard]] std::string name_of(PortId id) const { return simulation_.names.of(id); }
 
   [[nodiscard]] Json with_flow(Json object, const inspect::Flow& flow) const {
     object["source"] = name_of(flow.from);
@@ -138,7 +138,8 @@ class CheckDescriber {
       case Cause::inactive: return port + " is not active; no subnet manager has activated it";
       case Cause::no_lid: return port + " has no LID";
       case Cause::no_entry:
-        return control_.names.of(control_.fabric[loss.first.at].node) + " has no forwarding entry";
+        return simulation_.names.of(simulation_.fabric[loss.first.at].node) +
+               " has no forwarding entry";
       case Cause::misdelivered: return "the tables lead to " + port;
       case Cause::loop: return "the tables lead in a loop through " + port;
       case Cause::no_lane:
@@ -160,7 +161,7 @@ class CheckDescriber {
     return fmt::format("no branch joins the members at {} and {}", port, other);
   }
 
-  Control& control_;
+  Simulation& simulation_;
   const inspect::RoutingView& view_;
   const inspect::RouteReport& report_;
   std::size_t limit_;
@@ -187,9 +188,9 @@ std::string show_check_section(std::string_view title, const Json& section) {
 
 }  // namespace
 
-Json describe_check(Control& control, const CheckJob& job, std::size_t limit) {
+Json describe_check(Simulation& simulation, const CheckJob& job, std::size_t limit) {
   const inspect::RouteReport& report = job.check().report();
-  const CheckDescriber describer(control, job.check(), limit);
+  const CheckDescriber describer(simulation, job.check(), limit);
   Json levels = Json::array();
   for (unsigned sl = 0; sl < 16; ++sl) {
     if ((report.service_levels >> sl & 1U) != 0) levels.push_back(sl);
@@ -202,7 +203,7 @@ Json describe_check(Control& control, const CheckJob& job, std::size_t limit) {
           {"sl_assumed", job.has_assumed()},
           {"paths_without_record", report.paths_without_record},
           {"multicast_groups", report.multicast_groups},
-          {"changed_meanwhile", job.check().view() != inspect::RoutingView(control.fabric)},
+          {"changed_meanwhile", job.check().view() != inspect::RoutingView(simulation.fabric)},
           {"unreachable", describer.unreachable()},
           {"forwarding_loops", describer.forwarding_loops()},
           {"credit_loops", describer.credit_loops()},

@@ -7,7 +7,7 @@
 namespace ibtwin::control {
 
 /// Counts are whole. Each list has at most `limit` entries, the worst first.
-Json describe_check(Control& control, const CheckJob& job, std::size_t limit);
+Json describe_check(Simulation& simulation, const CheckJob& job, std::size_t limit);
 std::string show_check(const Json& result);
 
 }  // namespace ibtwin::control

@@ -1,8 +1,7 @@
 #include "sim/control/control.hpp"
 
-#include "sim/control/command.hpp"
+#include "sim/arguments/words.hpp"
 #include "sim/control/ibsim/console_commands.hpp"
-#include "sim/control/words.hpp"
 
 namespace ibtwin::control {
 namespace {
@@ -19,61 +18,57 @@ void describe_job(Json& response) {
   }
 }
 
-Json carry_out(Control& control, std::string_view text) {
-  const Json request = Json::parse(text);
-  const bool has_words = request.contains("words");
-  const auto words = request.value("words", std::vector<std::string>());
-  if (has_words && is_console_command(control, words)) {
-    const Answer answer = run_console_command(control, words);
-    return {{"result", answer.result}, {"ok", true}, {"text", answer.text}, {"patience", 0}};
-  }
-  const Command& command =
-      find_command(has_words ? words.at(0) : request.at("verb").get<std::string>());
-  const Arguments arguments(
-      command, has_words ? parse_words(command, words) : request.value("arguments", Json::object()),
-      request.value("directory", ""));
-  const double patience = command.takes("timeout") ? arguments.real("timeout", 0, 1e9) : 0;
-  Json response{{"result", run_command(control, arguments)}};
-  response["ok"] = !command.is_success || command.is_success(response["result"]);
-  if (has_words) {
-    response["text"] =
-        command.show ? command.show(response["result"]) : show_plainly(response["result"]);
-    response["patience"] = patience;
-    if (command.takes("job")) describe_job(response);
-  }
-  return response;
-}
-
 }  // namespace
-
-Control::Control(simulation::Simulation& target, transport::Sessions& clients, Setting given)
-    : simulation(target),
-      fabric(target.fabric),
-      sessions(clients),
-      names(target.topology, target.hosts, target.fabric),
-      setting(std::move(given)) {
-  fabric.faults().seed(setting.seed);
-}
-
-Control::~Control() {
-  // A part may use those that were made before it.
-  while (!parts_.empty()) parts_.pop_back();
-}
 
 std::string Control::respond(std::string_view request) {
   try {
-    return to_text(carry_out(*this, request));
+    return to_text(carry_out(Json::parse(request)));
   } catch (const std::exception& error) {
     return to_text({{"error", error.what()}});
   }
 }
 
-void Control::insist(std::string_view request) { carry_out(*this, request); }
+Json Control::carry_out(const Json& request) {
+  const bool has_words = request.contains("words");
+  const auto words = request.value("words", std::vector<std::string>());
+  if (has_words && is_console_command(simulation_.topology, words)) {
+    const Answer answer = run_console_command(*this, simulation_, words);
+    return {{"result", answer.result}, {"ok", true}, {"text", answer.text}, {"patience", 0}};
+  }
+  const Command& command =
+      find_command(has_words ? words.at(0) : request.at("command").get<std::string>());
+  Arguments arguments(command.signature(),
+                      has_words ? parse_words(command.signature(), words)
+                                : request.value("arguments", Json::object()),
+                      request.value("directory", ""));
+  const double patience = arguments.takes("timeout") ? arguments.real("timeout", 0, 1e9) : 0;
+  Json response{{"result", run(command, arguments)}};
+  response["ok"] = !command.is_success || command.is_success(response["result"]);
+  if (has_words) {
+    response["text"] = command.text_of(response["result"]);
+    response["patience"] = patience;
+    if (arguments.takes("job")) describe_job(response);
+  }
+  return response;
+}
 
-void Control::note(std::string text) {
-  constexpr std::size_t remembered = 200;
-  if (events_.size() == remembered) events_.pop_front();
-  events_.push_back({.time = fabric.clock().now(), .text = std::move(text)});
+Json Control::run(const std::string& command, const Json& arguments) {
+  const Command& found = find_command(command);
+  Arguments checked(found.signature(), arguments);
+  return run(found, checked);
+}
+
+Json Control::run(const Command& command, Arguments& arguments) {
+  Json result = command.run({arguments, simulation_, pace_, managers_, programs_, events_,
+                             recorder_, agents_, checks_, exports_});
+  if (command.effect == Effect::change) {
+    const fabric::Time now = simulation_.fabric.clock().now();
+    events_.add({now, as_words(command.signature(), arguments.given())});
+    // So that the next command finds the built-in manager done with this change.
+    constexpr std::size_t events_for_a_change = 1'000'000;
+    simulation_.fabric.run_until(now, events_for_a_change);
+  }
+  return result;
 }
 
 }  // namespace ibtwin::control

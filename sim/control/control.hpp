@@ -2,74 +2,39 @@
 // out.
 #pragma once
 
-#include <deque>
-#include <filesystem>
-#include <memory>
-#include <typeindex>
-
-#include "sim/inspect/names.hpp"
-#include "sim/simulation/pace.hpp"
-#include "sim/simulation/simulation.hpp"
-
-namespace ibtwin::transport {
-class Sessions;
-}
+#include "sim/control/command.hpp"
+#include "sim/control/event_log.hpp"
+#include "sim/control/recorder.hpp"
 
 namespace ibtwin::control {
 
-/// It belongs to the fabric's thread. The commands are in commands/.
+/// It belongs to the fabric's thread.
 class Control {
  public:
-  struct Setting {
-    std::filesystem::path shim;
-    std::string socket;
-    /// Private, and removed with the fabric.
-    std::filesystem::path directory;
-    std::uint64_t seed = 0;
-    simulation::Pace pace = simulation::Pace::real;
-  };
+  Control(Simulation& simulation, Pace pace, SubnetManagers& managers, AttachedPrograms& programs)
+      : simulation_(simulation), pace_(pace), managers_(managers), programs_(programs) {}
 
-  struct Event {
-    fabric::Time time;
-    std::string text;
-  };
-
-  Control(simulation::Simulation& target, transport::Sessions& clients, Setting given);
-  Control(const Control&) = delete;
-  Control& operator=(const Control&) = delete;
-  ~Control();
-
-  /// The request is {"verb": NAME, "arguments": {...}} or {"words": [...]}, with the "directory"
+  /// The request is {"command": NAME, "arguments": {...}} or {"words": [...]}, with the "directory"
   /// that relative paths start from. The response is {"error": TEXT}, or has the "result" and
   /// "ok". For words it also has the "text" to print, and "patience" if they may be tried again.
   std::string respond(std::string_view request);
-  /// The same, but throws Error and gives nothing.
-  void insist(std::string_view request);
 
-  /// State that a group of commands keeps. It is made at first use, from a Control&.
-  template <class Part>
-  Part& part() {
-    for (const auto& [type, made] : parts_) {
-      if (type == typeid(Part)) return *static_cast<Part*>(made.get());
-    }
-    auto made = std::make_shared<Part>(*this);
-    parts_.emplace_back(typeid(Part), made);
-    return *made;
-  }
-
-  /// The latest changes, for messages about a failed wait.
-  void note(std::string text);
-  [[nodiscard]] const std::deque<Event>& events() const { return events_; }
-
-  simulation::Simulation& simulation;
-  fabric::Fabric& fabric;
-  transport::Sessions& sessions;
-  const inspect::Names names;
-  const Setting setting;
+  /// Gives the result, or throws Error. A change is logged, and the fabric reacts to it.
+  Json run(const std::string& command, const Json& arguments = Json::object());
 
  private:
-  std::deque<Event> events_;
-  std::vector<std::pair<std::type_index, std::shared_ptr<void>>> parts_;
+  Json carry_out(const Json& request);
+  Json run(const Command& command, Arguments& arguments);
+
+  Simulation& simulation_;
+  Pace pace_;
+  SubnetManagers& managers_;
+  AttachedPrograms& programs_;
+  EventLog events_;
+  Recorder recorder_{simulation_, pace_};
+  Numbered<ScriptedAgent> agents_;
+  Numbered<CheckJob> checks_;
+  SysfsExports exports_;
 };
 
 }  // namespace ibtwin::control

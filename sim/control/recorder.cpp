@@ -1,6 +1,5 @@
 #include "sim/control/recorder.hpp"
 
-#include "sim/control/command.hpp"
 #include "sim/fabric/hop.hpp"
 #include "sim/inspect/trace/pcap.hpp"
 
@@ -16,9 +15,9 @@ bool is_same_file(const std::filesystem::path& one, const std::filesystem::path&
 
 }  // namespace
 
-Recorder::Recorder(Control& control)
-    : Timer(control.fabric.clock()), control_(control), fabric_(control.fabric) {
-  if (control.setting.pace == simulation::Pace::manual) return;
+Recorder::Recorder(Simulation& simulation, Pace pace)
+    : Timer(simulation.fabric.clock()), names_(simulation.names), fabric_(simulation.fabric) {
+  if (pace == Pace::manual) return;
   epoch_ = std::chrono::system_clock::now().time_since_epoch() - fabric_.clock().now();
 }
 
@@ -79,9 +78,16 @@ std::list<Recorder::TraceFile> Recorder::stop_trace() {
   return std::exchange(trace_files_, {});
 }
 
-const std::deque<TraceEvent>& Recorder::events() {
+Json Recorder::list(const inspect::TraceFilter& filter, std::size_t last) {
   publish();
-  return events_;
+  std::deque<const TraceEvent*> chosen;
+  for (const TraceEvent& event : events_) {
+    if (filter.passes(event, fabric_)) chosen.push_back(&event);
+    if (chosen.size() > last) chosen.pop_front();
+  }
+  Json events = Json::array();
+  for (const TraceEvent* event : chosen) events.push_back(trace_json(*event, names_));
+  return events;
 }
 
 void Recorder::update() {
@@ -167,9 +173,8 @@ void Recorder::publish() {
   }
   for (TraceFile& trace : trace_files_) {
     if (!trace.file.error().empty() || !trace.filter.passes(event, fabric_)) continue;
-    trace.file.add((trace.is_json ? to_text(trace_json(event, control_.names))
-                                  : trace_line(event, control_.names)) +
-                   '\n');
+    trace.file.add(
+        (trace.is_json ? to_text(trace_json(event, names_)) : trace_line(event, names_)) + '\n');
   }
 }
 

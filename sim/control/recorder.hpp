@@ -4,7 +4,7 @@
 #include <deque>
 #include <list>
 
-#include "sim/control/control.hpp"
+#include "sim/control/command.hpp"
 #include "sim/inspect/trace/trace.hpp"
 #include "sim/os/growing_file.hpp"
 
@@ -37,7 +37,7 @@ class Recorder final : private fabric::Observer, private fabric::Timer {
     bool is_json;
   };
 
-  explicit Recorder(Control& control);
+  Recorder(Simulation& simulation, Pace pace);
   ~Recorder() override;
 
   /// Both throw Error for a file that is being written already.
@@ -51,7 +51,8 @@ class Recorder final : private fabric::Observer, private fabric::Timer {
   std::list<Capture> stop_captures(const std::filesystem::path& path);
   std::list<TraceFile> stop_trace();
 
-  const std::deque<inspect::TraceEvent>& events();
+  /// The latest events that pass the filter, in their order.
+  Json list(const inspect::TraceFilter& filter, std::size_t last);
 
  private:
   void on_send(const fabric::Packet& packet) override;
@@ -73,7 +74,7 @@ class Recorder final : private fabric::Observer, private fabric::Timer {
   void flush();
   void update();
 
-  Control& control_;
+  const inspect::Names& names_;
   fabric::Fabric& fabric_;
   /// When the fabric started, counted from 1970; 0 under the manual clock.
   fabric::Time epoch_{};

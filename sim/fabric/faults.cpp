@@ -1,10 +1,13 @@
 #include "sim/fabric/faults.hpp"
 
+#include <algorithm>
 #include <utility>
 
+#include "sim/fabric/chance.hpp"
 #include "sim/fabric/forwarding.hpp"
 #include "sim/fabric/observer.hpp"
 #include "sim/wire/rmpp.hpp"
+#include "sim/wire/smp.hpp"
 
 namespace ibtwin::fabric {
 namespace {
@@ -14,51 +17,89 @@ using Action = MadFault::Action;
 /// Some 40 MB. Beyond this they are lost.
 constexpr std::size_t max_held = 100'000;
 
-bool selects(const MadFault& fault, const wire::Mad& mad) {
-  const auto fits = [&](const auto& wanted, auto field) {
-    return !wanted || *wanted == mad.get(field);
-  };
-  const bool is_any_smp = fault.mgmt_class == wire::MgmtClass::subnet && wire::is_directed(mad);
-  return (is_any_smp || fits(fault.mgmt_class, wire::mad::mgmt_class)) &&
-         fits(fault.attribute, wire::mad::attribute) && fits(fault.method, wire::mad::method);
+/// Outside programs send the same MADs in another order and with other TIDs from run to run. This
+/// is what stays the same: where a MAD is, where it is going and what it is about.
+std::uint64_t identity_of(PortId at, const Packet& packet) {
+  const wire::Mad& mad = packet.mad;
+  std::uint64_t hash = mix(raw(at), raw(packet.envelope.destination));
+  hash = mix(hash, raw(mad.get(wire::mad::mgmt_class)) << 8U | raw(mad.get(wire::mad::method)));
+  hash = mix(mix(hash, raw(mad.get(wire::mad::attribute))), mad.get(wire::mad::modifier));
+  if (!wire::is_directed(mad)) return hash;
+  const unsigned hops = std::min(mad.get(wire::smp::hop_count), wire::smp::max_hops);
+  return mix_bytes(hash, std::span(mad.bytes).subspan(wire::smp::initial_path.bit / 8 + 1, hops));
 }
-
-bool acts_at_agents(const MadFault& fault) { return fault.action >= Action::silence; }
 
 }  // namespace
 
-const MadFault* Faults::find(unsigned id) const {
-  const auto found = mad_faults_.find(id);
-  return found == mad_faults_.end() ? nullptr : &found->second.fault;
+std::uint64_t Faults::key_of(Site site, std::uint32_t number) {
+  return std::uint64_t{raw(site)} << 32U | number;
 }
 
-bool Faults::strikes(MadFault& fault, const wire::Mad& mad) {
-  if (fault.hits >= fault.max_hits || !selects(fault, mad)) return false;
-  // The standard's distributions differ between libraries, and a seed must not.
-  if (fault.probability < 1 && static_cast<double>(dice_() >> 11U) * 0x1p-53 >= fault.probability)
-    return false;
-  ++fault.hits;
+std::uint64_t Faults::key_of(const MadFault& fault) {
+  const bool acts_at_agents = fault.action >= Action::silence;
+  if (fault.node) return key_of(acts_at_agents ? Site::agents : Site::node, raw(*fault.node));
+  if (fault.link != PortId::none) return key_of(Site::link, raw(fault.link));
+  return key_of(acts_at_agents ? Site::any_agents : Site::any_sender);
+}
+
+void Faults::add(unsigned id, const MadFault& fault, std::uint64_t seed) {
+  by_site_[key_of(fault)].push_back(&(mad_faults_[id] = {.id = id, .fault = fault, .seed = seed}));
+}
+
+void Faults::remove(unsigned id) {
+  Active& active = mad_faults_.at(id);
+  std::erase(by_site_[key_of(active.fault)], &active);
+  mad_faults_.erase(id);
+}
+
+std::optional<std::uint64_t> Faults::hits(unsigned id) const {
+  const auto found = mad_faults_.find(id);
+  return found == mad_faults_.end() ? std::nullopt : std::optional(found->second.hits);
+}
+
+const Faults::List& Faults::waiting_at(std::initializer_list<std::uint64_t> keys) {
+  met_.clear();
+  for (const std::uint64_t key : keys) {
+    if (const auto found = by_site_.find(key); found != by_site_.end())
+      met_.insert(met_.end(), found->second.begin(), found->second.end());
+  }
+  if (met_.size() > 1) std::ranges::sort(met_, {}, &Active::id);
+  return met_;
+}
+
+bool Faults::strikes(Active& active, PortId at, const Packet& packet) {
+  constexpr std::size_t max_remembered = 100'000;
+  const MadFault& fault = active.fault;
+  if (active.hits >= fault.max_hits || !fault.filter.passes(packet.mad)) return false;
+  if (fault.probability < 1) {
+    if (active.draws.size() == max_remembered) {
+      active.draws.clear();
+      active.seed = mix(active.seed, max_remembered);
+    }
+    const std::uint64_t identity = identity_of(at, packet);
+    if (!happens(mix(mix(active.seed, identity), active.draws[identity]++), fault.probability))
+      return false;
+  }
+  ++active.hits;
   return true;
 }
 
-bool Faults::is_placed_at(const MadFault& fault, Leg leg, PortId at) const {
-  if (acts_at_agents(fault)) return false;
-  if (fault.link == PortId::none && !fault.node) return leg == Leg::start;
-  const Port& port = fabric_[at];
-  if (leg != Leg::link || port.peer == PortId::none) return false;
-  return fault.node ? port.node == *fault.node : at == fault.link || port.peer == fault.link;
-}
-
 bool Faults::meet(Leg leg, PortId at, const Packet& packet) {
-  for (auto& [id, active] : mad_faults_) {
-    MadFault& fault = active.fault;
-    if (!is_placed_at(fault, leg, at) || (packet.is_copy && fault.action == Action::duplicate))
-      continue;
-    if (active.waiting != nullptr && selects(fault, packet.mad)) {
-      std::exchange(active.waiting, nullptr)->start(Time::zero());
+  const Port& port = fabric_[at];
+  if (leg == Leg::link && port.peer == PortId::none) return true;
+  const List& met =
+      leg == Leg::start
+          ? waiting_at({key_of(Site::any_sender)})
+          : waiting_at({key_of(Site::link, raw(at)), key_of(Site::link, raw(port.peer)),
+                        key_of(Site::node, raw(port.node))});
+  for (Active* active : met) {
+    const MadFault& fault = active->fault;
+    if (packet.is_copy && fault.action == Action::duplicate) continue;
+    if (active->waiting != nullptr && fault.filter.passes(packet.mad)) {
+      std::exchange(active->waiting, nullptr)->start(Time::zero());
       continue;
     }
-    if (!strikes(fault, packet.mad)) continue;
+    if (!strikes(*active, at, packet)) continue;
     if (fault.action == Action::drop) {
       // To the receiver it is a packet with a bad CRC.
       if (leg == Leg::link) fabric_[at].counters.add(Counter::rcv_errors);
@@ -66,19 +107,19 @@ bool Faults::meet(Leg leg, PortId at, const Packet& packet) {
       return false;
     }
     Held* held = hold(leg, at, packet, fault.delay);
-    if (fault.action == Action::reorder) active.waiting = held;
+    if (held != nullptr) held->fault_id = active->id;
+    if (fault.action == Action::reorder) active->waiting = held;
     if (fault.action != Action::duplicate) return false;
     if (held != nullptr) held->packet.is_copy = true;
   }
   return true;
 }
 
-const MadFault* Faults::at_agents(const Arrival& arrival) {
+const MadFault* Faults::meet_at_agents(const Arrival& arrival) {
   const wire::Mad& mad = arrival.packet.mad;
-  for (auto& [id, active] : mad_faults_) {
-    MadFault& fault = active.fault;
-    if (!acts_at_agents(fault) || (fault.node && *fault.node != fabric_[arrival.port].node))
-      continue;
+  const NodeId node = fabric_[arrival.port].node;
+  for (Active* active : waiting_at({key_of(Site::any_agents), key_of(Site::agents, raw(node))})) {
+    const MadFault& fault = active->fault;
     const wire::Method method = mad.get(wire::mad::method);
     const bool wants_response =
         !wire::is_response(mad) && method != wire::Method::send && method != wire::Method::trap;
@@ -86,7 +127,7 @@ const MadFault* Faults::at_agents(const Arrival& arrival) {
     const bool is_rmpp_control =
         wire::rmpp::is_active(mad) && mad.get(wire::rmpp::type) != wire::rmpp::Type::data;
     if (fault.action == Action::respond && (!wants_response || is_rmpp_control)) continue;
-    if (strikes(fault, mad)) return &fault;
+    if (strikes(*active, arrival.port, arrival.packet)) return &fault;
   }
   return nullptr;
 }
@@ -107,9 +148,9 @@ Faults::Held::Held(Faults& owner, Leg where, PortId port, const Packet& held)
     : Timer(owner.fabric_.clock()), faults(owner), leg(where), at(port), packet(held) {}
 
 void Faults::Held::on_expiry() {
-  for (auto& [id, active] : faults.mad_faults_) {
-    if (active.waiting == this) active.waiting = nullptr;
-  }
+  if (const auto holder = faults.mad_faults_.find(fault_id);
+      holder != faults.mad_faults_.end() && holder->second.waiting == this)
+    holder->second.waiting = nullptr;
   faults.held_tids_.erase(faults.held_tids_.find(packet.mad.get(wire::mad::tid)));
   travel(faults.fabric_, leg, at, packet);
   faults.held_.erase(place);

@@ -4,12 +4,14 @@
 #include <list>
 #include <map>
 #include <optional>
-#include <random>
 #include <set>
+#include <unordered_map>
+#include <vector>
 
 #include "sim/fabric/clock.hpp"
 #include "sim/fabric/packet.hpp"
 #include "sim/topology/topology.hpp"
+#include "sim/wire/mad_filter.hpp"
 
 namespace ibtwin::fabric {
 
@@ -27,35 +29,35 @@ struct MadFault {
   PortId link = PortId::none;
   /// Meets the MADs that come into the node, also those that a switch would pass on.
   std::optional<NodeId> node;
-  std::optional<wire::MgmtClass> mgmt_class;
-  std::optional<wire::Attribute> attribute;
-  std::optional<wire::Method> method;
+  wire::MadFilter filter;
   double probability = 1;
   std::uint64_t max_hits = UINT64_MAX;
   /// A reordered MAD waits for the next one, but no longer than this.
   Time delay{};
   wire::Status status = wire::Status::ok;
-  std::uint64_t hits = 0;
+
+  bool operator==(const MadFault&) const = default;
 };
 
 class Faults {
  public:
   explicit Faults(Fabric& fabric) : fabric_(fabric) {}
 
-  void seed(std::uint64_t value) { dice_.seed(value); }
-
-  /// They act in the order of their ids.
-  void add(unsigned id, const MadFault& fault) { mad_faults_[id] = {.fault = fault}; }
+  /// They act in the order of their ids, which must rise. The seed decides the fault's chances.
+  void add(unsigned id, const MadFault& fault, std::uint64_t seed = 0);
   /// MADs that it is holding back still arrive.
-  void remove(unsigned id) { mad_faults_.erase(id); }
-  [[nodiscard]] const MadFault* find(unsigned id) const;
+  void remove(unsigned id);
+  /// Empty if there is no such fault.
+  [[nodiscard]] std::optional<std::uint64_t> hits(unsigned id) const;
 
   /// False if the packet is lost, or will go on later.
   bool lets_pass(Leg leg, PortId at, const Packet& packet) {
     return mad_faults_.empty() || meet(leg, at, packet);
   }
   /// The fault that takes the MAD in place of the node's agents, or null.
-  const MadFault* at_agents(const Arrival& arrival);
+  const MadFault* at_agents(const Arrival& arrival) {
+    return mad_faults_.empty() ? nullptr : meet_at_agents(arrival);
+  }
 
   /// Whether a MAD with this transaction id is being held back, and will go on later.
   [[nodiscard]] bool holds(std::uint64_t tid) const { return held_tids_.contains(tid); }
@@ -79,22 +81,37 @@ class Faults {
     Leg leg;
     PortId at;
     Packet packet;
+    unsigned fault_id = 0;
   };
 
   struct Active {
+    unsigned id = 0;
     MadFault fault;
+    std::uint64_t seed = 0;
+    std::uint64_t hits = 0;
+    /// How often it has decided about each MAD, by a hash of the MAD and its place.
+    std::unordered_map<std::uint64_t, std::uint64_t> draws;
     /// The MAD that waits to be overtaken.
     Held* waiting = nullptr;
   };
+  using List = std::vector<Active*>;
+
+  /// Where faults wait for MADs, so that a MAD looks only at those on its way.
+  enum class Site : std::uint8_t { any_sender, link, node, any_agents, agents };
+  static std::uint64_t key_of(Site site, std::uint32_t number = 0);
+  static std::uint64_t key_of(const MadFault& fault);
+  /// The faults at these sites, by id. Good until the next call.
+  const List& waiting_at(std::initializer_list<std::uint64_t> keys);
 
   [[gnu::noinline]] bool meet(Leg leg, PortId at, const Packet& packet);
-  [[nodiscard]] bool is_placed_at(const MadFault& fault, Leg leg, PortId at) const;
-  bool strikes(MadFault& fault, const wire::Mad& mad);
+  [[gnu::noinline]] const MadFault* meet_at_agents(const Arrival& arrival);
+  static bool strikes(Active& active, PortId at, const Packet& packet);
   Held* hold(Leg leg, PortId at, const Packet& packet, Time delay);
 
   Fabric& fabric_;
-  std::mt19937_64 dice_{0};
   std::map<unsigned, Active> mad_faults_;
+  std::unordered_map<std::uint64_t, List> by_site_;
+  List met_;
   std::list<Held> held_;
   std::multiset<std::uint64_t> held_tids_;
   std::set<NodeId> off_;

@@ -53,6 +53,13 @@ struct Node {
     return static_cast<PortId>(raw(first_port) + raw(number) - first_number());
   }
 
+  [[nodiscard]] std::vector<PortId> ports() const {
+    std::vector<PortId> all;
+    for (unsigned number = first_number(); number <= port_count; ++number)
+      all.push_back(port(port_number(number)));
+    return all;
+  }
+
   [[nodiscard]] unsigned masks_per_group() const { return port_count / ports_per_mask + 1; }
   /// `group` counts from the first multicast LID.
   [[nodiscard]] std::size_t multicast_index(unsigned group, unsigned position) const {

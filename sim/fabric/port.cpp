@@ -23,6 +23,11 @@ std::uint64_t Port::since_reset(wire::Attribute attribute, Counter counter) cons
   return counters[counter];
 }
 
+void Port::force_counter(Counter counter, std::uint64_t value) {
+  counters.add(counter, value - counters[counter]);
+  std::erase_if(baselines, [&](const Baseline& baseline) { return baseline.counter == counter; });
+}
+
 void Port::reset_counter(wire::Attribute attribute, Counter counter) {
   std::erase_if(baselines, [&](const Baseline& baseline) {
     return baseline.attribute == attribute && baseline.counter == counter;

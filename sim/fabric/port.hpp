@@ -62,6 +62,8 @@ class Port {
   /// What a performance attribute shows of a counter, before its width cuts it off.
   [[nodiscard]] std::uint64_t since_reset(wire::Attribute attribute, Counter counter) const;
   void reset_counter(wire::Attribute attribute, Counter counter);
+  /// Every attribute then shows this value, whatever was reset before.
+  void force_counter(Counter counter, std::uint64_t value);
 
   [[nodiscard]] wire::PortState state() const { return info.get(wire::port_info::state); }
   [[nodiscard]] Lid lid() const { return info.get(wire::port_info::lid); }

@@ -67,4 +67,26 @@ bool share_partition(const Port& one, const Port& other) {
                              [&](PKey key) { return matching_entry(other, key).has_value(); });
 }
 
+void carry_traffic(Fabric& fabric, PortId from, PortId to, std::uint64_t packets,
+                   std::uint64_t words) {
+  const Route route = follow_route(fabric, from, to);
+  for (const PortId exit : route.exits) {
+    Counters& sender = fabric[exit].counters;
+    Counters& receiver = fabric[fabric[exit].peer].counters;
+    for (const Counter counter : {Counter::xmit_packets, Counter::unicast_xmit_packets})
+      sender.add(counter, packets);
+    for (const Counter counter : {Counter::xmit_data, Counter::sl_xmit_data})
+      sender.add(counter, words);
+    for (const Counter counter :
+         {Counter::rcv_packets, Counter::unicast_rcv_packets, Counter::vl_rcv_packets})
+      receiver.add(counter, packets);
+    for (const Counter counter : {Counter::rcv_data, Counter::sl_rcv_data, Counter::vl_rcv_data})
+      receiver.add(counter, words);
+  }
+  if (route.exits.empty() || route.outcome == Route::Outcome::arrives) return;
+  const bool is_unroutable = route.outcome == Route::Outcome::no_entry;
+  fabric[route.last].counters.add(
+      is_unroutable ? Counter::rcv_switch_relay_errors : Counter::xmit_discards, packets);
+}
+
 }  // namespace ibtwin::fabric

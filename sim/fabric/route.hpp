@@ -36,4 +36,8 @@ bool carry_a_partition(const Fabric& fabric, const Route& there, const Route& ba
 /// Whether they have a partition in which at least one of them is a full member.
 bool share_partition(const Port& one, const Port& other);
 
+/// Moves the counters along the route as that much data would, on SL 0.
+void carry_traffic(Fabric& fabric, PortId from, PortId to, std::uint64_t packets,
+                   std::uint64_t words);
+
 }  // namespace ibtwin::fabric

@@ -25,6 +25,8 @@ class CallFaults {
     std::string file;
     int error = 0;
     std::uint64_t remaining = UINT64_MAX;
+
+    bool operator==(const Fault&) const = default;
   };
 
   /// Of two faults that match a call, the one with the lower id strikes.

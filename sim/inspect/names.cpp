@@ -2,11 +2,31 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "sim/topology/formats/text/cursor.hpp"
 
 namespace ibtwin::inspect {
+
+/// A fault may have given a node another GUID. The node that has a GUID now comes before the one
+/// that the topology gave it to.
+std::optional<NodeId> Names::by_guid(std::string digits) const {
+  std::erase(digits, ':');  // sysfs writes GUIDs in groups.
+  const Guid guid{topology::parse_hex(digits).value_or(0)};
+  if (guid == Guid::none) return std::nullopt;
+  const auto has_it = [&](NodeId id) {
+    return fabric_[id].info.get(wire::node_info::node_guid) == guid ||
+           std::ranges::any_of(fabric_[id].ports(),
+                               [&](fabric::PortId port) { return fabric_[port].guid == guid; });
+  };
+  const auto described = topology_.find(guid);
+  if (described && has_it(*described)) return described;
+  for (const NodeId id : topology_.nodes()) {
+    if (has_it(id)) return id;
+  }
+  return described;
+}
 
 NodeId Names::node(const std::string& name) const {
   if (topology::trim(name).empty()) throw Error("a node's name is empty");
@@ -17,6 +37,7 @@ NodeId Names::node(const std::string& name) const {
   try {
     host = hosts_.find(name);
   } catch (const Error&) {
+    if (const auto renumbered = by_guid(name)) return *renumbered;
     if (device_name.empty() || !topology::may_name_device(device_name)) throw;
     const topology::Host& named = hosts_[hosts_.find(name.substr(0, slash))];
     const auto device = std::ranges::find(named.devices, device_name, &topology::Device::name);
@@ -30,10 +51,11 @@ NodeId Names::node(const std::string& name) const {
     if (topology::trim(topology_.node(device.node).description) == topology::trim(name))
       return device.node;
   }
-  std::string digits = name;
-  std::erase(digits, ':');
-  return topology_.find(Guid{topology::parse_hex(digits).value_or(0)})
-      .value_or(devices.front().node);
+  return by_guid(name).value_or(devices.front().node);
+}
+
+HostId Names::host(const std::string& name) const {
+  return topology::trim(name).empty() ? hosts_.find(name) : hosts_.host_of(node(name));
 }
 
 fabric::PortId Names::port(const std::string& name) const {
@@ -63,7 +85,17 @@ fabric::PortId Names::port(const std::string& name) const {
 
 fabric::PortId Names::cabled_port(const std::string& name) const {
   const fabric::PortId id = port(name);
-  if (fabric_[id].peer != fabric::PortId::none) return id;
+  check_cabled(id);
+  return id;
+}
+
+fabric::PortId Names::cable(const std::string& name) const {
+  const fabric::PortId id = cabled_port(name);
+  return std::min(id, fabric_[id].peer);
+}
+
+void Names::check_cabled(fabric::PortId id) const {
+  if (fabric_[id].peer != fabric::PortId::none) return;
   const bool is_port0 = fabric_[id].number == PortNumber::management;
   throw Error(fmt::format("{} has no cable{}", of(id),
                           is_port0 ? "; name one of its other ports as NODE:PORT" : ""));
@@ -81,6 +113,10 @@ std::string Names::of(NodeId node) const {
 
 std::string Names::of(fabric::PortId port) const {
   return fmt::format("{}:{}", of(fabric_[port].node), raw(fabric_[port].number));
+}
+
+std::string Names::id_of(fabric::PortId port) const {
+  return fmt::format("{}:{}", id_of(fabric_[port].node), raw(fabric_[port].number));
 }
 
 }  // namespace ibtwin::inspect

@@ -5,8 +5,6 @@
 
 #include <sstream>
 
-#include "umad_shim/protocol/protocol.hpp"
-
 namespace ibtwin::os {
 namespace {
 
@@ -28,40 +26,15 @@ std::string explain(const std::string& program, int error) {
 CannotStart::CannotStart(const std::string& program, int error)
     : Error(explain(program, error)), status_(error == ENOENT ? 127 : 126) {}
 
-Program::Program(std::vector<std::string> arguments, const ClientEnvironment& client)
-    : arguments_(std::move(arguments)) {
+Environment own_environment() {
+  Environment environment;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text(*entry);
     const std::size_t equals = text.find('=');
     if (equals != std::string_view::npos)
-      environment_.emplace(text.substr(0, equals), text.substr(equals + 1));
+      environment.emplace(text.substr(0, equals), text.substr(equals + 1));
   }
-  set(protocol::socket_variable, client.socket);
-  set(protocol::host_variable, client.host);
-  preload(client.shim);
-  environment_.try_emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
-  for (const char* folder : {"/usr/local/sbin", "/usr/sbin", "/sbin"}) append("PATH", folder);
-  // So that a script under `run` finds this `ibtwin` for `exec`.
-  append("PATH", client.shim.parent_path().parent_path().parent_path() / "bin");
-  program_ = find_program();
-}
-
-void Program::append(const std::string& variable, const std::string& entry) {
-  std::string& list = environment_[variable];
-  if ((":" + list + ":").find(":" + entry + ":") != std::string::npos) return;
-  list += (list.empty() ? "" : ":") + entry;
-}
-
-void Program::preload(const std::filesystem::path& shim) {
-  if (shim.string().find_first_of(":;") != std::string::npos) {
-    throw Error(fmt::format("the loader cannot preload {}; move ibtwin to a path without : or ;",
-                            shim.string()));
-  }
-  // Earlier preloads keep their place, which ASan insists on. The loader splits this list at spaces
-  // too, but not its list of folders.
-  const bool has_space = shim.string().find(' ') != std::string::npos;
-  if (has_space) append("LD_LIBRARY_PATH", shim.parent_path());
-  append("LD_PRELOAD", has_space ? shim.filename() : shim);
+  return environment;
 }
 
 std::string Program::find_program() {

@@ -1,9 +1,8 @@
-// A program to start on a simulated host.
+// A program to start, with its arguments and environment.
 #pragma once
 
 #include <filesystem>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,12 +10,10 @@
 
 namespace ibtwin::os {
 
-/// All that the shim needs.
-struct ClientEnvironment {
-  std::filesystem::path shim;
-  std::string socket;
-  std::string host;
-};
+using Environment = std::map<std::string, std::string>;
+
+/// That of this process.
+Environment own_environment();
 
 /// The program could not be started. The status is a shell's: 127 if it is absent, else 126.
 class CannotStart : public Error {
@@ -30,13 +27,12 @@ class CannotStart : public Error {
 
 class Program {
  public:
-  /// Its environment is this process's with the seat added, and with the sbin folders on its PATH,
-  /// since Debian keeps the InfiniBand tools there. Throws CannotStart.
-  Program(std::vector<std::string> arguments, const ClientEnvironment& client);
+  /// Looks for it on the environment's PATH. Throws CannotStart.
+  Program(std::vector<std::string> arguments, Environment environment)
+      : arguments_(std::move(arguments)),
+        environment_(std::move(environment)),
+        program_(find_program()) {}
 
-  void set(const std::string& variable, std::string value) {
-    environment_[variable] = std::move(value);
-  }
   [[nodiscard]] const std::string& name() const { return arguments_[0]; }
   /// The file that the name stands for.
   [[nodiscard]] const std::string& program() const { return program_; }
@@ -56,12 +52,10 @@ class Program {
   };
 
  private:
-  void append(const std::string& variable, const std::string& entry);
-  void preload(const std::filesystem::path& shim);
   [[nodiscard]] std::string find_program();
 
   std::vector<std::string> arguments_;
-  std::map<std::string, std::string> environment_;
+  Environment environment_;
   std::string program_;
 };
 

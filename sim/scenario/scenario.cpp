@@ -51,8 +51,8 @@ Scenario::Scenario(const Options& options) : state_(std::make_unique<State>(opti
 Scenario::~Scenario() = default;
 
 json Scenario::call(const std::string& command, const json& arguments) {
-  const json response =
-      json::parse(state_->twin.respond(json{{"verb", command}, {"arguments", arguments}}.dump()));
+  const json response = json::parse(
+      state_->twin.respond(json{{"command", command}, {"arguments", arguments}}.dump()));
   if (response.contains("error")) throw Error(response["error"].get<std::string>());
   return response["result"];
 }
@@ -99,7 +99,7 @@ std::vector<std::string> Scenario::command(const std::string& host,
   if (state_->is_manual)
     throw Error("programs keep real time, and this fabric has the manual clock");
   if (words.empty()) throw Error("the command is missing");
-  const os::ClientEnvironment client = state_->twin.client(host);
+  const twin::ClientEnvironment client = state_->twin.client(host);
   std::vector<std::string> line{state_->library.parent_path().parent_path() / "bin" / "ibtwin",
                                 "exec",
                                 "--socket",

@@ -1,1 +1,1 @@
-ibtwin_layer(simulation USES firmware manager inspect LIBRARIES nlohmann_json::nlohmann_json)
+ibtwin_layer(simulation USES manager faults)

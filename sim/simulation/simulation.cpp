@@ -2,12 +2,19 @@
 
 #include "sim/fabric/presets.hpp"
 #include "sim/simulation/snapshot.hpp"
+#include "sim/simulation/snapshot_upgrade.hpp"
 #include "sim/topology/subnets.hpp"
 
 namespace ibtwin::simulation {
 
-Simulation::Simulation(topology::Topology described) : topology(std::move(described)) {
+Simulation::Simulation(topology::Topology described, std::optional<std::uint64_t> seed)
+    : topology(std::move(described)) {
   fabric::apply_presets(fabric, topology);
+  const SnapshotExtras saved =
+      is_snapshot(topology) ? restore_snapshot(fabric, topology) : SnapshotExtras();
+  faults.seed = seed.value_or(saved.seed);
+  const Json list = Json::parse(saved.faults);
+  faults.resume(saved.version == 1 ? upgrade_faults_of_version_1(list, names) : list);
 }
 
 void Simulation::start_manager(manager::Options options) {

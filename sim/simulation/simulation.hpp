@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "sim/faults/active_faults.hpp"
 #include "sim/firmware/agents.hpp"
 #include "sim/host/kernel.hpp"
 #include "sim/manager/manager.hpp"
@@ -10,8 +11,9 @@
 namespace ibtwin::simulation {
 
 struct Simulation {
-  /// Applies the settings, counters and tables that the topology carries. Throws Error.
-  explicit Simulation(topology::Topology described);
+  /// Applies the settings, counters and tables that the topology carries, or a snapshot's state and
+  /// faults. Without a seed it takes a snapshot's own, or 0. Throws Error.
+  explicit Simulation(topology::Topology described, std::optional<std::uint64_t> seed = {});
 
   /// Brings the fabric up, from the ports that OpenSM would run on unless the options name others.
   /// Tables that came with the topology stay until the fabric changes.
@@ -22,6 +24,9 @@ struct Simulation {
   fabric::Fabric fabric{topology};
   firmware::Agents agents{fabric};
   host::Kernel kernel{topology, hosts, fabric};
+  inspect::Names names{topology, hosts, fabric};
+  faults::Cabling cabling{topology, hosts, fabric};
+  faults::ActiveFaults faults{cabling, kernel, names};
   std::optional<manager::Manager> manager;
 };
 

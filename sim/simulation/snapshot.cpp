@@ -321,7 +321,7 @@ SnapshotExtras restore_snapshot(fabric::Fabric& fabric, const topology::Topology
       if (checksum != checksum_of(state, topology))
         throw Error("its checksum does not fit its contents");
       load_nodes(state, fabric);
-      return {.seed = state.at("seed"), .faults = state.at("faults").dump()};
+      return {.seed = state.at("seed"), .faults = state.at("faults").dump(), .version = version};
     }
   } catch (const Error& error) {
     cause = error.what();

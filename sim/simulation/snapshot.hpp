@@ -7,13 +7,15 @@
 
 namespace ibtwin::simulation {
 
-inline constexpr unsigned snapshot_version = 1;
+inline constexpr unsigned snapshot_version = 2;
 
 /// What a snapshot keeps for the layers above the fabric.
 struct SnapshotExtras {
   std::uint64_t seed = 0;
   /// The text of a JSON array.
   std::string faults = "[]";
+  /// That of the file, after reading one.
+  std::uint64_t version = snapshot_version;
 };
 
 std::string write_snapshot(const topology::Topology& topology, const fabric::Fabric& fabric,

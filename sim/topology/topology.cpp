@@ -156,20 +156,26 @@ void Topology::check_cable_port(End end) const {
 }
 
 void Topology::check_free(End end) const {
-  check_cable_port(end);
-  if (port(end).is_ethernet) throw Error(fmt::format("{} is an Ethernet port", name(end)));
   if (const auto taken = peer(end)) {
     throw Error(fmt::format("{} is already cabled to {}", name(end), name(*taken)));
   }
 }
 
-void Topology::connect(End one, End other) {
-  check_free(one);
-  check_free(other);
+void Topology::check_compatible(End one, End other) const {
+  for (const End end : {one, other}) {
+    check_cable_port(end);
+    if (port(end).is_ethernet) throw Error(fmt::format("{} is an Ethernet port", name(end)));
+  }
   if (one == other) throw Error(fmt::format("{} is cabled to itself", name(one)));
   if (!negotiate(port(one).enabled, port(other).enabled)) {
     throw Error(fmt::format("{} and {} enable no common width and speed", name(one), name(other)));
   }
+}
+
+void Topology::connect(End one, End other) {
+  check_compatible(one, other);
+  check_free(one);
+  check_free(other);
   boost::add_edge(raw(one.node), raw(other.node), Link{one, other}, graph_->cabling);
   graph_->cabling[raw(one.node)].peers[raw(one.port)] = other;
   graph_->cabling[raw(other.node)].peers[raw(other.port)] = one;

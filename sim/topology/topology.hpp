@@ -98,6 +98,8 @@ class Topology {
   NodeId add(Node node);
   /// Gives the node and its ports the next GUIDs, counted as in a net file, that are not in use.
   NodeId add_with_default_guids(Node node);
+  /// Throws Error unless a cable could join the two if they were free.
+  void check_compatible(End one, End other) const;
   void connect(End one, End other);
   /// Either end names the cable.
   void disconnect(End end);

@@ -56,7 +56,15 @@ std::string Trees::root(HostId host) {
 
 void Trees::refresh(HostId host) {
   sysfs_.clear();
-  if (is_symlink(link_of(host))) point_link(host);
+  std::error_code ignored;
+  if (!is_symlink(link_of(host), ignored)) return;
+  try {
+    point_link(host);
+  } catch (const std::exception&) {
+    // The change itself stands. Without the link, the host's next program tries again, and is told
+    // what is wrong.
+    remove(link_of(host), ignored);
+  }
 }
 
 void Trees::point_link(HostId host) {

@@ -3,12 +3,11 @@
 #include <fmt/core.h>
 
 #include "sim/control/control.hpp"
-#include "sim/control/ibsim/console.hpp"
-#include "sim/control/managers.hpp"
-#include "sim/control/saved_faults.hpp"
+#include "sim/control/ibsim/console_commands.hpp"
 #include "sim/os/private_directory.hpp"
-#include "sim/simulation/snapshot.hpp"
+#include "sim/transport/clients.hpp"
 #include "sim/transport/session.hpp"
+#include "sim/twin/managers.hpp"
 
 namespace ibtwin::twin {
 
@@ -28,29 +27,32 @@ std::filesystem::path find_shim(const std::filesystem::path& installed_file) {
   return shim;
 }
 
-struct Twin::Parts {
+struct Twin::Parts final : control::AttachedPrograms {
   Parts(topology::Topology topology, const TwinOptions& options)
-      : simulation(std::move(topology)),
-        saved(simulation::is_snapshot(simulation.topology)
-                  ? simulation::restore_snapshot(simulation.fabric, simulation.topology)
-                  : simulation::SnapshotExtras()),
+      : simulation(std::move(topology), options.seed),
         listener(options.socket.empty() ? directory.path() / "socket"
                                         : std::filesystem::absolute(options.socket)),
-        control(simulation, sessions,
-                {.shim = options.shim,
-                 .socket = listener.path(),
-                 .directory = directory.path(),
-                 .seed = options.seed.value_or(saved.seed),
-                 .pace = options.pace}) {
+        client{.shim = options.shim, .socket = listener.path()},
+        managers(simulation, options.pace, client, directory.path()),
+        control(simulation, options.pace, managers, *this) {
     sessions.control = [this](std::string_view request) { return control.respond(request); };
+    simulation.cabling.on_devices_changed = [this](HostId host) { sessions.refresh(host); };
     server.emplace(simulation.fabric, sessions, listener, options.pace);
   }
 
+  [[nodiscard]] std::vector<Program> list() const override {
+    std::vector<Program> programs;
+    for (const auto& [pid, each] : transport::clients_of(listener.path()))
+      programs.push_back({pid, each.program, each.host});
+    return programs;
+  }
+
   simulation::Simulation simulation;
-  simulation::SnapshotExtras saved;
   os::PrivateDirectory directory;
   transport::Listener listener;
   transport::Sessions sessions{simulation.kernel, directory.path() / "trees"};
+  ClientEnvironment client;
+  Managers managers;
   control::Control control;
   std::optional<Server> server;
 };
@@ -58,12 +60,14 @@ struct Twin::Parts {
 Twin::Twin(topology::Topology topology, const TwinOptions& options)
     : parts_(std::make_unique<Parts>(std::move(topology), options)) {
   // OpenSM dies with the thread that starts it, so that must be the fabric's.
-  with([&](control::Control& control) {
-    control::restore_faults(control, parts_->saved.faults);
-    control::run_do_lines(control);
-    for (const std::string& request : options.first_requests) control.insist(request);
-    if (options.sm == Sm::builtin) control.simulation.start_manager();
-    if (options.sm == Sm::opensm) control.part<control::Managers>().start_in_every_subnet({});
+  with([&](simulation::Simulation& simulation, Managers& managers) {
+    control::Control& control = parts_->control;
+    run_do_lines(control, simulation);
+    if (!options.pcap.empty()) control.run("capture-start", {{"file", options.pcap}});
+    if (!options.trace.empty()) control.run("trace-start", {{"file", options.trace}});
+    if (options.skip_timeouts) control.run("skip-timeouts");
+    if (options.sm == Sm::builtin) simulation.start_manager();
+    if (options.sm == Sm::opensm) managers.start(std::nullopt, {});
   });
 }
 
@@ -71,19 +75,19 @@ Twin::~Twin() = default;
 
 const std::string& Twin::socket_path() const { return parts_->listener.path(); }
 
-void Twin::with(const std::function<void(control::Control&)>& work) {
-  parts_->server->call([&] { work(parts_->control); });
+void Twin::with(const std::function<void(simulation::Simulation&, Managers&)>& work) {
+  parts_->server->call([&] { work(parts_->simulation, parts_->managers); });
 }
 
-os::ClientEnvironment Twin::client(const std::string& host) {
-  with([&](control::Control& control) { static_cast<void>(control.simulation.hosts.find(host)); });
-  return {.shim = parts_->control.setting.shim, .socket = socket_path(), .host = host};
+ClientEnvironment Twin::client(const std::string& host) {
+  parts_->server->call([&] { static_cast<void>(parts_->simulation.names.host(host)); });
+  return {.shim = parts_->client.shim, .socket = socket_path(), .host = host};
 }
 
 void Twin::prepare_default_host() {
-  with([](control::Control& control) {
+  parts_->server->call([&] {
     try {
-      control.sessions.trees().root(control.simulation.hosts.find(""));
+      parts_->sessions.trees().root(parts_->simulation.hosts.find(""));
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
       // The first program on that host tries again, and is told what is wrong.
     }
@@ -92,13 +96,13 @@ void Twin::prepare_default_host() {
 
 bool Twin::is_ready() {
   bool ready = false;
-  with([&](control::Control& control) { ready = control.part<control::Managers>().are_ready(); });
+  parts_->server->call([&] { ready = parts_->managers.are_ready(); });
   return ready;
 }
 
 std::string Twin::respond(std::string_view request) {
   std::string response;
-  with([&](control::Control& control) { response = control.respond(request); });
+  parts_->server->call([&] { response = parts_->control.respond(request); });
   return response;
 }
 

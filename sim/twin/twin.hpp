@@ -1,21 +1,21 @@
 // A running fabric with all that belongs to it: its thread, socket, files and subnet managers.
 #pragma once
 
-#include <sys/types.h>
-
 #include <functional>
 #include <memory>
 #include <optional>
 
-#include "sim/os/program.hpp"
 #include "sim/topology/topology.hpp"
+#include "sim/twin/client_environment.hpp"
 #include "sim/twin/server.hpp"
 
-namespace ibtwin::control {
-class Control;
+namespace ibtwin::simulation {
+struct Simulation;
 }
 
 namespace ibtwin::twin {
+
+class Managers;
 
 enum class Sm : std::uint8_t { builtin, opensm, none };
 
@@ -30,8 +30,10 @@ struct TwinOptions {
   simulation::Pace pace = simulation::Pace::real;
   /// Empty for a private one.
   std::string socket;
-  /// Control requests to carry out before the SM starts, such as for a capture.
-  std::vector<std::string> first_requests;
+  /// Files to write from the start; empty for none.
+  std::string pcap;
+  std::string trace;
+  bool skip_timeouts = false;
 };
 
 /// Any thread may use it.
@@ -45,7 +47,7 @@ class Twin {
 
   [[nodiscard]] const std::string& socket_path() const;
   /// Throws Error, with the nearest names, if there is no such host.
-  os::ClientEnvironment client(const std::string& host);
+  ClientEnvironment client(const std::string& host);
   /// Writes its sysfs tree, for which its first program would otherwise wait some milliseconds.
   void prepare_default_host();
   /// Whether every OpenSM has its role. Throws Error, with its last words, if one never will.
@@ -54,7 +56,7 @@ class Twin {
   /// See Control::respond.
   std::string respond(std::string_view request);
   /// Does the work on the fabric's thread.
-  void with(const std::function<void(control::Control&)>& work);
+  void with(const std::function<void(simulation::Simulation&, Managers&)>& work);
 
  private:
   struct Parts;

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -48,6 +49,9 @@ def test_json_before_or_after_the_command(ctl):
         ("unplug leaf1:5", "leaf1:5 has no cable"),
         ("drop --chance 1", "drop has no option --chance"),
         ("drop --count", "--count needs a value"),
+        ("degrade h1 --width -1", "width must be one of 1, 2, 4, 8, 12, 1x"),
+        ("degrade h1 --width 1.2", "not '1.2'"),
+        ("respond -1", "status must be a number up to 0x7fff"),
         ("undo 1", "no fault has been made"),
         ("sm-kill", "no OpenSM has been started"),
     ],
@@ -56,6 +60,34 @@ def test_a_failure_is_one_line_and_status_1(ctl, words, message):
     done = ctl(*words.split(), check=False)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
     assert message in done.stderr
+
+
+@pytest.mark.parametrize("seed", ["99999999999999999999999", "0x10000000000000000", "-1", "1.5"])
+def test_a_seed_out_of_range_is_refused(seed):
+    done = ibtwin("run", f"--seed={seed}", "--", "true", check=False)
+    assert done.returncode == 2 and "no whole number from 0 to 18446744073709551615" in done.stderr
+
+
+def test_a_guid_names_the_node_that_has_it_now(ctl):
+    def node(name):
+        return json.loads(ctl("--json", "node", name).stdout)
+
+    old = node("h2")["guid"]
+    ctl("set-guid", "h2", "0x900340")
+    assert [node(name)["node"] for name in ("0x900340", "0x900341", old)] == ["h2"] * 3
+    ctl("set-guid", "h3", old)
+    assert node(old)["node"] == "h3"
+    assert json.loads(ctl("--json", "nodes", "--host", "0x900340").stdout)[0]["node"] == "h2"
+
+
+def test_a_host_whose_files_cannot_be_written_still_loses_its_power_whole(ctl):
+    ctl.fabric.out("h3", "ibstat")
+    (trees,) = ctl.fabric.directory.glob("*/trees")
+    (trees / "fresh" / "in-the-way").mkdir(parents=True)
+    ctl("power-off", "h3")
+    ctl("undo", "all")
+    shutil.rmtree(trees / "fresh")
+    assert "State: Active" in ctl.fabric.out("h3", "ibstat")
 
 
 def test_conditions_decide_the_status_and_can_be_awaited(ctl):

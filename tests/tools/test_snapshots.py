@@ -165,9 +165,12 @@ def test_a_db_csvs_table_sizes_and_counters_survive(serve):
         assert again.out("", *query) == fabric.out("", *query)
 
 
-def test_version_1_opens_whole(serve):
-    fabric = serve(FIXTURE, "none")
-    assert state_of(save(fabric)) == state_of(FIXTURE)
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_version_opens_whole(serve, version):
+    fabric = serve(FIXTURE.with_name(f"snapshot-v{version}.json"), "none")
+    again = state_of(save(fabric))
+    assert again == state_of(FIXTURE.with_name("snapshot-v2.json"))
+    assert all(again[key] == state_of(FIXTURE)[key] for key in ("seed", "nodes", "port_tables"))
     assert made_by(fabric) == {
         1: "degrade host1 --width 1",
         2: "unplug host2",
@@ -185,6 +188,35 @@ def test_version_1_opens_whole(serve):
     assert json.loads(ibtwin("topo", "info", "--json", FIXTURE).stdout)["switches"] == 4
 
 
+def test_version_1_gave_cables_and_ports_by_their_place(serve):
+    fabric = serve(FIXTURE.with_name("snapshot-v1-removed.json"), "builtin")
+    assert [json.loads(save(fabric).read_text())["state"]["faults"][0]["cables"]] == [
+        [["host3:1", "leaf1:2"]]
+    ]
+    ctl(fabric, "Error", "host1[1]", 0)
+    assert made_by(fabric) == {1: "remove-node host3"}
+    ctl(fabric, "undo", "all")
+    assert ask(fabric, "reachable", "host0", "host3")["reachable"]
+
+
+def test_a_pulled_cable_comes_back_though_its_node_has_gained_another(serve):
+    fabric = serve("two-level", "builtin")
+    script(fabric, "add-node x --ports 2\nconnect x:2 leaf1:5\nunplug x\nconnect x:1 leaf1:6\n")
+    again = serve(save(fabric), "builtin")
+    assert [ask(again, "port", f"x:{n}")["state"] for n in (1, 2)] == ["Active", "Down"]
+    ctl(again, "undo", "all")
+    assert [ask(again, "port", f"x:{n}")["state"] for n in (1, 2)] == ["Active", "Active"]
+
+
+def test_faults_keep_their_places_under_a_node_name_map(serve, tmp_path):
+    fabric = serve(ROOT / "tests" / "fixtures" / "lab.ibnetdiscover", "builtin")
+    node = next(each for each in ask(fabric, "nodes") if each["type"] == "adapter")
+    ctl(fabric, "silence", node["node"])
+    (tmp_path / "map").write_text(f'{node["guid"]} "renamed"\n')
+    again = serve(save(fabric), "none", ["--node-name-map", tmp_path / "map"])
+    assert state_of(save(again))["faults"][0]["arguments"]["node"] == node["id"]
+
+
 def in_state(old, new):
     def damage(text):
         head, state = text.split('"state"')
@@ -196,7 +228,7 @@ def in_state(old, new):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (in_state('"version": 1', '"version": 2'), "has version 2, and this ibtwin reads up to 1"),
+        (in_state('"version": 1', '"version": 3'), "has version 3, and this ibtwin reads up to 2"),
         (in_state('"version": 1', '"version": "1"'), "its state has no version"),
         (in_state('"linear_table":"ff', '"linear_table":"01'), "checksum does not fit"),
         (in_state('"checksum": ', '"checksum": 1, "was": '), "damaged"),
@@ -229,7 +261,7 @@ def test_saving_replaces_a_file_in_one_step_or_says_why_not(serve):
     fabric = serve(TREE, "builtin")
     (fabric.directory / "saved.json").write_text("old")
     with (fabric.directory / "saved.json").open() as reader:
-        assert state_of(save(fabric))["version"] == 1
+        assert state_of(save(fabric))["version"] == 2
         assert reader.read() == "old"
     os.mkfifo(fabric.directory / "pipe")
     for name, cause in [("no/file", "No such file"), (".", "Is a directory"), ("pipe", "regular")]:

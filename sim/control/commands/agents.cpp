@@ -4,12 +4,12 @@
 #include <boost/algorithm/hex.hpp>
 #include <cstring>
 
-#include "sim/control/mad_names.hpp"
+#include "sim/arguments/mad_names.hpp"
+#include "sim/control/command.hpp"
 #include "sim/host/mad/umad_file.hpp"
 #include "sim/wire/rmpp.hpp"
 
 namespace ibtwin::control {
-namespace {
 
 struct ScriptedAgent {
   ScriptedAgent(host::Kernel& kernel, const host::DevicePort& port, QpNumber on)
@@ -21,17 +21,13 @@ struct ScriptedAgent {
   std::uint32_t id = 0;
 };
 
-struct ScriptedAgents {
-  explicit ScriptedAgents(Control& /*control*/) {}
+namespace {
 
-  std::map<std::uint64_t, std::unique_ptr<ScriptedAgent>> by_number;
-  std::uint64_t last_number = 0;
-};
+using ScriptedAgents = Numbered<ScriptedAgent>;
 
-ScriptedAgent& named_agent(Control& control, const Arguments& arguments) {
-  const auto& agents = control.part<ScriptedAgents>().by_number;
-  const auto found = agents.find(arguments.integer("agent"));
-  if (found == agents.end()) arguments.refuse("agent", "an open agent's number");
+ScriptedAgent& named_agent(const ScriptedAgents& agents, const Arguments& arguments) {
+  const auto found = agents.by_number.find(arguments.integer("agent"));
+  if (found == agents.by_number.end()) arguments.refuse("agent", "an open agent's number");
   return *found->second;
 }
 
@@ -53,33 +49,33 @@ host::Registration registration_of(const Arguments& arguments) {
       .oui = static_cast<std::uint32_t>(arguments.integer("oui", 0, 0xff'ffff))};
   if (arguments.has("version")) wanted.class_version = arguments.integer("version", 0, UINT8_MAX);
   for (const std::string& name : arguments.list("methods")) {
-    static const Command one_method{.name = "agent-open", .parameters = {{"method"}}};
-    const unsigned method = raw(method_of(Arguments(one_method, {{"method", name}})));
+    static constexpr std::array one_method{Parameter{"method"}};
+    const unsigned method =
+        raw(method_of(Arguments({"agent-open", one_method}, {{"method", name}})));
     if (method >= wanted.methods.size()) arguments.refuse("methods", "those of requests");
     wanted.methods.set(method);
   }
   return wanted;
 }
 
-Json open_agent(Control& control, const Arguments& arguments) {
-  const fabric::PortId port = control.fabric.end_port(control.names.port(arguments.text("port")));
+Json open_agent(Simulation& simulation, ScriptedAgents& agents, const Arguments& arguments) {
+  const fabric::PortId port = simulation.names.end_port(arguments.text("port"));
   const host::Registration wanted = registration_of(arguments);
-  host::Kernel& kernel = control.simulation.kernel;
-  const auto ports = kernel.ports(kernel.hosts().host_of(control.fabric[port].node));
+  host::Kernel& kernel = simulation.kernel;
+  const auto ports = kernel.ports(kernel.hosts().host_of(simulation.fabric[port].node));
   const auto place = std::ranges::find_if(
       ports, [&](const auto& each) { return each.id == port && each.has(wanted.qp); });
   if (place == ports.end()) check_call("registering", std::errc::protocol_not_supported);
   auto agent = std::make_unique<ScriptedAgent>(kernel, *place, wanted.qp);
   agent->file.enable_pkey();
   check_call("registering", agent->file.add_agent(wanted, agent->id));
-  ScriptedAgents& agents = control.part<ScriptedAgents>();
   agents.by_number[++agents.last_number] = std::move(agent);
   return {{"agent", agents.last_number}};
 }
 
-Json send_mad(Control& control, const Arguments& arguments) {
-  ScriptedAgent& agent = named_agent(control, arguments);
-  if (control.fabric.faults().is_off(agent.node)) check_call("write", std::errc::io_error);
+Json send_mad(Simulation& simulation, ScriptedAgents& agents, const Arguments& arguments) {
+  ScriptedAgent& agent = named_agent(agents, arguments);
+  if (simulation.fabric.faults().is_off(agent.node)) check_call("write", std::errc::io_error);
   host::Header header{};
   header.id = agent.id;
   header.timeout_ms = arguments.integer("timeout_ms", 0, UINT32_MAX);
@@ -96,12 +92,12 @@ Json send_mad(Control& control, const Arguments& arguments) {
     arguments.refuse("mad", "pairs of hexadecimal digits");
   }
   check_call("write", agent.file.write(bytes));
-  control.fabric.run_until(control.fabric.clock().now());
+  simulation.fabric.run_until(simulation.fabric.clock().now());
   return {};
 }
 
-Json receive_mad(Control& control, const Arguments& arguments) {
-  host::UmadFile& file = named_agent(control, arguments).file;
+Json receive_mad(ScriptedAgents& agents, const Arguments& arguments) {
+  host::UmadFile& file = named_agent(agents, arguments).file;
   const host::Message* message = file.front();
   if (message == nullptr) return {};
   std::string digits;
@@ -116,8 +112,8 @@ Json receive_mad(Control& control, const Arguments& arguments) {
           {"mad", digits}};
 }
 
-Json close_agent(Control& control, const Arguments& arguments) {
-  control.part<ScriptedAgents>().by_number.erase(arguments.integer("agent"));
+Json close_agent(ScriptedAgents& agents, const Arguments& arguments) {
+  agents.by_number.erase(arguments.integer("agent"));
   return {};
 }
 

@@ -3,39 +3,36 @@
 namespace ibtwin::control {
 namespace {
 
-struct CheckJobs {
-  explicit CheckJobs(Control& /*control*/) {}
+using CheckJobs = Numbered<CheckJob>;
 
-  std::map<std::uint64_t, std::unique_ptr<CheckJob>> by_number;
-  std::uint64_t last_number = 0;
-};
-
-std::uint64_t start_check(Control& control, const Arguments& arguments) {
+std::uint64_t start_check(Simulation& simulation, Pace pace, CheckJobs& jobs,
+                          const Arguments& arguments) {
   constexpr std::size_t max_jobs = 8;
   const inspect::RouteCheck::Options options{
       .with_switches = arguments.flag("switches"),
       .only_connected = arguments.flag("connected"),
       .assumed_sl =
           arguments.has("sl") ? static_cast<unsigned>(arguments.integer("sl", 0, 15)) : 0};
-  CheckJobs& jobs = control.part<CheckJobs>();
   std::erase_if(jobs.by_number, [](const auto& entry) { return entry.second->is_abandoned(); });
   // Each holds a copy of all tables.
   if (jobs.by_number.size() == max_jobs) jobs.by_number.erase(jobs.by_number.begin());
-  auto job = std::make_unique<CheckJob>(control, options, !arguments.has("sl"));
+  auto job = std::make_unique<CheckJob>(simulation, pace, options, !arguments.has("sl"));
   jobs.by_number[++jobs.last_number] = std::move(job);
   return jobs.last_number;
 }
 
-Json check_routes(Control& control, const Arguments& arguments) {
+Json check_routes(Simulation& simulation, const Pace& pace, CheckJobs& checks,
+                  const Arguments& arguments) {
   const std::uint64_t limit = arguments.integer("limit");
-  const std::uint64_t number =
-      arguments.has("job") ? arguments.integer("job") : start_check(control, arguments);
-  auto& jobs = control.part<CheckJobs>().by_number;
+  const std::uint64_t number = arguments.has("job")
+                                   ? arguments.integer("job")
+                                   : start_check(simulation, pace, checks, arguments);
+  auto& jobs = checks.by_number;
   auto entry = jobs.extract(number);
   if (!entry) throw Error(fmt::format("check: job {} is over, or gave way to newer ones", number));
   CheckJob& job = *entry.mapped();
   job.poll();
-  if (job.check().is_done()) return describe_check(control, job, limit);
+  if (job.check().is_done()) return describe_check(simulation, job, limit);
   jobs.insert(std::move(entry));
   return {{"job", number}, {"progress", job.check().progress()}};
 }

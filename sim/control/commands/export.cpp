@@ -1,15 +1,16 @@
 // A host's sysfs for programs that the shim cannot reach.
 #include "sim/control/command.hpp"
 #include "sim/control/sysfs_copy.hpp"
-#include "sim/transport/session.hpp"
+#include "sim/host/sysfs/sysfs.hpp"
 
 namespace ibtwin::control {
 namespace {
 
-SysfsCopy::Entries present_sysfs(Control& control, HostId host) {
+SysfsCopy::Entries present_sysfs(Simulation& simulation, HostId host) {
   constexpr std::string_view root = "/sys/";
   SysfsCopy::Entries entries;
-  for (const auto& [path, entry] : control.sessions.trees().sysfs(host).entries()) {
+  const host::Sysfs sysfs(simulation.kernel, host);
+  for (const auto& [path, entry] : sysfs.entries()) {
     if (!path.starts_with(root)) continue;
     const bool is_link = entry.kind == host::Sysfs::Entry::Kind::link;
     entries[path.substr(root.size())] = {entry.text() + (is_link ? "" : "\n"), is_link};
@@ -17,10 +18,10 @@ SysfsCopy::Entries present_sysfs(Control& control, HostId host) {
   return entries;
 }
 
-Json list_sysfs(Control& control, const Arguments& arguments) {
-  const HostId host = control.simulation.hosts.find(arguments.text("host"));
+Json list_sysfs(Simulation& simulation, const Arguments& arguments) {
+  const HostId host = simulation.names.host(arguments.text("host"));
   Json list = Json::array();
-  for (const auto& [path, entry] : present_sysfs(control, host))
+  for (const auto& [path, entry] : present_sysfs(simulation, host))
     list.push_back({{"path", path}, {"text", entry.text}, {"link", entry.is_link}});
   return list;
 }
@@ -34,15 +35,21 @@ std::string show_sysfs(const Json& list) {
   return text;
 }
 
+}  // namespace
+
 class SysfsExport final : fabric::Timer {
  public:
-  SysfsExport(Control& control, HostId shown, const std::filesystem::path& folder)
-      : Timer(control.fabric.clock()), host(shown), copy(folder), control_(control) {}
+  SysfsExport(Simulation& simulation, Pace pace, HostId shown, const std::filesystem::path& folder)
+      : Timer(simulation.fabric.clock()),
+        host(shown),
+        copy(folder),
+        simulation_(simulation),
+        pace_(pace) {}
 
   void refresh() {
     // The manual clock may jump by days, and would make us write at every step of the way.
-    if (control_.setting.pace == simulation::Pace::real) start(std::chrono::milliseconds(200));
-    copy.update(present_sysfs(control_, host));
+    if (pace_ == Pace::real) start(std::chrono::milliseconds(200));
+    copy.update(present_sysfs(simulation_, host));
   }
 
   const HostId host;
@@ -59,44 +66,40 @@ class SysfsExport final : fabric::Timer {
     }
   }
 
-  Control& control_;
+  Simulation& simulation_;
+  Pace pace_;
   bool is_failing_ = false;
 };
 
-struct SysfsExports {
-  explicit SysfsExports(Control& /*control*/) {}
-
-  std::map<std::filesystem::path, std::unique_ptr<SysfsExport>> by_folder;
-};
+namespace {
 
 std::filesystem::path export_folder(const Arguments& arguments) {
   // The same folder has one name, before and after it is made.
   return (weakly_canonical(arguments.path("folder")) / "").parent_path();
 }
 
-Json start_export(Control& control, const Arguments& arguments) {
-  const HostId host = control.simulation.hosts.find(arguments.text("host"));
+Json start_export(Simulation& simulation, const Pace& pace, SysfsExports& exports,
+                  const Arguments& arguments) {
+  const HostId host = simulation.names.host(arguments.text("host"));
   const std::filesystem::path folder = export_folder(arguments);
   const bool once = arguments.flag("once");
-  auto& exports = control.part<SysfsExports>().by_folder;
   if (const auto running = exports.find(folder); running == exports.end()) {
-    auto fresh = std::make_unique<SysfsExport>(control, host, folder);
+    auto fresh = std::make_unique<SysfsExport>(simulation, pace, host, folder);
     fresh->refresh();
     exports[folder] = std::move(fresh);
   } else if (running->second->host == host) {
     running->second->refresh();
   } else {
     throw Error(fmt::format("{} already shows {}; unexport it first", folder.string(),
-                            control.simulation.hosts[running->second->host].name));
+                            simulation.hosts[running->second->host].name));
   }
   if (once) exports.extract(folder).mapped()->copy.release();
-  return {{"host", control.simulation.hosts[host].name}, {"folder", folder.string()}};
+  return {{"host", simulation.hosts[host].name}, {"folder", folder.string()}};
 }
 
-Json end_export(Control& control, const Arguments& arguments) {
+Json end_export(SysfsExports& exports, const Arguments& arguments) {
   const std::filesystem::path folder = export_folder(arguments);
-  if (control.part<SysfsExports>().by_folder.erase(folder) == 0)
-    throw Error("nothing is exported to " + folder.string());
+  if (exports.erase(folder) == 0) throw Error("nothing is exported to " + folder.string());
   return {{"folder", folder.string()}};
 }
 

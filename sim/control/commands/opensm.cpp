@@ -3,68 +3,57 @@
 #include <numeric>
 
 #include "sim/control/command.hpp"
-#include "sim/control/managers.hpp"
 
 namespace ibtwin::control {
 namespace {
 
-Json describe_opensm(Control& control, unsigned number) {
-  Managers& managers = control.part<Managers>();
-  OpenSm& manager = managers.all()[number];
-  const auto status = manager.process().status();
-  constexpr std::array roles{"starting", "master", "standby"};
-  const char* state = status                       ? "ended"
-                      : managers.is_frozen(number) ? "frozen"
-                                                   : roles[raw(manager.role())];
-  return {{"sm", number},
-          {"node", control.names.of(control.names.node(manager.host()))},
-          {"pid", manager.process().pid()},
-          {"state", state},
-          {"failed", manager.has_failed()},
-          {"status", status ? Json(*status) : Json()},
-          {"log", manager.log_path()}};
-}
-
-Json describe_opensms(Control& control, const std::vector<unsigned>& numbers) {
-  Json list = Json::array();
-  for (const unsigned number : numbers) list.push_back(describe_opensm(control, number));
-  return list;
-}
-
-std::vector<unsigned> named_opensms(Control& control, const Arguments& arguments) {
-  std::vector<unsigned> numbers(control.part<Managers>().all().size());
-  if (numbers.empty() && arguments.command().name != "sms")
-    throw Error("no OpenSM has been started by sm-start or --sm opensm");
-  if (arguments.has("sm"))
-    return {static_cast<unsigned>(arguments.integer("sm", 0, numbers.size() - 1))};
-  std::iota(numbers.begin(), numbers.end(), 0);
+std::vector<unsigned> numbers_from(unsigned first, const SubnetManagers& managers) {
+  std::vector<unsigned> numbers(managers.count() - first);
+  std::iota(numbers.begin(), numbers.end(), first);
   return numbers;
 }
 
-Json start_opensm(Control& control, const Arguments& arguments) {
-  const OpenSm::Settings settings{.options = arguments.list("options"),
-                                  .config = arguments.text("config")};
-  Managers& managers = control.part<Managers>();
-  if (!arguments.has("port"))
-    return describe_opensms(control, managers.start_in_every_subnet(settings));
-  const fabric::Port& port =
-      control.fabric[control.fabric.end_port(control.names.port(arguments.text("port")))];
-  return describe_opensms(control, managers.start({{port.node, port.number}}, settings));
+Json describe_opensms(const Simulation& simulation, SubnetManagers& managers, unsigned first) {
+  Json list = Json::array();
+  for (const unsigned number : numbers_from(first, managers)) {
+    const SubnetManagers::State state = managers.state(number);
+    list.push_back({{"sm", number},
+                    {"node", simulation.names.of(state.node)},
+                    {"pid", state.pid},
+                    {"state", state.name},
+                    {"failed", state.has_failed},
+                    {"status", state.status ? Json(*state.status) : Json()},
+                    {"log", state.log}});
+  }
+  return list;
 }
 
-Json signal_opensms(int signal, Control& control, const Arguments& arguments) {
-  for (const unsigned number : named_opensms(control, arguments))
-    control.part<Managers>().signal(number, signal);
-  return {};
+Json list_opensms(const Simulation& simulation, SubnetManagers& managers) {
+  return describe_opensms(simulation, managers, 0);
 }
 
-Json opensm_log(Control& control, const Arguments& arguments) {
+std::vector<unsigned> named_opensms(const SubnetManagers& managers, const Arguments& arguments) {
+  if (managers.count() == 0) throw Error("no OpenSM has been started by sm-start or --sm opensm");
+  if (!arguments.has("sm")) return numbers_from(0, managers);
+  return {static_cast<unsigned>(arguments.integer("sm", 0, managers.count() - 1))};
+}
+
+Json start_opensm(const Simulation& simulation, SubnetManagers& managers,
+                  const Arguments& arguments) {
+  std::optional<topology::End> port;
+  if (arguments.has("port"))
+    port = simulation.cabling.end_of(simulation.names.end_port(arguments.text("port")));
+  const unsigned first = managers.count();
+  managers.start(port, {.options = arguments.list("options"), .config = arguments.text("config")});
+  return describe_opensms(simulation, managers, first);
+}
+
+Json opensm_log(SubnetManagers& managers, const Arguments& arguments) {
   std::string text;
-  for (const unsigned number : named_opensms(control, arguments)) {
-    const OpenSm& manager = control.part<Managers>().all()[number];
+  for (const unsigned number : named_opensms(managers, arguments)) {
     std::string log;
-    std::getline(std::ifstream(manager.log_path()), log, '\0');
-    text += log.empty() ? manager.last_words() : log;
+    std::getline(std::ifstream(managers.state(number).log), log, '\0');
+    text += log.empty() ? managers.log_tail(number) : log;
   }
   return text;
 }
@@ -81,25 +70,21 @@ void add_opensm_commands(Commands& commands) {
                        {"options", Use::rest, "Its own options"}},
                       start_opensm});
   const auto add = [&](std::string_view name, int signal, std::string_view help) {
-    commands.push_back(
-        {name, Effect::change, help, {which}, std::bind_front(signal_opensms, signal)});
+    const auto send = [signal](SubnetManagers& managers, const Arguments& arguments) {
+      for (const unsigned number : named_opensms(managers, arguments))
+        managers.signal(number, signal);
+      return Json();
+    };
+    commands.push_back({name, Effect::change, help, {which}, send});
   };
   add("sm-stop", SIGTERM, "Ask an OpenSM to end");
   add("sm-kill", SIGKILL, "Kill an OpenSM");
   add("sm-freeze", SIGSTOP, "Stop an OpenSM where it is");
   add("sm-thaw", SIGCONT, "Let it go on");
   add("sm-reload", SIGHUP, "Make an OpenSM read its files again and sweep");
-  commands.push_back({"sms",
-                      Effect::query,
-                      "List the OpenSMs that have been started",
-                      {},
-                      [](Control& control, const Arguments& arguments) {
-                        return describe_opensms(control, named_opensms(control, arguments));
-                      }});
   commands.push_back(
-      {"sm-log", Effect::query, "An OpenSM's log", {which}, opensm_log, [](const Json& text) {
-         return text.get<std::string>();
-       }});
+      {"sms", Effect::query, "List the OpenSMs that have been started", {}, list_opensms});
+  commands.push_back({"sm-log", Effect::query, "An OpenSM's log", {which}, opensm_log, show_text});
 }
 
 }  // namespace ibtwin::control

@@ -1,6 +1,7 @@
 // Pictures of the running fabric.
-#include "sim/control/cabling.hpp"
-#include "sim/control/command.hpp"
+#include "sim/control/describe.hpp"
+#include "sim/control/event_log.hpp"
+#include "sim/control/recorder.hpp"
 #include "sim/inspect/pictures/drawing.hpp"
 #include "sim/inspect/pictures/report_page.hpp"
 #include "sim/os/whole_file.hpp"
@@ -8,25 +9,25 @@
 namespace ibtwin::control {
 namespace {
 
-inspect::Scene live_scene(Control& control) {
-  return inspect::scene_of(control.simulation.topology, control.fabric, control.names,
-                           control.part<Cabling>().removed);
+inspect::Scene live_scene(Simulation& simulation) {
+  return inspect::scene_of(simulation.topology, simulation.fabric, simulation.names,
+                           simulation.cabling.removed);
 }
 
-inspect::History history_so_far(Control& control) {
-  inspect::History history{.now = seconds_of(control.fabric.clock().now()),
-                           .seed = control.setting.seed};
-  for (const auto& [time, text] : control.events())
+inspect::History history_so_far(Simulation& simulation, const EventLog& log, Recorder& recorder) {
+  inspect::History history{.now = seconds_of(simulation.fabric.clock().now()),
+                           .seed = simulation.faults.seed};
+  for (const auto& [time, text] : log.events())
     history.events.push_back({.time = seconds_of(time), .text = text});
   constexpr unsigned latest_drops = 200;
   for (const Json& drop :
-       run_command(control, "trace", {{"event", "dropped"}, {"last", latest_drops}})) {
+       recorder.list({.kind = inspect::TraceEvent::Kind::dropped}, latest_drops)) {
     // The line starts with the time, for which the page has a column.
     const std::string line = drop["text"];
     const std::size_t start = line.find(' ') + 1;
     history.events.push_back({.time = drop["time"], .text = line.substr(start), .is_loss = true});
   }
-  for (const Json& finding : run_command(control, "findings", Json::object())) {
+  for (const Json& finding : list_findings(simulation)) {
     history.findings.push_back({.time = finding["time"],
                                 .kind = finding["kind"],
                                 .process = finding["process"],
@@ -37,24 +38,23 @@ inspect::History history_so_far(Control& control) {
   return history;
 }
 
-Json write_report(Control& control, const Arguments& arguments) {
+Json write_report(Simulation& simulation, const EventLog& log, Recorder& recorder,
+                  const Arguments& arguments) {
   const std::string file = arguments.path("file");
-  os::write_whole_file(
-      file, inspect::report_page(live_scene(control), control.fabric, history_so_far(control)));
+  os::write_whole_file(file, inspect::report_page(live_scene(simulation), simulation.fabric,
+                                                  history_so_far(simulation, log, recorder)));
   return {{"file", file}};
 }
 
 }  // namespace
-
-void add_export_commands(Commands& commands);
 
 void add_report_commands(Commands& commands) {
   commands.push_back({"draw",
                       Effect::query,
                       "Give a picture of the fabric and the state of its links, as SVG",
                       {},
-                      [](Control& control, const Arguments& /*arguments*/) {
-                        return Json{{"svg", inspect::draw_svg(live_scene(control))}};
+                      [](Simulation& simulation) {
+                        return Json{{"svg", inspect::draw_svg(live_scene(simulation))}};
                       },
                       [](const Json& result) { return result["svg"].get<std::string>(); }});
   commands.push_back({"report",
@@ -62,7 +62,6 @@ void add_report_commands(Commands& commands) {
                       "Write an HTML page with the fabric, its routes, events and findings",
                       {{"file", Use::optional, "The page", "ibtwin-report.html"}},
                       write_report});
-  add_export_commands(commands);
 }
 
 }  // namespace ibtwin::control

@@ -1,27 +1,27 @@
 #include "sim/simulation/snapshot.hpp"
-#include "sim/control/ibsim/console_commands.hpp"
-#include "sim/control/saved_faults.hpp"
+#include "sim/control/command.hpp"
 #include "sim/os/whole_file.hpp"
 #include "sim/topology/formats/text/encoding.hpp"
 
 namespace ibtwin::control {
 namespace {
 
-Json save_snapshot(Control& control, const Arguments& arguments) {
+Json save_snapshot(Simulation& simulation, const Arguments& arguments) {
   const std::filesystem::path file = arguments.path("file");
   // Opening a pipe would hold the whole fabric up until somebody reads it.
   std::error_code ignored;
   if (is_other(file, ignored)) arguments.refuse("file", "a regular file");
-  const SavedFaults faults = save_faults(control);
+  std::vector<unsigned> left_out;
+  const Json faults = simulation.faults.suspend(left_out);
   const std::string text = simulation::write_snapshot(
-      control.simulation.topology, control.fabric, control.fabric.clock().now(),
-      {.seed = control.setting.seed, .faults = faults.text});
+      simulation.topology, simulation.fabric, simulation.fabric.clock().now(),
+      {.seed = simulation.faults.seed, .faults = to_text(faults)});
   if (text.size() > topology::max_file_size) {
     throw Error(fmt::format("the snapshot would have {} MiB, and ibtwin reads up to {}",
                             text.size() >> 20U, topology::max_file_size >> 20U));
   }
   os::write_whole_file(file, text);
-  return {{"file", file}, {"bytes", text.size()}, {"faults_left_out", faults.left_out}};
+  return {{"file", file}, {"bytes", text.size()}, {"faults_left_out", left_out}};
 }
 
 std::string show_snapshot(const Json& result) {

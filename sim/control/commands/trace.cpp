@@ -1,16 +1,17 @@
 // Capture, trace, findings, and skipping timeouts.
-#include "sim/control/mad_names.hpp"
+#include "sim/arguments/mad_names.hpp"
+#include "sim/control/describe.hpp"
 #include "sim/control/recorder.hpp"
 #include "sim/inspect/findings.hpp"
 
 namespace ibtwin::control {
 namespace {
 
-std::vector<NodeId> nodes_of_host(Control& control, const Arguments& arguments) {
+std::vector<NodeId> nodes_of_host(Simulation& simulation, const Arguments& arguments) {
   std::vector<NodeId> nodes;
   if (!arguments.has("host")) return nodes;
-  const topology::Hosts& hosts = control.simulation.hosts;
-  const HostId host = hosts.host_of(control.names.node(arguments.text("host")));
+  const topology::Hosts& hosts = simulation.hosts;
+  const HostId host = hosts.host_of(simulation.names.node(arguments.text("host")));
   for (const topology::Device& device : hosts[host].devices) nodes.push_back(device.node);
   return nodes;
 }
@@ -21,20 +22,20 @@ Json ended_file(const os::GrowingFile& file, const char* unit, std::uint64_t cou
           {"error", file.error().empty() ? Json() : Json(file.error())}};
 }
 
-Json start_capture(Control& control, const Arguments& arguments) {
+Json start_capture(Simulation& simulation, Recorder& recorder, const Arguments& arguments) {
   if (arguments.has("link") && arguments.has("host")) {
     throw Error("capture-start takes a link or a host, not both");
   }
-  Recorder::Tap tap{.nodes = nodes_of_host(control, arguments)};
-  if (arguments.has("link")) tap.link = control.names.cabled_port(arguments.text("link"));
-  control.part<Recorder>().start_capture(arguments.path("file"), std::move(tap));
+  Recorder::Tap tap{.nodes = nodes_of_host(simulation, arguments)};
+  if (arguments.has("link")) tap.link = simulation.names.cabled_port(arguments.text("link"));
+  recorder.start_capture(arguments.path("file"), std::move(tap));
   return {};
 }
 
-Json stop_capture(Control& control, const Arguments& arguments) {
+Json stop_capture(Recorder& recorder, const Arguments& arguments) {
   const auto path = arguments.has("file") ? arguments.path("file") : std::filesystem::path();
   Json ended = Json::array();
-  for (const Recorder::Capture& capture : control.part<Recorder>().stop_captures(path)) {
+  for (const Recorder::Capture& capture : recorder.stop_captures(path)) {
     // The first record is the file's header.
     const std::uint64_t packets = std::max<std::uint64_t>(capture.file.records(), 1) - 1;
     ended.push_back(ended_file(capture.file, "packets", packets));
@@ -43,31 +44,24 @@ Json stop_capture(Control& control, const Arguments& arguments) {
   return ended;
 }
 
-inspect::TraceFilter trace_filter(Control& control, const Arguments& arguments) {
+inspect::TraceFilter trace_filter(Simulation& simulation, const Arguments& arguments) {
   using inspect::TraceEvent;
-  inspect::TraceFilter filter{.nodes = nodes_of_host(control, arguments)};
+  inspect::TraceFilter filter{.nodes = nodes_of_host(simulation, arguments),
+                              .header = mad_filter_of(arguments)};
   if (arguments.has("event")) {
     Arguments::Choices kinds;
     for (const std::string_view name : TraceEvent::kind_names)
       kinds.emplace_back(name, kinds.size());
     filter.kind = static_cast<TraceEvent::Kind>(arguments.choice("event", kinds));
   }
-  if (arguments.has("attribute")) {
-    const wire::ClassAttribute named = attribute_of(arguments);
-    filter.attribute = named.attribute;
-    filter.mgmt_class = named.mgmt_class;
-  }
-  if (arguments.has("class")) filter.mgmt_class = class_of(arguments);
-  if (arguments.has("method")) filter.method = method_of(arguments);
   if (arguments.has("tid")) filter.tid = arguments.integer("tid");
   return filter;
 }
 
-Json start_trace(Control& control, const Arguments& arguments) {
+Json start_trace(Simulation& simulation, Recorder& recorder, const Arguments& arguments) {
   constexpr std::uint64_t most_events = 200'000;
-  const inspect::TraceFilter filter = trace_filter(control, arguments);
+  const inspect::TraceFilter filter = trace_filter(simulation, arguments);
   const std::uint64_t limit = arguments.integer("limit", 1, most_events);
-  auto& recorder = control.part<Recorder>();
   if (arguments.has("file")) {
     const std::filesystem::path path = arguments.path("file");
     const bool as_json = arguments.has("format")
@@ -81,46 +75,23 @@ Json start_trace(Control& control, const Arguments& arguments) {
   return {};
 }
 
-Json stop_trace(Control& control, const Arguments& /*arguments*/) {
+Json stop_trace(Recorder& recorder) {
   Json ended = Json::array();
-  for (const Recorder::TraceFile& trace : control.part<Recorder>().stop_trace()) {
+  for (const Recorder::TraceFile& trace : recorder.stop_trace()) {
     ended.push_back(ended_file(trace.file, "events", trace.file.records()));
   }
   return ended;
 }
 
-Json list_trace(Control& control, const Arguments& arguments) {
-  const inspect::TraceFilter filter = trace_filter(control, arguments);
+Json list_trace(Simulation& simulation, Recorder& recorder, const Arguments& arguments) {
+  const inspect::TraceFilter filter = trace_filter(simulation, arguments);
   const std::uint64_t last = arguments.has("last") ? arguments.integer("last", 1) : UINT64_MAX;
-  std::deque<const inspect::TraceEvent*> chosen;
-  for (const inspect::TraceEvent& event : control.part<Recorder>().events()) {
-    if (filter.passes(event, control.fabric)) chosen.push_back(&event);
-    if (chosen.size() > last) chosen.pop_front();
-  }
-  Json events = Json::array();
-  for (const inspect::TraceEvent* event : chosen)
-    events.push_back(trace_json(*event, control.names));
-  return events;
+  return recorder.list(filter, last);
 }
 
-Json list_findings(Control& control, const Arguments& /*arguments*/) {
-  Json findings = Json::array();
-  for (const auto& finding : inspect::umad_findings(control.simulation.kernel, control.names)) {
-    findings.push_back({{"kind", finding.kind},
-                        {"process", finding.process},
-                        {"pid", finding.pid},
-                        {"host", finding.host},
-                        {"count", finding.count},
-                        {"time", seconds_of(finding.time)},
-                        {"message", finding.message},
-                        {"text", finding_line(finding)}});
-  }
-  return findings;
-}
-
-Json set_skipping(Control& control, const Arguments& arguments) {
+Json set_skipping(Simulation& simulation, const Arguments& arguments) {
   const bool skips = arguments.choice("state", {{"off", 0}, {"on", 1}}) == 1;
-  control.simulation.kernel.skip_timeouts(skips);
+  simulation.kernel.skip_timeouts(skips);
   return {};
 }
 
@@ -135,15 +106,29 @@ std::vector<Parameter> with_trace_filter(std::vector<Parameter> parameters) {
       parameters.end(),
       {{"host", Use::option, "Only what this host or switch sends, receives or drops"},
        {"event", Use::option, "Only delivered, dropped, reassembled or timeout"},
-       {"class", Use::option,
-        "Only this class: subnet (with directed), directed, sa, performance or a number"},
-       {"method", Use::option, "Only this method: a name such as Set, or a number"},
-       {"attribute", Use::option, "Only this attribute: a name such as PortInfo, or a number"},
+       class_option,
+       method_option,
+       attribute_option,
        {"tid", Use::option, "Only this transaction id, or this lower half of one"}});
   return parameters;
 }
 
 }  // namespace
+
+Json list_findings(Simulation& simulation) {
+  Json findings = Json::array();
+  for (const auto& finding : inspect::umad_findings(simulation.kernel, simulation.names)) {
+    findings.push_back({{"kind", finding.kind},
+                        {"process", finding.process},
+                        {"pid", finding.pid},
+                        {"host", finding.host},
+                        {"count", finding.count},
+                        {"time", seconds_of(finding.time)},
+                        {"message", finding.message},
+                        {"text", finding_line(finding)}});
+  }
+  return findings;
+}
 
 void add_trace_commands(Commands& commands) {
   commands.push_back(

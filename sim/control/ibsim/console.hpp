@@ -38,9 +38,4 @@ class Script {
   std::size_t lines_read_ = 0;
 };
 
-class Control;
-
-/// Runs the topology's `do` lines. Throws Error as "FILE:LINE: cause".
-void run_do_lines(Control& control);
-
 }  // namespace ibtwin::control

@@ -3,9 +3,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "sim/control/cabling.hpp"
-#include "sim/control/fault_list.hpp"
-#include "sim/control/words.hpp"
+#include "sim/control/control.hpp"
 #include "sim/topology/formats/text/cursor.hpp"
 #include "sim/topology/presets.hpp"
 
@@ -27,8 +25,11 @@ class ConsoleCommand {
   using PortId = fabric::PortId;
 
  public:
-  ConsoleCommand(Control& control, Words words)
-      : control_(control), fabric_(control.fabric), words_(std::move(words)) {}
+  ConsoleCommand(Control& control, Simulation& simulation, Words words)
+      : control_(control),
+        simulation_(simulation),
+        fabric_(simulation.fabric),
+        words_(std::move(words)) {}
 
   void nothing() {}
 
@@ -65,6 +66,13 @@ class ConsoleCommand {
           fmt::format("{} is already cabled to {}", name_of(end), name_of(fabric_[end].peer)));
     }
     if (fabric_[ends[0]].peer == ends[1]) return change("plug", {{"port", name_of(ends[0])}});
+    // Whatever would refuse the new cable must do so before the old ones go.
+    const faults::Cabling& cabling = simulation_.cabling;
+    simulation_.topology.check_compatible(cabling.end_of(ends[0]), cabling.end_of(ends[1]));
+    for (const PortId end : ends) {
+      if (cabling.removed.contains(fabric_[end].node))
+        throw Error(name_of(fabric_[end].node) + " has been removed");
+    }
     for (const PortId end : ends) {
       if (fabric_[end].peer != PortId::none) change("disconnect", {{"port", name_of(end)}});
     }
@@ -104,18 +112,18 @@ class ConsoleCommand {
     if (attribute != 0) arguments["attribute"] = attribute;
     if (!is_on_link) arguments["node"] = name_of(at.node);
     if (is_on_link && percent > 0) {
-      arguments["link"] = name_of(control_.names.cabled_port(name_of(*at.port)));
+      arguments["link"] = name_of(simulation_.names.cabled_port(name_of(*at.port)));
       // `drop` strikes both ways. This loses as many round trips as the full rate one way.
       arguments["probability"] = 1 - std::sqrt(1 - static_cast<double>(percent) / 100);
     }
-    FaultList& faults = control_.part<FaultList>();
-    const auto key_of = [](PortId id) { return fault_key("Error at port", id); };
-    const std::string key = at.port ? key_of(*at.port) : fault_key("Error at node", at.node);
-    faults.undo(key);
-    for (const PortId id : ports_of(at)) faults.undo(key_of(id));
+    const auto label_of = [&](PortId id) { return "Error at port " + simulation_.names.id_of(id); };
+    const std::string label =
+        at.port ? label_of(*at.port) : "Error at node " + simulation_.names.id_of(at.node);
+    simulation_.faults.undo_labelled(label);
+    for (const PortId id : ports_of(at)) simulation_.faults.undo_labelled(label_of(id));
     if (percent == 0) return;
     change(attribute != 0 || (at.port && !is_on_link) ? "silence" : "drop", arguments);
-    faults.at(answer.result["fault"]).key = key;
+    simulation_.faults.label(answer.result["fault"], label);
   }
 
   void base_lid() {
@@ -149,14 +157,14 @@ class ConsoleCommand {
   [[nodiscard]] Place place(std::size_t index) const {
     std::string name = words_[index];
     if (name.starts_with('"')) std::erase(name, '"');
-    const topology::Topology& topology = control_.simulation.topology;
+    const topology::Topology& topology = simulation_.topology;
     if (const auto alias = topology.presets().aliases.find(name);
         alias != topology.presets().aliases.end())
       return {alias->second.node, fabric_[alias->second.node].port(alias->second.port)};
     const std::size_t bracket = name.rfind('[');
     if (!name.ends_with(']') || bracket == std::string::npos || topology.find(name))
-      return {control_.names.node(name), std::nullopt};
-    const NodeId node = control_.names.node(name.substr(0, bracket));
+      return {simulation_.names.node(name), std::nullopt};
+    const NodeId node = simulation_.names.node(name.substr(0, bracket));
     const auto number = c_number(name.substr(bracket + 1, name.size() - bracket - 2));
     if (!number || *number > fabric_[node].port_count || *number < fabric_[node].first_number()) {
       throw Error(fmt::format("{} has no port {}; its ports are {} to {}", name_of(node),
@@ -172,12 +180,7 @@ class ConsoleCommand {
   }
 
   [[nodiscard]] std::vector<PortId> ports_of(const Place& at) const {
-    if (at.port) return {*at.port};
-    const fabric::Node& node = fabric_[at.node];
-    std::vector<PortId> ports;
-    for (unsigned number = node.first_number(); number <= node.port_count; ++number)
-      ports.push_back(node.port(port_number(number)));
-    return ports;
+    return at.port ? std::vector{*at.port} : fabric_[at.node].ports();
   }
 
   [[nodiscard]] std::uint64_t number(std::size_t index) const {
@@ -187,12 +190,12 @@ class ConsoleCommand {
 
   template <class Id>
   [[nodiscard]] std::string name_of(Id id) const {
-    return control_.names.of(id);
+    return simulation_.names.of(id);
   }
 
   [[nodiscard]] bool is_unlinked(PortId id) const {
-    const std::string key = fault_key("unplug", control_.part<Cabling>().cable_of(id));
-    return !control_.part<FaultList>().find(key).is_null();
+    return simulation_.faults.find(faults::Unplug{.cable = simulation_.cabling.cable_of(id)})
+        .has_value();
   }
 
   void change_cables(const std::string& command) {
@@ -204,16 +207,16 @@ class ConsoleCommand {
 
   /// As in ibsim, it prints nothing.
   void change(const std::string& command, const Json& arguments) {
-    answer.result = run_command(control_, command, arguments);
+    answer.result = control_.run(command, arguments);
   }
 
   void call(const std::string& name, const Json& arguments) {
     change(name, arguments);
-    const Command& command = find_command(name);
-    answer.text = command.show ? command.show(answer.result) : show_plainly(answer.result);
+    answer.text = find_command(name).text_of(answer.result);
   }
 
   Control& control_;
+  Simulation& simulation_;
   fabric::Fabric& fabric_;
   Words words_;
 };
@@ -262,7 +265,7 @@ const ConsoleForm* find_console_form(const Words& words) {
 
 }  // namespace
 
-bool is_console_command(Control& control, const Words& words) {
+bool is_console_command(const topology::Topology& topology, const Words& words) {
   if (find_console_form(words) == nullptr) return false;
   if (words[0] == "help") return false;
   if (words[0] != "route") {
@@ -270,32 +273,31 @@ bool is_console_command(Control& control, const Words& words) {
            std::ranges::count(all_commands(), words[0], &Command::name) == 0;
   }
   return words.size() == 3 && std::all_of(words.begin() + 1, words.end(), [&](const auto& word) {
-           return c_number(word).value_or(UINT64_MAX) <= UINT16_MAX &&
-                  !control.simulation.topology.find(word);
+           return c_number(word).value_or(UINT64_MAX) <= UINT16_MAX && !topology.find(word);
          });
 }
 
-Answer run_console_command(Control& control, const Words& words) {
+Answer run_console_command(Control& control, Simulation& simulation, const Words& words) {
   const ConsoleForm* form = find_console_form(words);
   if (form == nullptr)
     throw Error(topology::excerpt(words.at(0)) + " is none of ibsim's console commands");
   if (words.size() <= form->fewest || words.size() > form->most + 1)
     throw Error(fmt::format("usage: {} {}", form->name, form->arguments));
-  ConsoleCommand command(control, words);
+  ConsoleCommand command(control, simulation, words);
   (command.*form->run)();
   return std::move(command.answer);
 }
 
-void run_do_lines(Control& control) {
+void run_do_lines(Control& control, Simulation& simulation) {
   // Only ibsim's commands: a topology file must not write files or start programs. No program
   // runs yet, so there is nothing to wait for.
   Script script(
       [&](const Words& words) {
-        run_console_command(control, words);
+        run_console_command(control, simulation, words);
         return true;
       },
       [](auto /*span*/) {});
-  for (const auto& [place, text] : control.simulation.topology.presets().commands) {
+  for (const auto& [place, text] : simulation.topology.presets().commands) {
     try {
       if (script.run_line(text) == Script::Outcome::quit) return;
     } catch (const Error& error) {

@@ -14,10 +14,10 @@ struct Answer {
 };
 
 /// Where a name is both ours and ibsim's, the arguments decide.
-bool is_console_command(Control& control, const Words& words);
-Answer run_console_command(Control& control, const Words& words);
+bool is_console_command(const topology::Topology& topology, const Words& words);
+Answer run_console_command(Control& control, Simulation& simulation, const Words& words);
 
-/// The commands that only those commands needed.
-void add_ibsim_commands(Commands& commands);
+/// Runs the topology's `do` lines. Throws Error as "FILE:LINE: cause".
+void run_do_lines(Control& control, Simulation& simulation);
 
 }  // namespace ibtwin::control

@@ -80,17 +80,12 @@ std::string addressee_of(const TraceEvent& event, const Names& names) {
 
 bool TraceFilter::passes(const TraceEvent& event, const fabric::Fabric& fabric) const {
   const wire::Mad& mad = event.packet.mad;
-  const auto fits = [&](const auto& wanted, auto field) {
-    return !wanted || *wanted == mad.get(field);
-  };
   const auto is_listed = [&](fabric::PortId port) {
     return port != fabric::PortId::none && std::ranges::count(nodes, fabric[port].node) > 0;
   };
-  const bool is_any_smp = mgmt_class == wire::MgmtClass::subnet && wire::is_directed(mad);
-  const bool has_tid = fits(tid, wire::mad::tid) || *tid == (mad.get(wire::mad::tid) & UINT32_MAX);
-  return kind.value_or(event.kind) == event.kind && has_tid &&
-         (is_any_smp || fits(mgmt_class, wire::mad::mgmt_class)) &&
-         fits(method, wire::mad::method) && fits(attribute, wire::mad::attribute) &&
+  const std::uint64_t own = mad.get(wire::mad::tid);
+  const bool has_tid = !tid || *tid == own || *tid == (own & UINT32_MAX);
+  return kind.value_or(event.kind) == event.kind && has_tid && header.passes(mad) &&
          (nodes.empty() || is_listed(event.packet.envelope.origin) || is_listed(event.receiver) ||
           is_listed(event.place));
 }

@@ -7,6 +7,7 @@
 
 #include "sim/fabric/observer.hpp"
 #include "sim/inspect/names.hpp"
+#include "sim/wire/mad_filter.hpp"
 
 namespace ibtwin::inspect {
 
@@ -34,10 +35,7 @@ struct TraceFilter {
   /// One of these is its sender, its receiver, or where it was dropped.
   std::vector<NodeId> nodes;
   std::optional<TraceEvent::Kind> kind;
-  /// `subnet` stands for directed routes too.
-  std::optional<wire::MgmtClass> mgmt_class;
-  std::optional<wire::Method> method;
-  std::optional<wire::Attribute> attribute;
+  wire::MadFilter header;
   /// A number below 2^32 is compared with the lower half, which is the program's own.
   std::optional<std::uint64_t> tid;
 

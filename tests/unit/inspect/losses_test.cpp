@@ -134,7 +134,7 @@ TEST_F(SkippedTimeouts, GiveTheSameRetriesAndReportAtOnce) {
 }
 
 TEST_F(SkippedTimeouts, LetARetrySucceedAfterALostResponse) {
-  add_fault({.method = wire::Method::get_response, .max_hits = 2});
+  add_fault({.filter = {.method = wire::Method::get_response}, .max_hits = 2});
   ask();
   EXPECT_EQ(client.receive().value().header.status, 0U);
 }
@@ -148,7 +148,7 @@ TEST_F(SkippedTimeouts, WaitForAProgramThatHasAnyCopy) {
 
 TEST_F(SkippedTimeouts, WaitForADelayedResponse) {
   add_fault({.action = fabric::MadFault::Action::delay,
-             .method = wire::Method::get_response,
+             .filter = {.method = wire::Method::get_response},
              .delay = 150ms});
   ask();
   EXPECT_FALSE(client.receive());

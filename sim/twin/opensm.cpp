@@ -1,4 +1,4 @@
-#include "sim/control/opensm.hpp"
+#include "sim/twin/opensm.hpp"
 
 #include <fmt/core.h>
 
@@ -6,19 +6,19 @@
 #include <deque>
 #include <fstream>
 
-namespace ibtwin::control {
+namespace ibtwin::twin {
 namespace {
 
 constexpr const char* log_file = "opensm.log";
 
-os::Program prepare(const os::ClientEnvironment& client, Guid port,
+os::Program prepare(const ClientEnvironment& client, Guid port,
                     const std::filesystem::path& directory, const OpenSm::Settings& settings) {
   std::vector<std::string> words{"opensm", "--config", "opensm.conf", "--guid",
                                  fmt::format("{:#x}", raw(port))};
   words.insert(words.end(), settings.options.begin(), settings.options.end());
-  os::Program command(words, client);
-  command.set("OSM_CACHE_DIR", directory);
-  command.set("OSM_TMP_DIR", directory);
+  os::Environment environment = client.variables();
+  environment["OSM_CACHE_DIR"] = environment["OSM_TMP_DIR"] = directory;
+  os::Program command(words, environment);
   create_directories(directory);
   // The files that are named here and do not exist stand in for those of /etc/opensm.
   std::ofstream(directory / "opensm.conf")
@@ -43,11 +43,9 @@ std::string tail(const std::filesystem::path& path) {
 
 }  // namespace
 
-OpenSm::OpenSm(const os::ClientEnvironment& client, Guid port,
-               const std::filesystem::path& directory, const Settings& settings)
-    : host_(client.host),
-      directory_(directory),
-      process_(prepare(client, port, directory, settings), directory) {}
+OpenSm::OpenSm(const ClientEnvironment& client, Guid port, const std::filesystem::path& directory,
+               const Settings& settings)
+    : directory_(directory), process_(prepare(client, port, directory, settings), directory) {}
 
 std::filesystem::path OpenSm::log_path() const { return directory_ / log_file; }
 
@@ -69,9 +67,9 @@ bool OpenSm::has_failed() {
   return role() == Role::starting && (has_ended || failed_sweeps_ >= max_failed_sweeps);
 }
 
-std::string OpenSm::last_words() const {
+std::string OpenSm::log_tail() const {
   const std::string logged = tail(log_path());
   return logged.empty() ? tail(directory_ / os::Process::output_file) : logged;
 }
 
-}  // namespace ibtwin::control
+}  // namespace ibtwin::twin

@@ -1,17 +1,23 @@
 // Cables and power: what a technician can do to a fabric.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 
-#include "sim/control/control.hpp"
+#include "sim/fabric/fabric.hpp"
+#include "sim/topology/hosts.hpp"
 
-namespace ibtwin::control {
+namespace ibtwin::faults {
 
-/// A cable carries a link while nothing holds it out and both its nodes have power.
+/// A cable carries a link while nothing has pulled it and both its nodes have power.
 class Cabling {
  public:
-  explicit Cabling(Control& control) : control_(control), fabric_(control.fabric) {}
+  Cabling(topology::Topology& topology, topology::Hosts& hosts, fabric::Fabric& fabric)
+      : topology_(topology), hosts_(hosts), fabric_(fabric) {}
+
+  /// Called when a host has gained or lost a device. It must not throw.
+  std::function<void(HostId)> on_devices_changed = [](HostId) {};
 
   /// The lower of a cable's two ports, which stands for it.
   [[nodiscard]] fabric::PortId cable_of(fabric::PortId port) const {
@@ -27,28 +33,32 @@ class Cabling {
   /// These nest too. A node that gets its power back boots.
   void cut_power(NodeId node);
   void restore_power(NodeId node);
+  /// Counts as a cut, for a node that a snapshot shows without power. True for the first.
+  bool mark_off(NodeId node);
 
+  /// These two throw Error, and have then changed nothing.
   NodeId add(const topology::Node& node);
   void connect(fabric::PortId one, fabric::PortId other);
-  /// Ends the faults of the cable too.
+  /// For a cable that has been pulled once. See ActiveFaults::disconnect.
   void disconnect(fabric::PortId port);
 
-  /// Nodes that `remove-node` has taken out. Lists leave them out.
-  std::set<NodeId> removed;
-  /// The cables that each of them had, for a snapshot to remember.
-  std::map<NodeId, std::vector<std::pair<fabric::PortId, fabric::PortId>>> removed_cables;
-
- private:
-  void update(fabric::PortId port);
-  void update(NodeId node);
+  [[nodiscard]] const topology::Topology& topology() const { return topology_; }
   [[nodiscard]] topology::End end_of(fabric::PortId port) const {
     return {fabric_[port].node, fabric_[port].number};
   }
 
-  Control& control_;
+  /// Nodes that `remove-node` has taken out. Lists leave them out.
+  std::set<NodeId> removed;
+
+ private:
+  void update(fabric::PortId port);
+  void update(NodeId node);
+
+  topology::Topology& topology_;
+  topology::Hosts& hosts_;
   fabric::Fabric& fabric_;
   std::map<fabric::PortId, unsigned> pulls_;
   std::map<NodeId, unsigned> cuts_;
 };
 
-}  // namespace ibtwin::control
+}  // namespace ibtwin::faults

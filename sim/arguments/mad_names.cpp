@@ -1,8 +1,8 @@
-#include "sim/control/mad_names.hpp"
+#include "sim/arguments/mad_names.hpp"
 
 #include "sim/topology/nearest.hpp"
 
-namespace ibtwin::control {
+namespace ibtwin {
 namespace {
 
 template <class Value>
@@ -36,6 +36,25 @@ wire::ClassAttribute attribute_of(const Arguments& arguments) {
                    "a number up to 0xffff or a name such as " + topology::nearest(typed, names));
 }
 
+wire::MadFilter mad_filter_of(const Arguments& arguments) {
+  wire::MadFilter filter;
+  if (arguments.has("attribute")) {
+    const wire::ClassAttribute named = attribute_of(arguments);
+    filter = {.mgmt_class = named.mgmt_class, .attribute = named.attribute};
+  }
+  if (arguments.has("class")) filter.mgmt_class = class_of(arguments);
+  if (arguments.has("method")) filter.method = method_of(arguments);
+  return filter;
+}
+
+Json arguments_for(const wire::MadFilter& filter) {
+  Json arguments = Json::object();
+  if (filter.mgmt_class) arguments["class"] = name_of(*filter.mgmt_class);
+  if (filter.attribute) arguments["attribute"] = fmt::format("{:#06x}", raw(*filter.attribute));
+  if (filter.method) arguments["method"] = name_of(*filter.method);
+  return arguments;
+}
+
 wire::Counter counter_of(const Arguments& arguments, std::string_view parameter) {
   const std::string typed = arguments.text(parameter);
   if (const auto counter = wire::find_counter(typed)) return *counter;
@@ -47,4 +66,4 @@ wire::Counter counter_of(const Arguments& arguments, std::string_view parameter)
                        topology::nearest(typed, names) + ")");
 }
 
-}  // namespace ibtwin::control
+}  // namespace ibtwin

@@ -3,26 +3,22 @@
 
 #include <ios>
 
+#include "sim/control/outside.hpp"
 #include "sim/os/process.hpp"
-#include "sim/topology/hosts.hpp"
+#include "sim/twin/client_environment.hpp"
 
-namespace ibtwin::control {
+namespace ibtwin::twin {
 
 class OpenSm {
  public:
-  struct Settings {
-    std::vector<std::string> options;
-    /// Lines for its configuration file.
-    std::string config;
-  };
+  using Settings = control::SubnetManagers::Settings;
 
   enum class Role : std::uint8_t { starting, master, standby };
 
   /// Its configuration, cache and log go into `directory`.
-  OpenSm(const os::ClientEnvironment& client, Guid port, const std::filesystem::path& directory,
+  OpenSm(const ClientEnvironment& client, Guid port, const std::filesystem::path& directory,
          const Settings& settings);
 
-  [[nodiscard]] const std::string& host() const { return host_; }
   os::Process& process() { return process_; }
   /// By its log. It counts as master once it has brought its subnet up.
   Role role();
@@ -30,10 +26,9 @@ class OpenSm {
   bool has_failed();
   [[nodiscard]] std::filesystem::path log_path() const;
   /// The end of what it has logged or printed.
-  [[nodiscard]] std::string last_words() const;
+  [[nodiscard]] std::string log_tail() const;
 
  private:
-  std::string host_;
   std::filesystem::path directory_;
   os::Process process_;
   std::streamoff log_read_ = 0;
@@ -41,4 +36,4 @@ class OpenSm {
   Role role_ = Role::starting;
 };
 
-}  // namespace ibtwin::control
+}  // namespace ibtwin::twin

@@ -1,8 +1,8 @@
-#include "sim/control/words.hpp"
+#include "sim/arguments/words.hpp"
 
 #include <algorithm>
 
-namespace ibtwin::control {
+namespace ibtwin {
 namespace {
 
 std::string option_of(std::string_view name) {
@@ -62,7 +62,7 @@ bool is_table(const Json& value) {
 
 }  // namespace
 
-Json parse_words(const Command& command, const std::vector<std::string>& words) {
+Json parse_words(const Signature& command, const std::vector<std::string>& words) {
   const auto fail = [&](const std::string& cause) {
     throw Error(fmt::format("{}; usage: {}", cause, usage(command)));
   };
@@ -98,7 +98,7 @@ Json parse_words(const Command& command, const std::vector<std::string>& words) 
   return arguments;
 }
 
-std::string as_words(const Command& command, const Json& arguments) {
+std::string as_words(const Signature& command, const Json& arguments) {
   std::string text(command.name);
   for (const Parameter& parameter : command.parameters) {
     const Json value = arguments.value(parameter.name, Json());
@@ -110,7 +110,7 @@ std::string as_words(const Command& command, const Json& arguments) {
   return text;
 }
 
-std::string usage(const Command& command) {
+std::string usage(const Signature& command) {
   std::string text(command.name);
   for (const Parameter& parameter : command.parameters) {
     const std::string value = placeholder_of(parameter.name);
@@ -137,31 +137,4 @@ std::string show_plainly(const Json& result) {
   return text;
 }
 
-void add_help_commands(Commands& commands) {
-  const auto help = [](Control&, const Arguments& arguments) {
-    std::string text;
-    if (!arguments.has("verb")) {
-      for (const Command& command : all_commands())
-        text += fmt::format("{:17}{}\n", command.name, command.help);
-      return text +
-             "\n`help COMMAND` gives a command's arguments. A PORT is NODE:NUMBER, or a node for "
-             "its "
-             "first port.\n";
-    }
-    const Command& command = find_command(arguments.text("verb"));
-    text = fmt::format("{}\n{}\n", usage(command), command.help);
-    for (const Parameter& each : command.parameters) {
-      text += fmt::format("  {:15}{}{}\n", each.name, each.help,
-                          each.fallback.empty() ? "" : fmt::format(" (default {})", each.fallback));
-    }
-    return text;
-  };
-  commands.push_back({"help",
-                      Effect::query,
-                      "List the commands, or explain one",
-                      {{"verb", Use::optional, "Its name"}},
-                      help,
-                      [](const Json& text) { return text.get<std::string>(); }});
-}
-
-}  // namespace ibtwin::control
+}  // namespace ibtwin

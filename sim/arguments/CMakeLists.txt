@@ -1,0 +1,1 @@
+ibtwin_layer(arguments USES topology LIBRARIES nlohmann_json::nlohmann_json)

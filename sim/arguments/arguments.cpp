@@ -1,0 +1,149 @@
+#include "sim/arguments/arguments.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include "sim/arguments/words.hpp"
+#include "sim/topology/formats/text/cursor.hpp"
+#include "sim/wire/names.hpp"
+
+namespace ibtwin {
+namespace {
+
+template <class Number, class... Base>
+std::optional<Number> whole_text_as(std::string_view text, Base... base) {
+  Number number{};
+  const auto [end, error] =
+      std::from_chars(text.data(), text.data() + text.size(), number, base...);
+  return error == std::errc{} && end == text.data() + text.size() ? std::optional(number)
+                                                                  : std::nullopt;
+}
+
+std::optional<std::uint64_t> integer_in(const Json& value) {
+  if (value.is_number_unsigned() || (value.is_number_integer() && value >= 0))
+    return value.get<std::uint64_t>();
+  if (!value.is_string()) return std::nullopt;
+  const std::string_view text = value.get_ref<const std::string&>();
+  return text.starts_with("0x") ? whole_text_as<std::uint64_t>(text.substr(2), 16)
+                                : whole_text_as<std::uint64_t>(text);
+}
+
+}  // namespace
+
+bool Arguments::takes(std::string_view name) const {
+  return std::ranges::count(command_.parameters, name, &Parameter::name) > 0;
+}
+
+Arguments::Arguments(const Signature& command, const Json& given, std::filesystem::path directory)
+    : command_(command), directory_(std::move(directory)) {
+  for (const auto& [name, item] : given.items()) {
+    if (!takes(name))
+      throw Error(
+          fmt::format(R"({} takes no "{}"; usage: {})", command.name, name, usage(command)));
+    if (!item.is_null()) given_[name] = item;
+  }
+  for (const Parameter& parameter : command.parameters) {
+    if (parameter.use != Use::required || has(parameter.name)) continue;
+    throw Error(
+        fmt::format("{} needs its {}; usage: {}", command.name, parameter.name, usage(command)));
+  }
+}
+
+Json Arguments::value(std::string_view name) const {
+  if (has(name)) return given_[name];
+  const auto parameter = std::ranges::find(command_.parameters, name, &Parameter::name);
+  return parameter == command_.parameters.end() ? "" : parameter->fallback;
+}
+
+void Arguments::refuse(std::string_view name, std::string_view wanted) const {
+  const Json found = value(name);
+  const std::string shown =
+      topology::excerpt(found.is_string() ? found.get<std::string>() : to_text(found));
+  throw Error(fmt::format("{}: {} must be {}, not {}", command_.name, name, wanted, shown));
+}
+
+std::string Arguments::text(std::string_view name) const {
+  const Json found = value(name);
+  if (!found.is_string() || found.get_ref<const std::string&>().find('\0') != std::string::npos)
+    refuse(name, "a text");
+  return found;
+}
+
+std::filesystem::path Arguments::path(std::string_view name) const {
+  if (text(name).empty()) refuse(name, "a path");
+  return absolute(directory_ / text(name));
+}
+
+std::vector<std::string> Arguments::list(std::string_view name) const {
+  if (!has(name)) return {};
+  const Json found = value(name);
+  if (!found.is_array() || !std::all_of(found.begin(), found.end(), std::mem_fn(&Json::is_string)))
+    refuse(name, "a list of texts");
+  return found;
+}
+
+bool Arguments::flag(std::string_view name) const {
+  if (has(name) && !value(name).is_boolean()) refuse(name, "true or false");
+  return has(name) && value(name).get<bool>();
+}
+
+std::uint64_t Arguments::integer(std::string_view name, std::uint64_t min,
+                                 std::uint64_t max) const {
+  const auto number = integer_in(value(name));
+  if (!number || *number < min || *number > max) {
+    refuse(name, max == UINT64_MAX ? fmt::format("a whole number from {}", min)
+                                   : fmt::format("a whole number from {} to {}", min, max));
+  }
+  return *number;
+}
+
+double Arguments::real(std::string_view name, double min, double max) const {
+  const Json found = value(name);
+  std::optional<double> number;
+  if (found.is_number()) number = found.get<double>();
+  if (found.is_string()) number = whole_text_as<double>(found.get<std::string>());
+  if (!number || !(*number >= min && *number <= max))
+    refuse(name, fmt::format("a number from {} to {}", min, max));
+  return *number;
+}
+
+std::chrono::nanoseconds Arguments::duration(std::string_view name, double min) const {
+  constexpr double a_month = 31 * 86'400;
+  return std::chrono::round<std::chrono::nanoseconds>(
+      std::chrono::duration<double>(real(name, min, a_month)));
+}
+
+std::uint64_t Arguments::choice(std::string_view name, const Choices& choices,
+                                std::uint64_t max) const {
+  const Json found = value(name);
+  const std::string typed = found.is_string() ? found.get<std::string>() : to_text(found);
+  const bool is_name = typed.find_first_of("_-.") == std::string::npos ||
+                       std::isalpha(static_cast<unsigned char>(typed[0])) != 0;
+  std::string names;
+  for (const auto& [spelling, number] : choices) {
+    // Names are compared without their dashes and dots, but -1 and 1.2 must not become 1 and 12.
+    if (typed == spelling || (is_name && wire::comparable(spelling) == wire::comparable(typed)))
+      return number;
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", spelling);
+  }
+  if (const auto number = integer_in(found); max > 0 && number && *number <= max) return *number;
+  refuse(name, max > 0 ? fmt::format("a number up to {:#x} or one of {}", max, names)
+                       : "one of " + names);
+}
+
+int Arguments::error_number(std::string_view name) const {
+  const Json found = value(name);
+  const std::string typed = found.is_string() ? found.get<std::string>() : to_text(found);
+  for (int error = 1; error <= EHWPOISON; ++error) {
+    const char* known = strerrorname_np(error);
+    if ((known != nullptr && typed == known) || typed == std::to_string(error)) return error;
+  }
+  refuse(name, "a name such as EIO, or its number");
+}
+
+std::string to_text(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace ibtwin

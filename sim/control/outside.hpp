@@ -1,0 +1,64 @@
+// What commands need to know of other processes. A running twin supplies both.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/simulation/pace.hpp"
+#include "sim/topology/topology.hpp"
+
+namespace ibtwin::control {
+
+/// The OpenSMs that a fabric has started. They are numbered from 0, and stay listed after their
+/// end.
+class SubnetManagers {
+ public:
+  struct Settings {
+    std::vector<std::string> options;
+    /// Lines for its configuration file.
+    std::string config;
+  };
+
+  struct State {
+    NodeId node{};
+    int pid = 0;
+    /// starting, master, standby, frozen or ended.
+    std::string_view name;
+    /// Whether it has ended or given up before it had a role.
+    bool has_failed = false;
+    /// As a shell gives it, once it has ended.
+    std::optional<int> status;
+    std::filesystem::path log;
+  };
+
+  virtual ~SubnetManagers() = default;
+
+  /// Without a port, it starts one in each subnet. They get the next numbers. If it throws Error,
+  /// it has started none.
+  virtual void start(std::optional<topology::End> port, const Settings& settings) = 0;
+  [[nodiscard]] virtual unsigned count() const = 0;
+  virtual State state(unsigned number) = 0;
+  virtual void signal(unsigned number, int signal) = 0;
+  /// The end of what it has logged or printed.
+  [[nodiscard]] virtual std::string log_tail(unsigned number) const = 0;
+  /// Whether each has its role. Throws Error, once, for one that has failed.
+  virtual bool are_ready() = 0;
+};
+
+class AttachedPrograms {
+ public:
+  struct Program {
+    int pid = 0;
+    std::string name;
+    /// The host that its environment named when it started; empty for the default one.
+    std::string host;
+  };
+
+  virtual ~AttachedPrograms() = default;
+  /// Those that have a device open, by pid.
+  [[nodiscard]] virtual std::vector<Program> list() const = 0;
+};
+
+}  // namespace ibtwin::control

@@ -1,0 +1,1 @@
+ibtwin_layer(faults USES firmware inspect arguments)

@@ -1,0 +1,92 @@
+// Faults that a host's programs meet in their system calls.
+#include <algorithm>
+#include <cstring>
+
+#include "sim/faults/active_faults.hpp"
+#include "sim/host/sysfs/sysfs.hpp"
+
+namespace ibtwin::faults {
+namespace {
+
+/// In the order of host::Call.
+const Arguments::Choices calls{{"open", 0}, {"ioctl", 1}, {"read", 2}, {"write", 3}};
+
+FailCall failure_of(const Arguments& arguments, const Names& names) {
+  host::CallFaults::Fault rule{.host = names.host(arguments.text("host")),
+                               .error = arguments.error_number("errno")};
+  if (rule.error == ENODEV) throw Error("ENODEV means that the device is gone; use remove-adapter");
+  if (arguments.has("count")) rule.remaining = arguments.integer("count", 1);
+  return {.rule = rule};
+}
+
+Fault load_fail_call(const Arguments& arguments, const Names& names) {
+  FailCall fault = failure_of(arguments, names);
+  fault.rule.call = static_cast<host::Call>(arguments.choice("call", calls));
+  return fault;
+}
+
+Fault load_fail_file(const Arguments& arguments, const Names& names) {
+  FailCall fault = failure_of(arguments, names);
+  fault.rule.call = host::Call::sysfs;
+  std::string& file = fault.rule.file = arguments.text("file");
+  if (file.starts_with("/sys/class/")) file.erase(0, std::strlen("/sys/class/"));
+  if (!file.starts_with('/')) file.insert(0, "/");
+  return fault;
+}
+
+bool has_attribute_ending(const host::Sysfs& sysfs, const std::string& end) {
+  return std::ranges::any_of(sysfs.entries(), [&](const auto& entry) {
+    return entry.first.ends_with(end) && sysfs.attribute(entry.first);
+  });
+}
+
+}  // namespace
+
+Saved FailCall::save(const Names& names) const {
+  const bool is_file = rule.call == host::Call::sysfs;
+  Json arguments{{"host", names.id_of(rule.host)}, {"errno", rule.error}};
+  arguments[is_file ? "file" : "call"] = is_file ? rule.file : calls.at(raw(rule.call)).first;
+  if (rule.remaining != UINT64_MAX) arguments["count"] = rule.remaining;
+  return {is_file ? "fail-file" : "fail-call", arguments};
+}
+
+void FailCall::apply(Context& context) const {
+  if (rule.call == host::Call::sysfs &&
+      !has_attribute_ending(host::Sysfs(context.kernel, rule.host), rule.file)) {
+    throw Error(
+        "fail-file: file must be the end of a path in the host's sysfs, such as "
+        "ports/1/counters/link_downed, not \"" +
+        rule.file.substr(1) + '"');
+  }
+  resume(context, {});
+}
+
+/// The file may be missing just now, if its adapter is off.
+void FailCall::resume(Context& context, const Json& /*state*/) const {
+  context.kernel.call_faults().add(context.id, rule);
+}
+
+void FailCall::undo(Context& context) const {
+  context.kernel.call_faults().remove(rule.host, context.id);
+}
+
+void FailCall::suspend(Context& context, Json& /*state*/) {
+  if (rule.remaining != UINT64_MAX)
+    rule.remaining = *context.kernel.call_faults().remaining(rule.host, context.id);
+}
+
+Kinds host_faults() {
+  const Parameter host{"host", Use::required, "Its programs see the failure"};
+  const Parameter error{"errno", Use::required, "A name such as EIO, or its number"};
+  const Parameter count{"count", Use::option, "Stop after this many"};
+  return {{"fail-call",
+           "Make a call on /dev/infiniband fail",
+           {host, {"call", Use::required, "open, ioctl, read or write"}, error, count},
+           load_fail_call},
+          {"fail-file",
+           "Make reading a sysfs file fail",
+           {host, {"file", Use::required, "Its path, or the end of it"}, error, count},
+           load_fail_file}};
+}
+
+}  // namespace ibtwin::faults

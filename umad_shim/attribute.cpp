@@ -2,44 +2,58 @@
 
 #include <cstring>
 
-#include "p_key_scan.hpp"
 #include "simulator.hpp"
 
 namespace shim {
 namespace {
 
-using Value = std::array<char, 256>;
+struct Value {
+  std::array<char, 256> text;
+  /// Or a negated errno.
+  long size = -ENOENT;
+  /// For how long it is current, as a value of Status::changes. 0 if it may change at any time.
+  std::uint64_t valid_for = 0;
+};
 
-/// Nearly every open is followed at once by one read, which need not ask a second time.
+/// Nearly every open is followed by one read, which need not get the value a second time.
 struct JustOpened {
   int fd = -1;
-  std::int64_t until = 0;
+  std::uint64_t valid_for = 0;
   /// What that read gives, if it fails.
   long error = 0;
   unsigned descriptors_made = 0;
 };
 constinit thread_local JustOpened just_opened __attribute__((tls_model("initial-exec")));
-/// From then on a value can change at any time, without the shim seeing it.
-constinit std::atomic<bool> has_opened_writer;
 
-long fetch(const char* path, Value& value) {
-  if (const std::string_view text = scanned_p_key(path); !text.empty()) {
-    std::memcpy(value.data(), text.data(), text.size());
-    return static_cast<long>(text.size());
-  }
-  const Owned socket = start({.opcode = protocol::Opcode::read_attribute}, path);
-  return socket ? receive_reply(*socket, value) : *socket;
+bool find_in_cache(const char* path, Value& value) {
+  const Home* home = find_home();
+  if (home == nullptr || has_server_ended()) return false;
+  const protocol::Status& status = *home->status;
+  const std::uint64_t changes = status.changes;
+  const std::uint64_t key = protocol::attribute_key(home->host, path);
+  const auto* cached = protocol::Status::place_of(status, key, changes);
+  if (cached == nullptr || cached->valid_for != changes || cached->key != key) return false;
+  std::memcpy(value.text.data(), cached->text.data(), cached->text.size());
+  value.size = cached->size;
+  value.valid_for = changes;
+  // The server may have reused the place meanwhile, but only after a change.
+  std::atomic_thread_fence(std::memory_order_acquire);
+  return status.changes == changes;
 }
 
-long fill(int fd, const Value& value, long size) {
-  const long written = sys(SYS_pwrite64, fd, value.data(), size, 0L);
-  return written < 0 ? written : sys(SYS_ftruncate, fd, size);
+Value fetch(const char* path) {
+  Value value;
+  if (find_in_cache(path, value)) return value;
+  const Owned socket = start(protocol::Opcode::read_attribute, path, std::strlen(path));
+  value.size = socket ? receive_reply(*socket, value.text) : *socket;
+  value.valid_for = 0;
+  Value cached;
+  return value.size >= 0 && find_in_cache(path, cached) ? cached : value;
 }
 
 /// stdio writes without passing a wrapper, so the descriptor itself must lead to the simulator.
 long open_for_writing(const char* path, int flags) {
-  has_opened_writer = true;
-  Owned socket = start({.opcode = protocol::Opcode::write_attribute}, path);
+  Owned socket = start(protocol::Opcode::write_attribute, path, std::strlen(path));
   if (!socket) return *socket;
   Identity identity{.kind = Kind::attribute_writer, .access = O_WRONLY};
   std::strncpy(identity.path.data(), path, identity.path.size() - 1);
@@ -53,41 +67,44 @@ long open_for_writing(const char* path, int flags) {
 
 long open_attribute(const char* path, int flags) {
   if ((flags & O_ACCMODE) != O_RDONLY) return open_for_writing(path, flags);
-  Value value{};
-  const long size = fetch(path, value);
-  if (size == -ENODEV) return size;
+  const Value value = fetch(path);
+  if (value.size == -ENODEV) return value.size;
   Owned file(create_attribute_file(path, flags));
   if (!file) return *file;
   // Any other error is the driver's, and shows when the file is read.
-  if (size < 0) {
-    just_opened = {.fd = *file, .error = size};
+  if (value.size < 0) {
+    just_opened = {.fd = *file, .error = value.size};
     return file.release();
   }
-  if (const long result = sys(SYS_pwrite64, *file, value.data(), size, 0L); result < 0)
-    return result;
-  just_opened = {
-      .fd = *file, .until = nanoseconds() + 100'000, .descriptors_made = descriptors_made()};
+  const long written = sys(SYS_pwrite64, *file, value.text.data(), value.size, 0L);
+  if (written < 0) return written;
+  just_opened = {.fd = *file, .valid_for = value.valid_for, .descriptors_made = descriptors_made()};
   return file.release();
 }
 
-void distrust_attributes() {
-  end_p_key_scan();
-  just_opened.until = 0;
+bool resolve_cached_attribute(const char* shown, AttributePath& own_path) {
+  constexpr std::string_view classes = "/sys/class/";
+  if (!std::string_view(shown).starts_with(classes)) return false;
+  const int size = std::snprintf(own_path.data(), own_path.size(), "/sys/devices/virtual/%s",
+                                 shown + classes.size());
+  Value value;
+  return static_cast<std::size_t>(size) < own_path.size() && find_in_cache(own_path.data(), value);
 }
 
 bool take_fresh_attribute(int fd) {
   if (just_opened.fd != fd || just_opened.error != 0) return false;
   const JustOpened last = std::exchange(just_opened, {});
-  return !has_opened_writer && last.descriptors_made == descriptors_made() &&
-         nanoseconds() < last.until;
+  return last.descriptors_made == descriptors_made() && !has_server_ended() &&
+         last.valid_for == find_home()->status->changes;
 }
 
 long refresh_attribute(int fd, const Identity& identity) {
   const JustOpened last = std::exchange(just_opened, {});
   if (last.fd == fd && last.error != 0) return last.error;
-  Value value{};
-  const long size = fetch(identity.path.data(), value);
-  return size < 0 ? size : fill(fd, value, size);
+  const Value value = fetch(identity.path.data());
+  if (value.size < 0) return value.size;
+  const long written = sys(SYS_pwrite64, fd, value.text.data(), value.size, 0L);
+  return written < 0 ? written : sys(SYS_ftruncate, fd, value.size);
 }
 
 }  // namespace shim

@@ -8,14 +8,15 @@ namespace shim {
 /// `path` passes through no link. Gives a descriptor or a negated errno.
 long open_attribute(const char* path, int flags);
 
-/// For anything by which this thread could change a value, or learn of a change.
-void distrust_attributes();
+/// Spares the look into the tree: gives true and the path without links, if `shown` names an
+/// attribute whose value is in the server's cache.
+bool resolve_cached_attribute(const char* shown, AttributePath& own_path);
 
-/// True once, for an attribute that this thread has just opened and whose value is still good. Had
-/// the number become a foreign file's in between, libc's read would be right all the same.
+/// True once, for an attribute that this thread has just opened and whose value has not changed.
+/// Had the number become a foreign file's in between, libc's read would be right all the same.
 bool take_fresh_attribute(int fd);
 
-/// As sysfs does for a read at offset 0, asks for the value again. Gives 0 or a negated errno.
+/// As sysfs does for a read at offset 0, gets the value again. Gives 0 or a negated errno.
 long refresh_attribute(int fd, const Identity& identity);
 
 }  // namespace shim

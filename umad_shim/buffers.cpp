@@ -1,57 +1,71 @@
 #include "buffers.hpp"
 
-#include <array>
+#include <linux/futex.h>
+#include <sys/uio.h>
+
+#include <cstring>
 
 #include "libc.hpp"
 
 namespace shim {
 namespace {
 
-/// Pages that a thread has used without a fault, and in which term.
-struct GoodPages {
-  std::int64_t term = 0;
-  unsigned losses = 0;
-  std::array<std::uintptr_t, 16> numbers{};
-};
-constinit thread_local GoodPages read_from __attribute__((tls_model("initial-exec")));
-constinit thread_local GoodPages written_to __attribute__((tls_model("initial-exec")));
-constinit std::atomic<unsigned> page_losses;
+constexpr std::uintptr_t smallest_page = 4096;
+constexpr std::uintptr_t probe_size = 4;
 
-/// The kernel is asked about a byte of each page.
+/// All memory from here up to the program break can be read and written. Once the program has
+/// unmapped or protected any of it, this is past every address.
+constinit std::atomic<std::uintptr_t> heap_start = UINTPTR_MAX;
+
+std::uintptr_t address_of(const void* place) { return reinterpret_cast<std::uintptr_t>(place); }
+/// libc knows it without a system call.
+std::uintptr_t program_break() { return address_of(sbrk(0)); }
+
+__attribute__((constructor)) void find_heap() { heap_start = program_break(); }
+
+/// For memory outside the heap, `probe` has the kernel touch four bytes in each page.
 template <class Probe>
-bool check(GoodPages& good, const void* buffer, std::size_t size, std::int64_t term, Probe probe) {
-  constexpr std::uintptr_t smallest_page = 4096;
-  const unsigned losses = page_losses;
-  if (term == 0 || term != good.term || losses != good.losses)
-    good = {.term = term, .losses = losses};
-  const auto is_good = [&](std::uintptr_t address) {
-    const std::uintptr_t page = address / smallest_page;
-    std::uintptr_t& known = good.numbers[page % good.numbers.size()];
-    if (page == 0 || (known != page && !probe(address))) return false;
-    known = page;
-    return true;
-  };
-  const auto start = reinterpret_cast<std::uintptr_t>(buffer);
-  return is_good(start) && is_good(start + size - 1);
+bool copy_checked(void* to, const void* from, std::size_t size, const void* buffer, Probe probe) {
+  const std::uintptr_t first = address_of(buffer);
+  const std::uintptr_t last = first + size - 1;
+  if (first < smallest_page || last < first) return false;
+  if (first < heap_start || last >= program_break()) {
+    if (probe(first) == -EFAULT) return false;
+    if (first / smallest_page != last / smallest_page && probe(last) == -EFAULT) return false;
+  }
+  // A real call and not inline code, so that AddressSanitizer sees a buffer that is too short.
+  const volatile auto copy = &std::memcpy;
+  copy(to, from, size);
+  return true;
 }
 
 }  // namespace
 
-void forget_pages() { ++page_losses; }
+void note_memory_change(const void* start, std::size_t size) {
+  if (address_of(start) + size + smallest_page > heap_start && address_of(start) < program_break())
+    heap_start = UINTPTR_MAX;
+}
 
-bool can_read(const void* buffer, std::size_t size, std::int64_t term) {
-  return check(read_from, buffer, size, term, [](std::uintptr_t address) {
-    // It reads the mask before it rejects the operation.
-    constexpr std::uintptr_t mask_size = 8;
-    return sys(SYS_rt_sigprocmask, -1L, address / mask_size * mask_size, nullptr, mask_size) !=
-           -EFAULT;
+bool copy_from_user(void* to, const void* buffer, std::size_t size) {
+  return copy_checked(to, buffer, size, buffer, [](std::uintptr_t address) {
+    // It reads the word, and then wakes and moves no waiters.
+    const std::uintptr_t word = address / probe_size * probe_size;
+    return sys(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, word, 0);
   });
 }
 
-bool can_overwrite(void* buffer, std::size_t size, std::int64_t term) {
-  return check(written_to, buffer, size, term, [](std::uintptr_t address) {
-    return sys(SYS_rt_sigpending, address, 1L) != -EFAULT;
+bool copy_to_user(void* buffer, const void* from, std::size_t size) {
+  return copy_checked(buffer, from, size, buffer, [&](std::uintptr_t address) {
+    const std::uintptr_t last_word = address_of(buffer) + size - probe_size;
+    return sys(SYS_getcpu, address < last_word ? address : last_word, nullptr, nullptr);
   });
+}
+
+bool is_writable(void* buffer, std::size_t size) {
+  const iovec place{buffer, size};
+  const long copied = sys(SYS_process_vm_writev, sys(SYS_getpid), &place, 1L, &place, 1L, 0L);
+  // Any other error comes from a sandbox that refuses the call.
+  return copied < 0 ? copied != -EFAULT : copied == static_cast<long>(size);
 }
 
 }  // namespace shim

@@ -1,17 +1,18 @@
-// Whether a program's buffer can be copied. Linux answers a bad one with EFAULT, not a signal.
+// Copying to and from a program's buffer. Linux answers a bad one with EFAULT, not with a signal.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 namespace shim {
 
-// Both take at most a page. A page is asked about once in a term of trust, or always without one.
-bool can_read(const void* buffer, std::size_t size, std::int64_t term);
-/// May change the bytes.
-bool can_overwrite(void* buffer, std::size_t size, std::int64_t term);
+// Both take from four bytes to a page, and give false for a bad buffer.
+bool copy_from_user(void* to, const void* buffer, std::size_t size);
+bool copy_to_user(void* buffer, const void* from, std::size_t size);
 
-/// After memory may have been unmapped or protected.
-void forget_pages();
+/// Leaves the bytes as they are.
+bool is_writable(void* buffer, std::size_t size);
+
+/// Call it before that memory is unmapped or protected.
+void note_memory_change(const void* start, std::size_t size);
 
 }  // namespace shim

@@ -3,6 +3,8 @@
 #include <linux/futex.h>
 #include <sys/mman.h>
 
+#include <algorithm>
+
 namespace shim {
 namespace {
 
@@ -11,7 +13,7 @@ using protocol::Channel;
 
 /// A channel stays mapped after its file's close, until its place is wanted for another.
 struct Mapping {
-  /// Far below zero while one thread replaces the others.
+  /// Far below zero while one thread replaces the other two fields.
   std::atomic<int> users;
   std::uint32_t inode;
   Channel* channel;
@@ -19,6 +21,7 @@ struct Mapping {
 
 constexpr int exclusive = INT_MIN / 2;
 constinit std::array<Mapping, 4096> mappings{};
+constinit std::atomic<pthread_t> waiting_thread;
 
 Mapping& mapping_of(int fd) { return mappings[static_cast<unsigned>(fd) % mappings.size()]; }
 
@@ -27,6 +30,8 @@ void unmap(Channel* channel) {
 }
 
 Owned ask_for_channel(int fd) {
+  // A process that has inherited the file needs the Status too.
+  find_home(Quiet::yes);
   std::array<int, 2> ends{};
   const long made = sys(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data());
   if (made < 0) return Owned(made);
@@ -39,48 +44,51 @@ Owned ask_for_channel(int fd) {
   return result < 0 ? Owned(result) : std::move(memfd);
 }
 
-Answer* take_slot(const Link& link) {
+/// Null only in a signal handler that has interrupted a call on the last free one.
+Answer* reserve_answer(const Link& link) {
   for (Answer& answer : link->answers) {
-    if (take(answer.caller, pthread_mutex_trylock) == 0) return &answer;
+    if (lock(answer.caller, pthread_mutex_trylock) == 0) return &answer;
   }
   Answer& last = link->answers.back();
-  return take(last.caller) == 0 ? &last : nullptr;
+  return lock(last.caller) == 0 ? &last : nullptr;
 }
 
-protocol::Reply sleep_for_answer(int fd, Answer& answer, std::uint32_t ticket) {
+/// Gives 0, or ENODEV if no answer will come.
+int await_answer(const Link& link, Answer& answer, std::uint32_t ticket) {
+  link.spin_until([&] { return answer.ticket == ticket; });
   const KeptErrno kept;
-  constexpr timespec patience{.tv_sec = 0, .tv_nsec = 50'000'000};
+  constexpr timespec until_next_check{.tv_sec = 0, .tv_nsec = 50'000'000};
   for (std::uint32_t last = 0; (last = answer.ticket.load()) != ticket;) {
-    const bool woken = syscall(SYS_futex, &answer.ticket, FUTEX_WAIT, last, &patience) == 0;
-    if (!woken && errno != EAGAIN && has_hung_up(fd)) return {.error = ENODEV};
+    const bool woken = syscall(SYS_futex, &answer.ticket, FUTEX_WAIT, last, &until_next_check) == 0;
+    if (!woken && errno != EAGAIN && has_hung_up(link.fd())) return ENODEV;
   }
-  return answer.reply;
+  return 0;
 }
 
 }  // namespace
 
-int take(pthread_mutex_t& mutex, int (*lock)(pthread_mutex_t*)) {
-  const int error = lock(&mutex);
+void note_waiting_thread() {
+  if (waiting_thread != pthread_self()) waiting_thread = pthread_self();
+}
+
+int lock(pthread_mutex_t& mutex, int (*take)(pthread_mutex_t*)) {
+  const int error = take(&mutex);
   return error == EOWNERDEAD ? pthread_mutex_consistent(&mutex) : error;
 }
 
 Link::Link(int fd, const Identity& identity, Owned memfd) : fd_(fd) {
   if (memfd || !find(identity.inode)) add(identity.inode, std::move(memfd));
-  if (error_ == 0) look_at_server();
+  check_removal();
 }
 
-Link::Link(int fd, std::uint32_t inode) : fd_(fd) {
-  if (find(inode)) {
-    look_at_server();
-  } else {
-    error_ = -EBADF;
-  }
+Link::Link(int fd) : fd_(fd) {
+  const std::uint32_t inode = known_device(fd);
+  if (inode == 0 || !find(inode)) error_ = EBADF;
+  check_removal();
 }
 
-void Link::look_at_server() {
-  // A promise that runs out tells of a server that has been descheduled or killed.
-  const std::int64_t until = channel_->attended_until;
-  if (until != 0 && nanoseconds() < until) promise_ = until;
+void Link::check_removal() {
+  if (error_ == 0 && (channel_->state.is_removed != 0 || has_server_ended())) error_ = ENODEV;
 }
 
 bool Link::find(std::uint32_t inode) {
@@ -95,25 +103,16 @@ bool Link::find(std::uint32_t inode) {
 }
 
 void Link::add(std::uint32_t inode, Owned memfd) {
+  if (!memfd) memfd = ask_for_channel(fd_);
+  channel_ = map_shared<Channel>(memfd, PROT_READ | PROT_WRITE);
+  if (channel_ == nullptr) error_ = *memfd == -ENODEV ? ENODEV : ENOMEM;
   Mapping& mapping = mapping_of(fd_);
-  map(memfd ? std::move(memfd) : ask_for_channel(fd_));
   int nobody = 0;
   if (error_ != 0 || !mapping.users.compare_exchange_strong(nobody, exclusive)) return;
   unmap(std::exchange(mapping.channel, channel_));
   mapping.inode = inode;
   mapping.users += 1 - exclusive;
   users_ = &mapping.users;
-}
-
-void Link::map(Owned memfd) {
-  const long address = memfd ? sys(SYS_mmap, nullptr, sizeof(Channel), PROT_READ | PROT_WRITE,
-                                   MAP_SHARED, *memfd, 0L)
-                             : *memfd;
-  if (address < 0) {
-    error_ = address == -ENODEV ? address : -ENOMEM;
-  } else {
-    channel_ = reinterpret_cast<Channel*>(address);  // NOLINT(performance-no-int-to-ptr)
-  }
 }
 
 Link::~Link() {
@@ -124,43 +123,35 @@ Link::~Link() {
   }
 }
 
-protocol::Reply Link::call(protocol::Opcode opcode, const void* payload, std::size_t size,
-                           int attached) const {
-  if (error_ != 0) return {.error = static_cast<int>(-error_)};
-  const Call call(*this);
-  if (!call) return {.error = ENOMEM};
-  return call.await(call.send(opcode, payload, size, attached));
-}
-
-Call::Call(const Link& link)
-    : link_(link),
-      answer_(take_slot(link)),
-      ticket_(answer_ == nullptr ? 0 : ++answer_->last_ticket) {}
-
-Call::~Call() {
-  if (answer_ != nullptr) pthread_mutex_unlock(&answer_->caller);
-}
-
-long Call::send(protocol::Opcode opcode, const void* payload, std::size_t size,
-                int attached) const {
-  return send_frame(link_.fd(), {.opcode = opcode, .slot = slot(), .ticket = ticket_}, payload,
-                    size, attached);
-}
-
-protocol::Reply Call::await(long sent) const {
-  if (sent < 0) return {.error = error_of_sending(sent)};
-  const auto is_answered = [&] { return answer_->ticket == ticket_; };
-  link_.spin_until(is_answered);
-  if (is_answered()) return answer_->reply;
-  answer_->is_asleep = 1;
-  const protocol::Reply reply = sleep_for_answer(link_.fd(), *answer_, ticket_);
-  answer_->is_asleep = 0;
-  return reply;
-}
-
-int error_of_sending(long sent) {
+int Link::send(protocol::Request request, Bytes payload, int attached) const {
+  const pthread_t waiter = waiting_thread;
+  request.sender = {.cpu = sched_getcpu(),
+                    .has_reading_thread = waiter != 0 && waiter != pthread_self() ? 1U : 0U};
+  const long sent = send_frame(fd_, request, payload.data(), payload.size(), attached);
   if (sent >= 0) return 0;
   return sent == -EPIPE || sent == -ECONNRESET ? ENODEV : static_cast<int>(-sent);
+}
+
+protocol::Reply Link::call(const Call& call) const {
+  if (error_ != 0) return {.error = error_};
+  Answer* answer = reserve_answer(*this);
+  if (answer == nullptr) return {.error = ENOMEM};
+  const protocol::Request request{
+      .opcode = call.opcode,
+      .number = call.number,
+      .answer = static_cast<std::uint32_t>(answer - channel_->answers.data()),
+      .ticket = ++answer->last_ticket};
+  protocol::Reply reply{.error = send(request, call.payload, call.attached)};
+  if (reply.error == 0) reply.error = await_answer(*this, *answer, request.ticket);
+  if (reply.error == 0) {
+    reply = answer->reply;
+    const auto& bytes = channel_->answer_bytes[request.answer];
+    std::copy_n(bytes.begin(),
+                std::min({call.room.size(), bytes.size(), std::size_t{answer->size}}),
+                call.room.begin());
+  }
+  pthread_mutex_unlock(&answer->caller);
+  return reply;
 }
 
 }  // namespace shim

@@ -14,13 +14,16 @@
 namespace shim {
 namespace {
 
-enum class Seen : std::uint8_t { unknown, foreign, socket };
+/// An entry of the table is one of these two, or what known_device() gives.
+constexpr std::uint32_t unknown = 0;
+constexpr std::uint32_t foreign = 1;
 
 // Untouched pages cost nothing. Higher numbers work too, but are asked about at every use.
-constinit std::array<std::atomic<Seen>, 1U << 20U> seen{};
+constinit std::array<std::uint32_t, 1U << 20U> table{};
+/// The process whose descriptors the table describes.
 constinit std::atomic<long> owner;
-constinit std::atomic<bool> has_seen_socket;
-constinit std::atomic<unsigned> change_count;
+/// One more than the highest number that has been a device.
+constinit std::atomic<unsigned> devices_end;
 constinit std::atomic<unsigned> made_count;
 
 /// An abstract address. Nothing listens on it.
@@ -28,9 +31,10 @@ struct SocketName {
   sa_family_t family = AF_UNIX;
   std::array<char, 8> mark{"\0ibtwin"};
   Kind kind{};
+  ibtwin::host::FileKind file{};
   std::uint8_t access = 0;
+  std::array<char, 91> path{};
   std::uint32_t inode = 0;
-  std::array<char, 92> path{};
 };
 static_assert(sizeof(SocketName) <= sizeof(sockaddr_un));
 
@@ -43,22 +47,26 @@ __attribute__((constructor)) void on_load() {
   pthread_atfork(nullptr, nullptr, claim_table);
 }
 
-bool is_in_table(int fd) { return static_cast<unsigned>(fd) < seen.size(); }
+bool is_in_table(int fd) { return static_cast<unsigned>(fd) < table.size(); }
 
-void remember(int fd, Seen kind) {
+std::uint32_t entry_of(int fd) {
+  return is_in_table(fd) ? std::atomic_ref(table[fd]).load() : unknown;
+}
+
+void remember(int fd, std::uint32_t entry) {
   // After vfork the child has its own descriptors, but its parent's memory.
-  if (is_in_table(fd) && (kind != Seen::foreign || owner == sys(SYS_getpid))) seen[fd] = kind;
+  if (is_in_table(fd) && (entry == unknown || owner == sys(SYS_getpid)))
+    std::atomic_ref(table[fd]).store(entry);
 }
 
 bool identify_socket(int fd, Identity& identity) {
   SocketName name{.mark = {}};
-  const unsigned changes = change_count;
   socklen_t size = sizeof name;
   if (sys(SYS_getsockname, fd, &name, &size) < 0 || size != sizeof name || name.family != AF_UNIX ||
       name.mark != SocketName{}.mark) {
     return false;
   }
-  identity = {.kind = name.kind, .access = name.access, .inode = name.inode, .changes = changes};
+  identity = {.kind = name.kind, .file = name.file, .access = name.access, .inode = name.inode};
   std::memcpy(identity.path.data(), name.path.data(), name.path.size());
   return true;
 }
@@ -76,30 +84,44 @@ bool identify_attribute(int fd, Identity& identity) {
   return true;
 }
 
-}  // namespace
-
-bool is_known_foreign(int fd) {
-  return fd < 0 || (is_in_table(fd) && seen[fd].load(std::memory_order_relaxed) == Seen::foreign);
+void remember_device(int fd, const Identity& identity) {
+  const auto end = static_cast<unsigned>(fd) + 1;
+  for (unsigned last = devices_end; last < end && !devices_end.compare_exchange_weak(last, end);) {
+  }
+  // daemon() and login_tty() replace the three standard descriptors without passing a wrapper.
+  if (identity.access != O_RDWR || fd <= STDERR_FILENO || identity.inode <= foreign) return;
+  remember(fd, identity.inode);
+  // Another thread may have closed it since the kernel was asked.
+  Identity now;
+  if (!identify_socket(fd, now) || now.inode != identity.inode) remember(fd, unknown);
 }
 
-bool has_used_devices() { return has_seen_socket.load(std::memory_order_relaxed); }
+}  // namespace
+
+bool is_known_foreign(int fd) { return fd < 0 || entry_of(fd) == foreign; }
+
+std::uint32_t known_device(int fd) {
+  const std::uint32_t entry = entry_of(fd);
+  return entry == foreign ? 0 : entry;
+}
+
+bool has_used_devices() { return devices_end.load(std::memory_order_relaxed) != 0; }
 
 Identity identify(int fd) {
   Identity identity;
   if (is_known_foreign(fd)) return identity;
-  const Seen last = is_in_table(fd) ? seen[fd].load() : Seen::unknown;
-  if (last == Seen::socket && identify_socket(fd, identity)) return identity;
-  if (last == Seen::socket) note_close(fd);
-
+  if (const std::uint32_t inode = known_device(fd)) {
+    if (identify_socket(fd, identity) && identity.inode == inode) return identity;
+    identity = {};
+    remember(fd, unknown);
+  }
   struct stat status {};
   if (sys(SYS_fstat, fd, &status) < 0) return identity;
   if (S_ISSOCK(status.st_mode) && identify_socket(fd, identity)) {
-    has_seen_socket = true;
-    remember(fd, Seen::socket);
-  } else if (S_ISREG(status.st_mode) && status.st_nlink == 0 && identify_attribute(fd, identity)) {
-    forget(fd);
-  } else {
-    remember(fd, Seen::foreign);
+    if (identity.is_device()) remember_device(fd, identity);
+  } else if (!S_ISREG(status.st_mode) || status.st_nlink != 0 ||
+             !identify_attribute(fd, identity)) {
+    remember(fd, foreign);
   }
   return identity;
 }
@@ -108,22 +130,20 @@ unsigned descriptors_made() { return made_count; }
 
 void forget(int fd) {
   ++made_count;
-  note_close(fd);
-  remember(fd, Seen::unknown);
+  remember(fd, unknown);
 }
 
-void note_close(int fd) {
-  if (fd >= 0 && (!is_in_table(fd) || seen[fd] == Seen::socket)) ++change_count;
+void forget_devices(unsigned first, unsigned last) {
+  for (unsigned fd = first; fd <= last && fd < devices_end; ++fd) {
+    if (known_device(static_cast<int>(fd)) != 0) remember(static_cast<int>(fd), unknown);
+  }
 }
-
-void note_many_closes() { ++change_count; }
-
-unsigned descriptor_changes() { return change_count; }
 
 long name_socket(int socket, Identity identity) {
   struct stat status {};
   sys(SYS_fstat, socket, &status);
   SocketName name{.kind = identity.kind,
+                  .file = identity.file,
                   .access = identity.access,
                   .inode = static_cast<std::uint32_t>(status.st_ino)};
   std::memcpy(name.path.data(), identity.path.data(), name.path.size() - 1);

@@ -1,46 +1,52 @@
 // Telling the shim's descriptors from all others.
 //
 // Each of ours carries its identity itself: a socket in its address, an attribute in its memfd's
-// name. So they survive exec and any way of closing or copying, and the table here only has to
-// remember which numbers are not worth asking about.
+// name. So they survive exec and any way of closing or copying. A table remembers the answers, and
+// the wrappers of all calls that close or copy a descriptor keep it true.
 #pragma once
 
 #include <array>
 #include <cstdint>
 
+#include "sim/host/file_rules.hpp"
+
 namespace shim {
 
-enum class Kind : std::uint8_t { foreign, umad, issm, attribute, attribute_writer };
+enum class Kind : std::uint8_t { foreign, device, attribute, attribute_writer };
 
 using AttributePath = std::array<char, 104>;
 
 struct Identity {
   Kind kind = Kind::foreign;
+  /// Only for a device.
+  ibtwin::host::FileKind file{};
   /// O_RDONLY, O_WRONLY or O_RDWR.
   std::uint8_t access = 0;
   /// The socket's, which makes its address unique.
   std::uint32_t inode = 0;
   /// As the program knows it, without links.
   AttributePath path{};
-  /// descriptor_changes(), before the kernel was asked.
-  unsigned changes = 0;
 
-  [[nodiscard]] bool is_device() const { return kind == Kind::umad || kind == Kind::issm; }
+  [[nodiscard]] bool is_device() const { return kind == Kind::device; }
+  [[nodiscard]] const ibtwin::host::FileRules& rules() const { return rules_of(file); }
 };
 
-/// No lock, allocation or system call.
-bool is_known_foreign(int fd);
-bool has_used_devices();
+/// Asks the kernel, unless the descriptor is known to be foreign.
 Identity identify(int fd);
+
+// These three take no lock, allocate nothing and make no system call.
+bool is_known_foreign(int fd);
+/// The inode of a device that is open for reading and writing. 0 for all else, and if not known.
+std::uint32_t known_device(int fd);
+bool has_used_devices();
+
 /// For a number that may have become one of ours.
 void forget(int fd);
-/// How often that has happened.
+/// Call it both before and after those numbers are closed: before, since another thread may get one
+/// of them at once, and after, since another may have used one in between.
+void forget_devices(unsigned first, unsigned last);
+/// How often forget() has been called.
 unsigned descriptors_made();
-
-// After a number may have ceased to be what it was. Only trust.hpp needs to know.
-void note_close(int fd);
-void note_many_closes();
-unsigned descriptor_changes();
 
 long name_socket(int socket, Identity identity);
 long create_attribute_file(const char* path, int flags);

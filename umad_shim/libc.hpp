@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -10,7 +11,6 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
-#include <ctime>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -60,7 +60,7 @@ class KeptErrno {
 /// A function that this libc lacks fails with ENOSYS.
 void* look_up(std::atomic<void*>& found, const char* name);
 
-/// The shim's own system calls. They enter no wrapper and are no cancellation points. A failure
+/// The shim's own system calls. They reach no device and are no cancellation points. A failure
 /// gives the negated errno and leaves errno alone, as do all the shim's inner functions.
 template <class... Arguments>
 long sys(long number, Arguments... arguments) {
@@ -99,11 +99,11 @@ class Owned {
   int fd_;
 };
 
-/// Of CLOCK_MONOTONIC.
-inline std::int64_t nanoseconds() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+/// Null if it fails.
+template <class Shared>
+Shared* map_shared(const Owned& memfd, int access) {
+  const long address = sys(SYS_mmap, nullptr, sizeof(Shared), access, MAP_SHARED, long{*memfd}, 0L);
+  return address < 0 ? nullptr : reinterpret_cast<Shared*>(address);  // NOLINT(*-no-int-to-ptr)
 }
 
 /// What /proc says a descriptor is, as a string. Gives its size or a negated errno.

@@ -1,197 +1,123 @@
 #include "reading.hpp"
 
-#include <linux/futex.h>
-#include <sys/uio.h>
+#include <sys/mman.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "buffers.hpp"
-#include "trust.hpp"
 
 namespace shim {
 namespace {
 
-using protocol::Delivery;
 using protocol::Opcode;
-using protocol::precedes;
+using protocol::Unread;
 
-/// The next parcel is likely to be in this core's cache, and the server's count is not.
-bool has_message(const Link& link) {
-  const std::uint32_t place = link->parcels_start;
-  return (link->uses_parcels != 0 && link->parcels[place].seal == place + 1) ||
-         precedes(link->read, link->readable);
+bool has_message(const Link& link) { return link->unread.load().any(); }
+
+bool has_posted_writes(const Link& link) { return link->writes_done != link->writes_posted; }
+
+bool receive_wakeup(const Link& link, int flags) {
+  char byte = 0;
+  return sys(SYS_recvfrom, link.fd(), &byte, 1L, flags | MSG_DONTWAIT, nullptr, nullptr) > 0;
 }
 
-void ask_for_parcels(const Link& link) {
-  if (link->wants_parcels == 0 && link->needs_socket == 0) link->wants_parcels = 1;
-}
-
-/// Leaves all but the plain case to the socket.
-long take_parcel(const Link& link, void* buffer, std::size_t room) {
-  std::uint32_t place = link->parcels_start;
-  const protocol::Parcel& parcel = link->parcels[place];
-  if (link->uses_parcels == 0 || parcel.seal != place + 1) return nothing_yet;
-  const std::uint32_t sequence = link->read;
-  const std::uint32_t size = parcel.size;
-  if (parcel.sequence != sequence || size > std::min(room, parcel.bytes.size()) ||
-      !can_overwrite(buffer, size, term_of_trust(link))) {
-    return nothing_yet;
+/// With the reader's lock held. While messages are unread two wakeups stay, since the newer of them
+/// may not have reached the socket yet.
+void remove_wakeups(const Link& link) {
+  for (Unread unread = link->unread; unread.wakeups > (unread.any() ? 2 : 0);) {
+    if (!receive_wakeup(link, 0)) {
+      // It is still on its way, or a reader died between taking and counting it.
+      link.call({.opcode = Opcode::sync});
+      receive_wakeup(link, 0);
+    }
+    unread = protocol::update(link->unread, [](Unread& next) { --next.wakeups; });
   }
-  std::memcpy(buffer, parcel.bytes.data(), size);
-  if (!link->parcels_start.compare_exchange_strong(place, place + 1)) return nothing_yet;
-  link->read.store(sequence + 1, std::memory_order_release);
-  protocol::prefetch(link->parcels[place + 1]);
-  return size;
 }
 
-/// Copies the start of the first message, and leaves it where it is.
-long copy_message(int fd, const Delivery& delivery, void* buffer, std::size_t size) {
-  const bool is_attached = delivery.size > protocol::max_inline && size == delivery.size;
-  Delivery skipped;
-  std::array<iovec, 2> parts{{{&skipped, sizeof skipped}, {buffer, is_attached ? 0 : size}}};
-  msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
-  protocol::Attachment attachment;
-  if (is_attached) attachment.lend_to(message);
-  const long result = sys(SYS_recvmsg, fd, &message, MSG_PEEK | MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-  if (result < 0 || !is_attached) return result;
-  const Owned memfd(attachment.received(message));
+long copy_through_memfd(const Link& link, void* buffer, std::size_t size) {
+  const Owned memfd(sys(SYS_memfd_create, "ibtwin-read", MFD_CLOEXEC));
   if (!memfd) return -ENOMEM;
+  if (const int error = link.call({.opcode = Opcode::peek, .attached = *memfd}).error)
+    return -error;
   return sys(SYS_pread64, *memfd, buffer, size, 0L) == static_cast<long>(size) ? 0 : -EFAULT;
 }
 
-/// Looks before it takes, since a message that cannot be read must stay.
-long take_any_packet(const Link& link, void* buffer, std::size_t room) {
-  constexpr std::uint32_t low_water = 16;
-  Delivery delivery;
-  const long peeked = sys(SYS_recvfrom, link.fd(), &delivery, sizeof delivery,
-                          MSG_PEEK | MSG_DONTWAIT, nullptr, nullptr);
-  if (peeked != sizeof delivery) return peeked == -EAGAIN ? nothing_yet : -EIO;
-
-  const std::size_t first_segment = link->header_size + protocol::mad_size;
-  const bool fits = room >= delivery.size;
-  if (!fits) {
-    const protocol::ShortRead attempt{.message = delivery,
-                                      .room = static_cast<std::uint32_t>(room)};
-    link.call(Opcode::short_read, &attempt, sizeof attempt);
+/// Does to the buffer what Linux's read does. `start` has the first bytes of the oldest message.
+long copy_message(const Link& link, Bytes start, std::uint32_t size, void* buffer,
+                  std::size_t room) {
+  const auto [to_copy, error] = ibtwin::host::read_outcome(link->state.limits, size, room);
+  if (error != 0) {
+    link.call({.opcode = Opcode::short_read,
+               .number = static_cast<std::uint32_t>(room),
+               .payload = {reinterpret_cast<const std::uint8_t*>(&size), sizeof size}});
   }
-  if (!fits && room < first_segment) return -EINVAL;
-  const long copied =
-      copy_message(link.fd(), delivery, buffer, fits ? delivery.size : first_segment);
-  if (copied < 0) return copied;
-  if (!fits) return -ENOSPC;
-
-  // Before the socket runs dry, or the file would look empty for a moment.
-  if (link->arrived != link->delivered && link->delivered - delivery.sequence <= low_water) {
-    link.call(Opcode::refill);
+  if (to_copy > start.size()) {
+    if (const long result = copy_through_memfd(link, buffer, to_copy); result < 0) return result;
+  } else if (to_copy > 0 && !copy_to_user(buffer, start.data(), to_copy)) {
+    return -EFAULT;
   }
-  sys(SYS_recvfrom, link.fd(), nullptr, 0, MSG_DONTWAIT, nullptr, nullptr);
-  link->read = delivery.sequence + 1;
-  return delivery.size;
+  return error != 0 ? -error : long{size};
 }
 
-/// One system call in place of three, where all that is in the socket is known to fit.
-long take_short_packet(const Link& link, void* buffer, std::size_t room) {
-  const std::uint32_t read = link->read;
-  if (!precedes(read, link->readable) || precedes(read, link->short_from) ||
-      link->arrived != link->delivered || room < protocol::max_in_ring) {
-    return nothing_yet;
-  }
-  // A timeout report fills only the start of the buffer, and the probe must stay within that.
-  const auto start = reinterpret_cast<std::uintptr_t>(buffer);
-  constexpr std::uintptr_t smallest_page = 4096;
-  if (start % smallest_page + protocol::max_in_ring > smallest_page ||
-      !can_overwrite(buffer, 1, 0)) {
-    return nothing_yet;
-  }
-  Delivery delivery;
-  std::array<iovec, 2> parts{{{&delivery, sizeof delivery}, {buffer, protocol::max_in_ring}}};
-  msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
-  if (sys(SYS_recvmsg, link.fd(), &message, MSG_DONTWAIT) <= 0) return nothing_yet;
-  link->read = delivery.sequence + 1;
-  return delivery.size;
-}
-
-/// With the reader's lock held. What is in the socket is older than what is in the ring.
-long take_oldest(const Link& link, void* buffer, std::size_t room) {
-  long result = take_parcel(link, buffer, room);
-  if (result == nothing_yet) result = take_short_packet(link, buffer, room);
-  if (result != nothing_yet) return result;
-  const std::uint32_t readable = link->readable;
-  result = take_any_packet(link, buffer, room);
-  if (result != nothing_yet || !precedes(link->read, readable)) return result;
-  // It is a parcel that cannot be read, or one that the server is moving.
-  link.call(Opcode::refill);
-  result = take_any_packet(link, buffer, room);
-  // Or a reader died between taking and counting it.
-  if (result == nothing_yet) link->read = readable;
+long take_from_ring(const Link& link, void* buffer, std::size_t room) {
+  const Unread unread = link->unread;
+  if (unread.in_ring == 0) return nothing_yet;
+  const protocol::Slot& slot = link->messages[unread.first];
+  const long result = copy_message(link, slot.bytes, slot.size, buffer, room);
+  if (result < 0) return result;
+  const Unread left = protocol::update(link->unread, [](Unread& next) {
+    --next.in_ring;
+    ++next.first;
+  });
+  if (left.in_ring > 0) link->messages[left.first].prefetch();
   return result;
 }
 
-/// Sleeps until the server has a message or stops attending the file, which takes it a millisecond
-/// or two. A futex wakes for a third of what a packet on the socket costs.
-Readiness doze(const Link& link, std::int64_t& patience) {
-  // Only a server that has been stopped or killed lets it come to this.
-  constexpr std::int64_t longest = 20'000'000;
-  link->is_dozing = 1;
-  if (has_message(link)) return Readiness::readable;
-  if (link->attended_until == 0 || link->wants_parcels == 0) return Readiness::ask_kernel;
-  const KeptErrno kept;
-  const std::int64_t start = nanoseconds();
-  const timespec limit{.tv_sec = 0, .tv_nsec = std::min(patience, longest)};
-  const bool is_woken = syscall(SYS_futex, &link->is_dozing, FUTEX_WAIT, 1, &limit) == 0;
-  if (has_message(link)) return Readiness::readable;
-  if (!is_woken && errno == EINTR) return Readiness::interrupted;
-  patience = std::max<std::int64_t>(0, patience - (nanoseconds() - start));
-  return Readiness::ask_kernel;
+/// It looks before it takes, since a message that cannot be read must stay.
+long take_from_server(const Link& link, void* buffer, std::size_t room) {
+  std::array<std::uint8_t, protocol::max_reply> start;
+  const protocol::Reply peeked = link.call({.opcode = Opcode::peek, .room = start});
+  if (peeked.error != 0) return -peeked.error;
+  if (peeked.value == 0) return take_from_ring(link, buffer, room);
+  const long result = copy_message(link, start, peeked.value, buffer, room);
+  if (result < 0) return result;
+  const int error = link.call({.opcode = Opcode::pop}).error;
+  return error != 0 ? -error : result;
 }
 
 }  // namespace
 
 bool spin_for_message(const Link& link) {
-  ask_for_parcels(link);
-  if (!has_message(link)) {
-    protocol::store_if_new(link->has_reading_thread, link->ringer != pthread_self() ? 1 : 0);
-    const std::uint32_t submitted = link->submitted;
-    link.spin_until([&] { return has_message(link) || !precedes(link->settled, submitted); });
-    if (!has_message(link)) return false;
-  }
-  protocol::prefetch(link->parcels[link->parcels_start]);
-  return true;
+  note_waiting_thread();
+  link.spin_until([&] { return has_message(link) || !has_posted_writes(link); });
+  const Unread unread = link->unread;
+  if (unread.in_ring > 0) link->messages[unread.first].prefetch();
+  return unread.any();
 }
 
 long take_message(const Link& link, void* buffer, std::size_t room) {
-  if (link.has_lost_server()) return -ENODEV;
-  if (link->reads_may_fail != 0) {
-    if (const int error = link.call(Opcode::check_read).error) return -error;
-  }
-  if (link.is_attended() && !has_message(link)) spin_for_message(link);
-  // Fails only in a signal handler that has interrupted this thread's own read.
-  if (take(link->reader) != 0) return -EINTR;
-  const long result = take_oldest(link, buffer, room);
+  // It fails only in a signal handler that has interrupted this thread's own read.
+  if (lock(link->reader) != 0) return -EINTR;
+  long result = take_from_ring(link, buffer, room);
+  if (result == nothing_yet && has_message(link)) result = take_from_server(link, buffer, room);
+  remove_wakeups(link);
   pthread_mutex_unlock(&link->reader);
   return result;
 }
 
-Readiness await_on_ring(const Link& link, std::int64_t& patience) {
-  if (spin_for_message(link)) return Readiness::readable;
-  return patience > 0 ? doze(link, patience) : Readiness::ask_kernel;
+void finish_writes(const Link& link) {
+  link.spin_until([&] { return !has_posted_writes(link); });
+  if (has_posted_writes(link)) link.call({.opcode = Opcode::sync});
 }
 
-Readiness await_message(const Link& link, std::int64_t& patience) {
-  if (link.is_attended()) {
-    const Readiness readiness = await_on_ring(link, patience);
-    if (readiness != Readiness::ask_kernel) return readiness;
+void update_socket(const Link& link) {
+  const Unread unread = link->unread;
+  if (unread.any()) {
+    if (!receive_wakeup(link, MSG_PEEK)) link.call({.opcode = Opcode::sync});
+  } else if (unread.wakeups > 0 && lock(link->reader, pthread_mutex_trylock) == 0) {
+    remove_wakeups(link);
+    pthread_mutex_unlock(&link->reader);
   }
-  if (has_message(link) && !link.has_lost_server()) return Readiness::readable;
-  use_socket(link);
-  return Readiness::ask_kernel;
-}
-
-void use_socket(const Link& link) {
-  if (link->wants_parcels != 0) link->wants_parcels = 0;
-  // The server sees to a parcel that comes later.
-  if (link->uses_parcels != 0 && has_message(link)) link.call(Opcode::refill);
 }
 
 }  // namespace shim

@@ -23,12 +23,13 @@ Owned connect_to(const char* path) {
 
 bool lacks_descriptors(long error) { return error == -EMFILE || error == -ENFILE; }
 
-long receive(int socket, protocol::Reply& reply, std::span<char> text, Owned* attached) {
+long receive(int socket, protocol::Reply& reply, std::span<char> text, Owned* attached,
+             int flags = 0) {
   std::array<iovec, 2> parts{{{&reply, sizeof reply}, {text.data(), text.size()}}};
   msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
   protocol::Attachment attachment;
   if (attached != nullptr) attachment.lend_to(message);
-  const long size = sys(SYS_recvmsg, socket, &message, MSG_CMSG_CLOEXEC);
+  const long size = sys(SYS_recvmsg, socket, &message, flags | MSG_CMSG_CLOEXEC);
   if (size < long{sizeof reply}) return -ENODEV;
   if (attached != nullptr) *attached = Owned(attachment.received(message));
   return reply.error != 0 ? -reply.error : size - long{sizeof reply};
@@ -52,8 +53,11 @@ bool greet(Home& home, Quiet quiet) {
   if (socket)
     result = send_frame(*socket, {.opcode = protocol::Opcode::hello}, name,
                         strnlen(name, protocol::max_inline));
+  Owned memfd;
   if (result >= 0)
-    result = receive(*socket, reply, std::span(home.tree).first(PATH_MAX - 1), nullptr);
+    result = receive(*socket, reply, std::span(home.tree).first(PATH_MAX - 1), &memfd);
+  if (result >= 0) home.status = map_shared<const protocol::Status>(memfd, PROT_READ);
+  if (result >= 0 && home.status == nullptr) result = memfd ? -ENOMEM : -EMFILE;
   home.host = reply.value;
   if (result >= 0 || quiet == Quiet::yes) return result >= 0;
   if (reply.error != 0) {
@@ -77,17 +81,18 @@ const Home* find_home(Quiet quiet) {
   Home* home = new (memory) Home;
   const Home* first = nullptr;
   if (greet(*home, quiet) && known_home.compare_exchange_strong(first, home)) return home;
+  if (home->status != nullptr) sys(SYS_munmap, home->status, sizeof *home->status);
   munmap(memory, sizeof(Home));
   return first;
 }
 
-Owned start(protocol::Request request, const char* text) {
+Owned start(protocol::Opcode opcode, const void* payload, std::size_t size) {
   const Home* home = find_home();
   if (home == nullptr) return Owned(-ENODEV);
   Owned socket = connect_to(home->socket.data());
   if (lacks_descriptors(*socket)) return socket;
-  request.host = home->host;
-  if (socket && send_frame(*socket, request, text, std::strlen(text)) >= 0) return socket;
+  if (socket && send_frame(*socket, {.opcode = opcode, .number = home->host}, payload, size) >= 0)
+    return socket;
   report_loss();
   return Owned(-ENODEV);
 }
@@ -107,9 +112,14 @@ long send_frame(int socket, const protocol::Request& request, const void* payloa
   }
 }
 
-long receive_reply(int socket, std::span<char> text, Owned* attached) {
+long receive_reply(int socket, std::span<char> text, Owned* attached, int flags) {
   protocol::Reply reply;
-  return receive(socket, reply, text, attached);
+  return receive(socket, reply, text, attached, flags);
+}
+
+bool has_server_ended() {
+  const Home* home = known_home.load();
+  return home != nullptr && home->status->has_server_ended();
 }
 
 bool has_hung_up(int socket) {

@@ -1,7 +1,7 @@
-// The calls that give an open file another number, or take one away. A close that passes by these
-// is noticed all the same: see identity.hpp and trust.hpp.
+// The calls that give an open file another number, or take one away: see identity.hpp.
 #include <sys/socket.h>
 
+#include <climits>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
@@ -13,9 +13,22 @@ namespace shim {
 namespace {
 
 int copied(int original, int copy) {
-  note_close(copy);
   if (copy >= 0 && !is_known_foreign(original)) forget(copy);
   return copy;
+}
+
+/// Makes a call that closes or replaces those numbers.
+template <class Call>
+auto closing(long first, long last, Call call) {
+  forget_devices(static_cast<unsigned>(first), static_cast<unsigned>(last));
+  const auto result = call();
+  forget_devices(static_cast<unsigned>(first), static_cast<unsigned>(last));
+  return result;
+}
+
+template <class Call>
+int replacing(int original, int copy, Call call) {
+  return copied(original, static_cast<int>(closing(copy, copy, call)));
 }
 
 int control(decltype(&fcntl) next, int fd, int command, void* argument) {
@@ -47,38 +60,59 @@ void forget_received(msghdr& message) {
 }  // namespace
 }  // namespace shim
 
+using shim::closing;
+
 IBTWIN_EXPORT int close(int fd) {
-  const int result = IBTWIN_NEXT(close)(fd);
-  shim::note_close(fd);
-  return result;
+  return closing(fd, fd, [&] { return IBTWIN_NEXT(close)(fd); });
 }
 
 IBTWIN_EXPORT int fclose(FILE* stream) {
   const int fd = shim::descriptor_of(stream);
-  const int result = IBTWIN_NEXT(fclose)(stream);
-  shim::note_close(fd);
-  return result;
+  return closing(fd, fd, [&] { return IBTWIN_NEXT(fclose)(stream); });
 }
 
 #if __GLIBC_PREREQ(2, 34)
 IBTWIN_EXPORT int close_range(unsigned first, unsigned last, int flags) noexcept {
-  const int result = IBTWIN_NEXT(close_range)(first, last, flags);
-  shim::note_many_closes();
-  return result;
+  return closing(first, last, [&] { return IBTWIN_NEXT(close_range)(first, last, flags); });
 }
 
 IBTWIN_EXPORT void closefrom(int first) noexcept {
-  IBTWIN_NEXT(closefrom)(first);
-  shim::note_many_closes();
+  closing(first, INT_MAX, [&] {
+    IBTWIN_NEXT(closefrom)(first);
+    return 0;
+  });
 }
 #endif
 
 IBTWIN_EXPORT int dup(int fd) noexcept { return shim::copied(fd, IBTWIN_NEXT(dup)(fd)); }
 IBTWIN_EXPORT int dup2(int fd, int copy) noexcept {
-  return shim::copied(fd, IBTWIN_NEXT(dup2)(fd, copy));
+  return shim::replacing(fd, copy, [&] { return IBTWIN_NEXT(dup2)(fd, copy); });
 }
 IBTWIN_EXPORT int dup3(int fd, int copy, int flags) noexcept {
-  return shim::copied(fd, IBTWIN_NEXT(dup3)(fd, copy, flags));
+  return shim::replacing(fd, copy, [&] { return IBTWIN_NEXT(dup3)(fd, copy, flags); });
+}
+
+// libuv and others close descriptors this way, to avoid a cancellation point.
+IBTWIN_EXPORT long syscall(long number, ...) noexcept {
+  va_list arguments;
+  va_start(arguments, number);
+  std::array<long, 6> words{};
+  for (long& word : words) word = va_arg(arguments, long);
+  va_end(arguments);
+  const auto call = [&] {
+    return IBTWIN_NEXT(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+  };
+  switch (number) {
+    case SYS_close: return closing(words[0], words[0], call);
+#ifdef SYS_close_range
+    case SYS_close_range: return closing(words[0], words[1], call);
+#endif
+#ifdef SYS_dup2
+    case SYS_dup2:
+#endif
+    case SYS_dup3: return closing(words[1], words[1], call);
+    default: return call();
+  }
 }
 
 IBTWIN_EXPORT int fcntl(int fd, int command, ...) {

@@ -122,8 +122,8 @@ IBTWIN_EXPORT ssize_t __pread64_chk(int fd, void* buffer, size_t size, off64_t o
 }
 
 IBTWIN_EXPORT ssize_t write(int fd, const void* buffer, size_t size) {
-  if (!shim::is_known_foreign(fd) && shim::write_on_trust(fd, buffer, size))
-    return static_cast<ssize_t>(size);
+  if (const long result = shim::post_to_device(fd, buffer, size))
+    return shim::to_libc<ssize_t>(result);
   return shim::write_with(
       fd, [&] { return IBTWIN_NEXT(write)(fd, buffer, size); },
       [&](const Identity& identity) { return write_device(fd, identity, buffer, size); });

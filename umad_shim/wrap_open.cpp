@@ -5,7 +5,6 @@
 
 #include "attribute.hpp"
 #include "device.hpp"
-#include "p_key_scan.hpp"
 #include "path.hpp"
 
 // libc's fortified names.
@@ -21,7 +20,7 @@ bool needs_mode(int flags) { return (flags & O_CREAT) != 0 || (flags & O_TMPFILE
 
 long open_ours(const Path& path, int flags) {
   AttributePath own_path;
-  if ((flags & ~O_CLOEXEC) == O_RDONLY && resolve_scanned_p_key(path.shown(), own_path)) {
+  if ((flags & ~O_CLOEXEC) == O_RDONLY && resolve_cached_attribute(path.shown(), own_path)) {
     return open_attribute(own_path.data(), flags);
   }
   struct stat status {};
@@ -71,6 +70,7 @@ FILE* open_stream(decltype(&fopen) next, const char* path, const char* mode) {
 }
 
 FILE* reopen_stream(decltype(&freopen) next, const char* path, const char* mode, FILE* stream) {
+  forget_devices(0, INT_MAX);
   return with_path(
       AT_FDCWD, path, [&](const char* real) { return next(real, mode, stream); },
       [&](const Path& ours) {

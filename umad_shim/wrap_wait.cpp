@@ -1,6 +1,6 @@
-// Waiting. A poll of one umad file is answered from its ring if it can be. For any other wait the
-// messages go to the sockets, which are then ready exactly when the devices would be. The kernel
-// does the work, and only the events that a socket reports differently are put right.
+// Waiting. A poll of one device file is answered from shared memory if a message is there. Any
+// other wait is the kernel's, on the files' sockets, and only the events that a socket reports
+// differently from a device are put right.
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
@@ -9,7 +9,6 @@
 #include <array>
 #include <span>
 
-#include "device.hpp"
 #include "reading.hpp"
 
 // libc's fortified names.
@@ -28,56 +27,57 @@ int correct(pollfd* files, nfds_t count, int ready) {
   return ready;
 }
 
-/// Does nothing for a descriptor that is no umad file.
+/// Does nothing for a descriptor that is no device file.
 template <class Action>
 void with_link(int fd, Action act) {
-  if (is_known_foreign(fd)) return;
+  if (const Link known(fd); known.error() == 0) return act(known);
   const Identity identity = identify(fd);
-  if (identity.kind != Kind::umad) return;
-  const Link link(fd, identity);
-  if (link.error() == 0) act(link);
+  if (!identity.is_device()) return;
+  if (const Link link(fd, identity); link.error() == 0) act(link);
 }
 
-void wait_in_kernel(int fd) { with_link(fd, use_socket); }
+/// Afterwards the kernel sees every response that firmware owes to the file's writes.
+void prepare_wait(const Link& link) {
+  finish_writes(link);
+  update_socket(link);
+}
 
-/// A umad file is always writable, so only a poll for reading alone can have to wait.
-Readiness poll_ring(pollfd& file, std::int64_t& patience) {
-  constexpr short reading = POLLIN | POLLRDNORM;
+/// True if the file is readable. A wait that has time to sleep is woken by its responses.
+bool poll_alone(int fd, bool may_sleep) {
   pthread_testcancel();
-  if ((file.events & reading) == 0 || (file.events & ~(reading | POLLPRI)) != 0) {
-    wait_in_kernel(file.fd);
-    return Readiness::ask_kernel;
-  }
-  Readiness readiness = poll_on_trust(file.fd, patience);
-  if (readiness == Readiness::ask_kernel) {
-    with_link(file.fd, [&](const Link& link) { readiness = await_message(link, patience); });
-  }
-  file.revents = static_cast<short>(readiness == Readiness::readable ? file.events & reading : 0);
-  return readiness;
+  bool is_readable = false;
+  with_link(fd, [&](const Link& link) {
+    if (!may_sleep) finish_writes(link);
+    is_readable = spin_for_message(link);
+    if (!is_readable) update_socket(link);
+  });
+  return is_readable;
 }
 
-/// `call` gets what is left of the patience.
 template <class Call>
-int poll_with(pollfd* files, nfds_t count, std::int64_t patience, Call call) {
-  if (!is_null(files) && has_used_devices()) {
-    const Readiness readiness = count == 1 ? poll_ring(*files, patience) : Readiness::ask_kernel;
-    if (readiness == Readiness::readable) return 1;
-    if (readiness == Readiness::interrupted) return fail(EINTR);
-    for (const pollfd& file : std::span(files, count > 1 ? count : 0)) wait_in_kernel(file.fd);
+int poll_with(pollfd* files, nfds_t count, bool may_sleep, Call call) {
+  constexpr short reading = POLLIN | POLLRDNORM;
+  if (is_null(files) || !has_used_devices()) return correct(files, count, call());
+  if (count != 1 || (files->events & reading) == 0 || (files->events & ~(reading | POLLPRI)) != 0) {
+    for (const pollfd& file : std::span(files, count)) with_link(file.fd, prepare_wait);
+  } else if (poll_alone(files->fd, may_sleep)) {
+    files->revents = static_cast<short>(files->events & reading);
+    return 1;
   }
-  return correct(files, count, call(patience));
+  return correct(files, count, call());
 }
 
 void before_select(int count, const fd_set* readers) {
   if (readers == nullptr || !has_used_devices()) return;
   for (int fd = 0; fd < std::min(count, FD_SETSIZE); ++fd) {
-    if (FD_ISSET(fd, readers)) wait_in_kernel(fd);
+    if (FD_ISSET(fd, readers)) with_link(fd, prepare_wait);
   }
 }
 
-void use_socket_for_good(const Link& link) {
-  link->needs_socket = 1;
-  use_socket(link);
+/// epoll_wait does not name its files, so their sockets must be up to date after every call.
+void prepare_epoll(const Link& link) {
+  link->is_in_epoll = 1;
+  prepare_wait(link);
 }
 
 /// epoll's events name no descriptor, only the data that it was added with.
@@ -112,21 +112,15 @@ int correct(int epoll, epoll_event* events, int ready) {
 using shim::correct;
 
 IBTWIN_EXPORT int poll(pollfd* files, nfds_t count, int timeout) {
-  constexpr std::int64_t millisecond = 1'000'000;
-  const std::int64_t patience = timeout < 0 ? INT64_MAX : timeout * millisecond;
-  return shim::poll_with(files, count, patience, [&](std::int64_t left) {
-    if (timeout > 0) timeout = static_cast<int>((left + millisecond - 1) / millisecond);
-    return IBTWIN_NEXT(poll)(files, count, timeout);
-  });
+  return shim::poll_with(files, count, timeout != 0,
+                         [&] { return IBTWIN_NEXT(poll)(files, count, timeout); });
 }
 
 IBTWIN_EXPORT int ppoll(pollfd* files, nfds_t count, const timespec* timeout,
                         const sigset_t* mask) {
-  // Only the kernel can change the mask and sleep in one step, so this has no patience for the
-  // ring.
-  return shim::poll_with(files, count, 0, [&](std::int64_t) {
-    return IBTWIN_NEXT(ppoll)(files, count, timeout, mask);
-  });
+  const bool may_sleep = timeout == nullptr || timeout->tv_sec != 0 || timeout->tv_nsec != 0;
+  return shim::poll_with(files, count, may_sleep,
+                         [&] { return IBTWIN_NEXT(ppoll)(files, count, timeout, mask); });
 }
 
 IBTWIN_EXPORT int __poll_chk(pollfd* files, nfds_t count, int timeout, size_t room) {
@@ -153,11 +147,11 @@ IBTWIN_EXPORT int pselect(int count, fd_set* readers, fd_set* writers, fd_set* o
 }
 
 IBTWIN_EXPORT int epoll_ctl(int epoll, int operation, int fd, epoll_event* event) noexcept {
-  const shim::Kind kind = shim::identify(fd).kind;
-  if (kind == shim::Kind::issm) return shim::fail(EPERM);
-  shim::with_link(fd, shim::use_socket_for_good);
+  const shim::Identity identity = shim::identify(fd);
+  if (identity.is_device() && !identity.rules().has_poll) return shim::fail(EPERM);
+  shim::with_link(fd, shim::prepare_epoll);
   const int result = IBTWIN_NEXT(epoll_ctl)(epoll, operation, fd, event);
-  if (result == 0 && kind == shim::Kind::umad && operation != EPOLL_CTL_DEL) {
+  if (result == 0 && identity.is_device() && operation != EPOLL_CTL_DEL) {
     shim::Watch& watch = shim::watches[static_cast<unsigned>(fd) % shim::watches.size()];
     watch.epoll = epoll;
     watch.fd = fd;

@@ -5,7 +5,6 @@
 
 #include <cstring>
 
-#include "p_key_scan.hpp"
 #include "path.hpp"
 
 namespace shim {
@@ -30,14 +29,6 @@ int glob_with(int (*next)(const char*, int, int (*)(const char*, int), Found*), 
   const int result = next(pattern, flags | GLOB_ALTDIRFUNC, on_error, found);
   found->gl_flags &= ~GLOB_ALTDIRFUNC;
   return result;
-}
-
-template <class Call>
-int scan_with(const char* path, Call call) {
-  return with_path(AT_FDCWD, path, call, [&](const Path& ours) {
-    if (std::string_view(ours.shown()).ends_with("/pkeys")) begin_p_key_scan(ours.shown());
-    return call(ours.real());
-  });
 }
 
 /// ftw has no place for a callback's own data, and a callback may start another walk.
@@ -96,14 +87,16 @@ using shim::walk_with;
 
 IBTWIN_EXPORT int scandir(const char* path, dirent*** list, int (*select)(const dirent*),
                           int (*compare)(const dirent**, const dirent**)) {
-  return shim::scan_with(
-      path, [&](const char* real) { return IBTWIN_NEXT(scandir)(real, list, select, compare); });
+  return shim::with_path(AT_FDCWD, path, [&](const char* real) {
+    return IBTWIN_NEXT(scandir)(real, list, select, compare);
+  });
 }
 
 IBTWIN_EXPORT int scandir64(const char* path, dirent64*** list, int (*select)(const dirent64*),
                             int (*compare)(const dirent64**, const dirent64**)) {
-  return shim::scan_with(
-      path, [&](const char* real) { return IBTWIN_NEXT(scandir64)(real, list, select, compare); });
+  return shim::with_path(AT_FDCWD, path, [&](const char* real) {
+    return IBTWIN_NEXT(scandir64)(real, list, select, compare);
+  });
 }
 
 IBTWIN_EXPORT int glob(const char* pattern, int flags, int (*on_error)(const char*, int),

@@ -2,111 +2,92 @@
 
 #include <sys/mman.h>
 
-#include <cstring>
-
 #include "buffers.hpp"
-#include "trust.hpp"
 
 namespace shim {
 namespace {
 
 using protocol::Opcode;
-using protocol::Reply;
-using protocol::store_if_new;
-using protocol::Submission;
-using Bytes = std::span<const std::uint8_t>;
+using protocol::UmadWrite;
 
-Reply write_attached(const Link& link, const void* buffer, std::size_t size) {
-  const Owned memfd(
-      size > protocol::max_write ? -1 : sys(SYS_memfd_create, "ibtwin-write", MFD_CLOEXEC));
-  if (!memfd) return {.error = ENOMEM};
-  const long written = sys(SYS_write, *memfd, buffer, size);
-  if (written < 0 && written != -EFAULT) return {.error = ENOMEM};
-  if (written != static_cast<long>(size)) return {.error = EFAULT};
-  return link.call(Opcode::write, nullptr, 0, *memfd);
-}
+std::size_t header_size(const Link& link) { return link->state.limits.min_read; }
 
-/// True if no SMP of this file has had that TID, so that it is no duplicate.
-bool claim_tid(const Link& link, std::uint64_t tid) {
-  for (std::uint64_t unused = link->unused_tids; unused <= tid;) {
-    if (link->unused_tids.compare_exchange_weak(unused, tid + 1)) return true;
+/// True if the agent has sent no request with that TID, so that this one is no duplicate.
+bool claim_tid(const Link& link, const UmadWrite& write) {
+  std::atomic<std::uint64_t>& first_unused = link->unused_tids[write.agent()];
+  const std::uint64_t tid = write.tid();
+  for (std::uint64_t unused = first_unused; unused <= tid;) {
+    if (first_unused.compare_exchange_weak(unused, tid + 1)) return true;
   }
   return false;
 }
 
-bool is_certain(const Link& link, Bytes bytes) {
-  const protocol::Written written(bytes, link->header_size);
-  if (!written.is_smp() || !claim_tid(link, written.tid())) return false;
-  const std::uint32_t likeness = written.likeness();
-  return likeness != 0 && likeness == link->precedent;
+/// The server looks at the ring after it has stopped spinning, and after each doorbell. So one
+/// doorbell serves all the writes that are posted before it is heard.
+int ring_doorbell(const Link& link) {
+  if (link->server_cpu != protocol::no_cpu) return 0;
+  const std::uint32_t next = link->doorbells_heard + 1;
+  if (link->doorbell_rung == next) return 0;
+  const int error = link.send({.opcode = Opcode::doorbell});
+  if (error == 0) link->doorbell_rung = next;
+  return error;
 }
 
-/// False if the ring is full or in use. Its user may have been stopped, so nobody waits for it.
-bool push(const Link& link, Bytes bytes, std::uint32_t slot, std::uint32_t ticket) {
-  // Or the server's look at it would cost two trips: one to read it here, and one to change it.
-  protocol::prefetch_for_writing(link->submitted);
-  if (take(link->writer, pthread_mutex_trylock) != 0) return false;
-  const std::uint32_t place = link->submitted;
-  if (place - link->known_settled >= protocol::ring_size)
-    link->known_settled = link->settled.load();
-  const bool has_room = place - link->known_settled < protocol::ring_size;
-  if (has_room) {
-    Submission& submission = link->submissions[place];
-    submission.size.store(static_cast<std::uint32_t>(bytes.size()), std::memory_order_relaxed);
-    submission.slot.store(slot, std::memory_order_relaxed);
-    submission.ticket.store(ticket, std::memory_order_relaxed);
-    std::memcpy(submission.bytes.data(), bytes.data(), bytes.size());
-    link->submitted = place + 1;
-    protocol::prefetch_for_writing(link->submissions[place + 1]);
+/// With the writer's lock held.
+bool add_to_ring(const Link& link, Bytes buffer) {
+  const std::uint32_t position = link->writes_posted;
+  protocol::Slot& slot = link->writes[position];
+  if (position - link->writes_done >= protocol::ring_size ||
+      !copy_from_user(slot.bytes.data(), buffer.data(), buffer.size())) {
+    return false;
   }
-  pthread_mutex_unlock(&link->writer);
-  return has_room;
-}
-
-/// The server asks for a doorbell before it looks for the last time. Were a writer to die between
-/// taking that request and ringing, the server would still come back to a file that it attends.
-bool must_ring(const Link& link) {
-  if (!link.is_attended() || link->attended_until == 0) return true;
-  return link->needs_doorbell != 0 && link->needs_doorbell.exchange(0) != 0;
-}
-
-long ring(const Link& link) {
-  store_if_new(link->client_cpu, sched_getcpu());
-  store_if_new(link->ringer, pthread_self());
-  return send_frame(link.fd(), {.opcode = Opcode::doorbell}, nullptr, 0);
-}
-
-long ring_doorbell(const Link& link) { return must_ring(link) ? ring(link) : 0; }
-
-Reply write_short(const Link& link, Bytes bytes) {
-  if (is_certain(link, bytes) && push(link, bytes, Submission::posted, 0)) {
-    return {.error = error_of_sending(ring_doorbell(link))};
+  const UmadWrite write({slot.bytes.data(), buffer.size()}, header_size(link));
+  if (!write.is_for_firmware() || write.shape() == 0 ||
+      write.shape() != link->state.accepted_shapes[write.agent()] || !claim_tid(link, write)) {
+    return false;
   }
-  const Call call(link);
-  if (!call) return {.error = ENOMEM};
-  return call.await(push(link, bytes, call.slot(), call.ticket())
-                        ? ring_doorbell(link)
-                        : call.send(Opcode::write, bytes.data(), bytes.size()));
+  slot.size = static_cast<std::uint32_t>(buffer.size());
+  link->writes_posted = position + 1;
+  return true;
+}
+
+int write_through_memfd(const Link& link, Bytes buffer) {
+  if (buffer.size() > protocol::max_write) return ENOMEM;
+  const Owned memfd(sys(SYS_memfd_create, "ibtwin-write", MFD_CLOEXEC));
+  const long written = memfd ? sys(SYS_write, *memfd, buffer.data(), buffer.size()) : *memfd;
+  if (written < 0 && written != -EFAULT) return ENOMEM;
+  if (written != static_cast<long>(buffer.size())) return EFAULT;
+  return link.call({.opcode = Opcode::write, .attached = *memfd}).error;
 }
 
 }  // namespace
 
-bool post(const Link& link, const void* buffer, std::size_t size) {
-  if (size != link->header_size + protocol::mad_size || size > protocol::max_in_ring ||
-      !can_read(buffer, size, term_of_trust(link)))
-    return false;
-  const Bytes bytes(static_cast<const std::uint8_t*>(buffer), size);
-  if (!is_certain(link, bytes) || !push(link, bytes, Submission::posted, 0)) return false;
-  if (must_ring(link) && identify(link.fd()).kind == Kind::umad) ring(link);
-  return true;
+std::optional<int> post_write(const Link& link, Bytes buffer) {
+  if (link.error() != 0 || link->is_in_epoll != 0 ||
+      buffer.size() > sizeof(protocol::Slot::bytes) ||
+      buffer.size() != header_size(link) + protocol::mad_size ||
+      lock(link->writer, pthread_mutex_trylock) != 0) {
+    return std::nullopt;
+  }
+  const bool is_posted = add_to_ring(link, buffer);
+  pthread_mutex_unlock(&link->writer);
+  return is_posted ? std::optional(ring_doorbell(link)) : std::nullopt;
 }
 
-Reply submit(const Link& link, const void* buffer, std::size_t size) {
-  if (link.error() != 0) return {.error = static_cast<int>(-link.error())};
-  if (size > protocol::max_inline) return write_attached(link, buffer, size);
-  if (size > protocol::max_in_ring) return link.call(Opcode::write, buffer, size);
-  if (!can_read(buffer, size, term_of_trust(link))) return {.error = EFAULT};
-  return write_short(link, {static_cast<const std::uint8_t*>(buffer), size});
+int call_write(const Link& link, Bytes buffer) {
+  if (link.error() != 0) return link.error();
+  // Linux checks the size before it looks at the memory.
+  if (buffer.size() < link->state.limits.min_write) return EINVAL;
+  if (buffer.size() > protocol::max_inline) return write_through_memfd(link, buffer);
+  decltype(protocol::Slot::bytes) copy;
+  if (buffer.size() <= copy.size()) {
+    if (!copy_from_user(copy.data(), buffer.data(), buffer.size())) return EFAULT;
+    buffer = {copy.data(), buffer.size()};
+    // No posted write may repeat its TID.
+    if (const UmadWrite write(buffer, header_size(link)); write.is_for_firmware())
+      claim_tid(link, write);
+  }
+  return link.call({.opcode = Opcode::write, .payload = buffer}).error;
 }
 
 }  // namespace shim

@@ -1,14 +1,17 @@
-// Carrying a write on a umad file to the server.
+// Carrying a write to the server. It is either posted, or a call whose result the writer awaits.
 #pragma once
+
+#include <optional>
 
 #include "channel.hpp"
 
 namespace shim {
 
-/// The error is the one that Linux would give, or ENODEV if the device has gone.
-protocol::Reply submit(const Link& link, const void* buffer, std::size_t size);
+/// Puts a write that cannot fail into the ring: see protocol/posting.hpp. Empty for any other.
+/// Otherwise 0, or the errno with which the doorbell failed.
+std::optional<int> post_write(const Link& link, Bytes buffer);
 
-/// For a file that is being attended. False unless the write cannot fail and is in the ring.
-bool post(const Link& link, const void* buffer, std::size_t size);
+/// Gives 0, or the errno that Linux would give, or ENODEV if the device has gone.
+int call_write(const Link& link, Bytes buffer);
 
 }  // namespace shim

@@ -65,6 +65,7 @@ void Fabric::refuse(const Arrival& arrival, Loss reason) {
 
 Firmware::Verdict Fabric::process(Arrival& arrival) {
   if (observer_ != nullptr) observer_->on_arrival(arrival);
+  if (arrival.packet.mad.get(wire::mad::method) == wire::Method::set) warn();
   const MadFault* fault = faults_.at_agents(arrival);
   if (fault == nullptr) return firmware_->process(arrival);
   if (fault->action == MadFault::Action::silence) {
@@ -82,7 +83,9 @@ Firmware::Verdict Fabric::process(Arrival& arrival) {
 
 bool Fabric::run_until(Time moment, std::size_t budget) {
   for (; budget > 0; --budget) {
-    if (!deliver_next() && !clock_.fire_next(moment)) return true;
+    if (deliver_next()) continue;
+    if (clock_.next_deadline().value_or(Time::max()) <= moment) warn();
+    if (!clock_.fire_next(moment)) return true;
   }
   return false;
 }

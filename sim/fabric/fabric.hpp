@@ -92,8 +92,13 @@ class Fabric {
   /// It is called in the middle of the change, so it should only start a timer.
   void watch(std::function<void()> watcher) { watcher_ = std::move(watcher); }
   void note_change() {
+    warn();
     if (watcher_) watcher_();
   }
+
+  /// The listener hears of each of those too, and before each timer and each Set. Between two calls
+  /// the fabric changes nothing by itself but its counters.
+  void warn_of_changes(std::function<void()> listener) { listener_ = std::move(listener); }
 
   /// Null while nobody captures or traces.
   [[nodiscard]] Observer* observer() const { return observer_; }
@@ -118,6 +123,9 @@ class Fabric {
 
  private:
   bool deliver_next();
+  void warn() const {
+    if (listener_) listener_();
+  }
 
   Clock clock_;
   Faults faults_{*this};
@@ -127,6 +135,7 @@ class Fabric {
   HostSide* hosts_ = nullptr;
   Observer* observer_ = nullptr;
   std::function<void()> watcher_;
+  std::function<void()> listener_;
   // Two vectors that take turns keep their memory, which a deque does not.
   std::vector<Arrival> arrivals_;
   std::vector<Arrival> delivering_;

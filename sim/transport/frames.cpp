@@ -47,16 +47,21 @@ std::vector<std::uint8_t> contents_of(int memfd) {
   return bytes;
 }
 
-os::Descriptor memfd_with(Bytes first, Bytes second) {
-  os::Descriptor memfd(memfd_create("ibtwin-message", MFD_CLOEXEC));
+bool fill_memfd(int memfd, Bytes first, Bytes second) {
   const std::array<iovec, 2> parts{{{const_cast<std::uint8_t*>(first.data()), first.size()},
                                     {const_cast<std::uint8_t*>(second.data()), second.size()}}};
   const auto size = static_cast<ssize_t>(first.size() + second.size());
-  return writev(*memfd, parts.data(), parts.size()) == size ? std::move(memfd) : os::Descriptor();
+  return fcntl(memfd, F_GET_SEALS) >= 0 && pwritev(memfd, parts.data(), parts.size(), 0) == size;
+}
+
+os::Descriptor memfd_with(Bytes bytes) {
+  os::Descriptor memfd(memfd_create("ibtwin-message", MFD_CLOEXEC));
+  if (!memfd || !fill_memfd(*memfd, bytes)) os::fail_with_errno("no room for a control message");
+  return memfd;
 }
 
 int send_frame(int socket, std::initializer_list<Bytes> parts, int attached) {
-  std::array<iovec, 3> pieces{};
+  std::array<iovec, 2> pieces{};
   msghdr message{.msg_iov = pieces.data()};
   for (const Bytes part : parts) {
     pieces.at(message.msg_iovlen++) = {const_cast<std::uint8_t*>(part.data()), part.size()};

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <initializer_list>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -36,9 +37,17 @@ class Frame {
   [[nodiscard]] Bytes bytes() const { return Bytes(buffer_).first(size_); }
   /// Whether it starts with a Request of this protocol's version.
   [[nodiscard]] bool is_request() const;
-  /// These two need a request.
+  /// The next three need a request.
   [[nodiscard]] protocol::Request request() const;
   [[nodiscard]] Bytes payload() const { return bytes().subspan(sizeof(protocol::Request)); }
+  /// Empty unless the payload has that size.
+  template <class T>
+  [[nodiscard]] std::optional<T> argument() const {
+    if (payload().size() != sizeof(T)) return std::nullopt;
+    T value;
+    std::memcpy(&value, payload().data(), sizeof value);
+    return value;
+  }
   [[nodiscard]] const os::Descriptor& attached() const { return attached_; }
 
  private:
@@ -49,10 +58,14 @@ class Frame {
 
 /// Empty unless it is a memfd of a size we accept. Reading anything else might wait for ever.
 std::vector<std::uint8_t> contents_of(int memfd);
-os::Descriptor memfd_with(Bytes first, Bytes second = {});
+/// False if it is no memfd, or memory has run out.
+[[nodiscard]] bool fill_memfd(int memfd, Bytes first, Bytes second = {});
+/// Throws Error if memory or descriptors have run out.
+os::Descriptor memfd_with(Bytes bytes);
 
-/// Gives 0 or an errno. At most three parts.
-int send_frame(int socket, std::initializer_list<Bytes> parts, int attached = -1);
-int send_reply(int socket, protocol::Reply reply, std::string_view text = {}, int attached = -1);
+/// Gives 0 or an errno. At most two parts.
+[[nodiscard]] int send_frame(int socket, std::initializer_list<Bytes> parts, int attached = -1);
+[[nodiscard]] int send_reply(int socket, protocol::Reply reply, std::string_view text = {},
+                             int attached = -1);
 
 }  // namespace ibtwin::transport

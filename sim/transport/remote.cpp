@@ -17,7 +17,10 @@ std::vector<std::uint8_t> exchange(const std::string& socket_path, protocol::Opc
         fmt::format("no simulator at {} ({}); start one with `ibtwin serve`, or use `ibtwin run`",
                     socket_path, std::generic_category().message(errno)));
   }
-  send_frame(*socket, {bytes_of(protocol::Request{.opcode = opcode}), payload}, attached);
+  if (const int error =
+          send_frame(*socket, {bytes_of(protocol::Request{.opcode = opcode}), payload}, attached)) {
+    os::fail_with_errno("cannot ask the simulator at " + socket_path, error);
+  }
   constexpr int patience_ms = 600'000;
   pollfd answer{.fd = *socket, .events = POLLIN};
   protocol::Reply reply;
@@ -28,6 +31,7 @@ std::vector<std::uint8_t> exchange(const std::string& socket_path, protocol::Opc
   }
   std::memcpy(&reply, frame.bytes().data(), sizeof reply);
   if (reply.error != 0) throw Error(std::string(text_of(frame.bytes().subspan(sizeof reply))));
+  if (opcode != protocol::Opcode::control) return {};
   return contents_of(*frame.attached());
 }
 

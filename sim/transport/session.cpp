@@ -2,157 +2,178 @@
 
 #include <sys/epoll.h>
 
+#include <algorithm>
+#include <fstream>
+
 namespace ibtwin::transport {
+namespace {
+
+using protocol::Opcode;
+
+host::Process peer_of(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  host::Process process{.pid = peer.pid};
+  std::getline(std::ifstream("/proc/" + std::to_string(peer.pid) + "/comm"), process.name);
+  return process;
+}
+
+}  // namespace
 
 Sessions::Sessions(host::Kernel& kernel, const std::filesystem::path& directory)
-    : kernel_(kernel), trees_(kernel, directory), urgent_(epoll_create1(EPOLL_CLOEXEC)) {
-  if (!urgent_) os::fail_with_errno("epoll_create1");
-  faults_.watch([this](HostId host) { refresh(host); });
+    : kernel_(kernel), trees_(kernel, directory), epoll_(epoll_create1(EPOLL_CLOEXEC)) {
+  if (!epoll_) os::fail_with_errno("epoll_create1");
+  kernel.call_faults().watch([this](HostId) {
+    status_.expect_change();
+    for (FileSession* file : files_) file->show_faults();
+  });
+  kernel.fabric().warn_of_changes([this] { status_.expect_change(); });
+}
+
+Sessions::~Sessions() {
+  kernel_.call_faults().watch(nullptr);
+  kernel_.fabric().warn_of_changes(nullptr);
 }
 
 void Sessions::catch_up() {
-  rings_.look();
-  serve_urgent();
-  rings_.take();
+  // In this order, a close that came before a write is served before it.
+  for (FileSession* file : files_) file->look_at_writes();
+  serve_closes_and_stores();
+  for (FileSession* file : files_) activity_.writes += file->take_writes();
 }
 
-void Sessions::take_writes() {
-  rings_.look();
-  // No write follows its own file's close, and asking costs as much as a MAD's whole way.
-  if (open_.size() > 1) serve_urgent();
-  rings_.take();
+bool Sessions::have_writes() const { return std::ranges::any_of(files_, &FileSession::has_writes); }
+
+void Sessions::show_spinning(int cpu) {
+  for (FileSession* file : files_) file->show_spinning(cpu);
 }
 
-void Sessions::serve_urgent() {
+void Sessions::send_wakeups(FileSession::Wake whom) {
+  for (FileSession* file : files_) file->send_wakeup(whom);
+}
+
+void Sessions::serve_closes_and_stores() {
   std::array<epoll_event, 64> events;
   int count = 0;
   do {
-    count = epoll_wait(*urgent_, events.data(), events.size(), 0);
+    count = epoll_wait(*epoll_, events.data(), events.size(), 0);
     for (int index = 0; index < count; ++index) {
-      static_cast<Session*>(events[index].data.ptr)->on_urgent();
+      Session& session = *static_cast<Session*>(events[index].data.ptr);
+      const auto* writer = std::get_if<Session::AttributeWriter>(&session.role_);
+      if (writer == nullptr || !session.store_values(*writer)) session.end();
     }
   } while (count == events.size());
 }
 
 void Sessions::refresh(HostId host) {
+  status_.expect_change();
   trees_.refresh(host);
-  for (Session* session : std::vector(open_.begin(), open_.end())) {
-    if (session->node_ && kernel_.fabric().faults().is_off(*session->node_)) {
-      shutdown(session->socket_, SHUT_RDWR);
-      session->end();
-    } else if (const auto* umad = std::get_if<std::unique_ptr<UmadSession>>(&session->role_)) {
-      (*umad)->show_faults();
-    }
+  for (Session* session : std::vector(watched_.begin(), watched_.end())) {
+    const FileSession* file = session->file();
+    const auto node = file != nullptr && file->is_open() ? file->file().node() : std::nullopt;
+    if (node && kernel_.fabric().faults().is_off(*node)) session->end();
   }
 }
 
-void Sessions::grant_issm() {
-  waiting_for_issm_.remove_if([](Session* waiter) { return waiter->take_issm(); });
+void Sessions::refuse_all(std::string message) {
+  refusal_ = std::move(message);
+  status_.expect_change();
+  // First, so that a close carries out no write and lets no other open finish.
+  files_.clear();
+  while (!watched_.empty()) (*watched_.begin())->end();
 }
 
 bool Session::serve() {
-  if (const auto* writer = std::get_if<Writer>(&role_)) return take_values(*writer);
+  if (const auto* writer = std::get_if<AttributeWriter>(&role_)) return store_values(*writer);
   Frame frame;
   const Frame::Outcome outcome = frame.receive(socket_);
   if (outcome != Frame::Outcome::received) return outcome == Frame::Outcome::nothing_yet;
+  if (file() != nullptr && frame.is_request() && frame.request().opcode == Opcode::doorbell)
+    file()->hear_doorbell();
   all_.catch_up();
+  if (file() != nullptr) return file()->is_open() && serve_file(*file(), frame);
+  if (!std::holds_alternative<New>(role_)) return false;
   try {
-    if (const auto* umad = std::get_if<std::unique_ptr<UmadSession>>(&role_))
-      return (*umad)->handle(frame);
-    return std::holds_alternative<New>(role_) && begin(frame);
+    return begin(frame);
   } catch (const std::exception& error) {
-    // Whatever has run out, only this client suffers.
-    return std::holds_alternative<New>(role_) && refuse(ENOMEM, error.what());
+    // Whatever has run out, only this program suffers.
+    return refuse(ENOMEM, error.what());
   }
+}
+
+bool Session::serve_file(FileSession& file, const Frame& frame) {
+  if (!frame.is_request()) return false;
+  const protocol::Request request = frame.request();
+  if (request.opcode == Opcode::doorbell || request.opcode == Opcode::write)
+    all_.activity_.sender = request.sender;
+  if (request.opcode == Opcode::write) ++all_.activity_.writes;
+  if (request.opcode == Opcode::doorbell) return true;
+  if (request.opcode == Opcode::rejoin) {
+    // If this fails, the asker finds its socket closed. The file's other users are not concerned.
+    static_cast<void>(send_reply(*frame.attached(), {}, {}, file.memfd()));
+    return true;
+  }
+  std::optional<FileSession::Result> result;
+  try {
+    result = file.call(frame);
+  } catch (const std::bad_alloc&) {
+    result = {.reply = {.error = ENOMEM}};
+  }
+  all_.send_wakeups();
+  return result && file.answer(request, *result);
 }
 
 bool Session::begin(const Frame& frame) {
   if (!frame.is_request()) {
     return refuse(EPROTO, "the simulator and the preload library come from different versions");
   }
+  if (!all_.refusal_.empty()) return refuse(ENODEV, all_.refusal_);
   const protocol::Request request = frame.request();
-  if (request.opcode == protocol::Opcode::hello) return greet(text_of(frame.payload()));
-  if (request.opcode == protocol::Opcode::control) return answer_control(frame);
-  if (request.host >= all_.kernel_.hosts().size()) return refuse(ENODEV);
-  host_ = HostId{request.host};
+  if (request.opcode == Opcode::hello) return greet(text_of(frame.payload()));
+  if (request.opcode == Opcode::control) return answer_control(frame);
+  if (request.number >= all_.kernel_.hosts().size()) return refuse(ENODEV);
+  host_ = HostId{request.number};
   switch (request.opcode) {
-    case protocol::Opcode::read_attribute:
-    case protocol::Opcode::write_attribute: return open_attribute(frame);
-    case protocol::Opcode::read_p_keys: return read_p_keys(text_of(frame.payload()));
-    case protocol::Opcode::open_umad:
-    case protocol::Opcode::open_issm: return open_device(request);
+    case Opcode::read_attribute:
+    case Opcode::write_attribute: return open_attribute(frame);
+    case Opcode::open_device: return open_device(frame);
     default: return refuse(EPROTO);
   }
 }
 
 bool Session::greet(std::string_view name) {
   const HostId host = all_.kernel_.hosts().find(std::string(name));
-  send_reply(socket_, {.value = raw(host)}, all_.trees_.root(host));
-  return false;
+  return reply_and_close({.value = raw(host)}, all_.trees_.root(host), all_.status_.memfd());
 }
 
 bool Session::answer_control(const Frame& frame) const {
   if (!all_.control) return refuse(EPROTO);
+  all_.status_.expect_change();
   const os::Descriptor response =
       memfd_with(bytes_in(all_.control(text_of(contents_of(*frame.attached())))));
-  if (!response) return refuse(ENOMEM, "the simulator has no room for its response");
-  send_reply(socket_, {}, {}, *response);
-  return false;
+  all_.send_wakeups();
+  return reply_and_close({}, {}, *response);
 }
 
 bool Session::open_attribute(const Frame& frame) {
   const std::string_view path = text_of(frame.payload());
-  const host::Sysfs::Entry* attribute = all_.trees_.sysfs(host_).attribute(path);
+  const host::Sysfs& sysfs = all_.trees_.sysfs(host_);
+  const host::Sysfs::Entry* attribute = sysfs.attribute(path);
   if (attribute == nullptr) return refuse(ENODEV);
-  if (frame.request().opcode == protocol::Opcode::read_attribute) {
-    if (const int error = all_.faults_.error_for(host_, host::Call::sysfs, path))
-      return refuse(error);
-    send_reply(socket_, {}, attribute->text() + '\n');
-    return false;
+  if (frame.request().opcode == Opcode::read_attribute) {
+    host::CallFaults& faults = all_.kernel_.call_faults();
+    if (const int error = faults.error_for(host_, host::Call::sysfs, path)) return refuse(error);
+    if (!faults.has(host_, host::Call::sysfs)) all_.status_.cache_directory_of(path, host_, sysfs);
+    return reply_and_close({}, attribute->text() + '\n');
   }
   if (!attribute->store) return refuse(EACCES);
   watch(EPOLLIN);
-  role_ = Writer{std::string(path)};
+  role_ = AttributeWriter{std::string(path)};
   return send_reply(socket_, {}) == 0;
 }
 
-bool Session::read_p_keys(std::string_view directory) const {
-  // The shim then asks for each file, and so meets the faults.
-  if (all_.faults_.has(host_, host::Call::sysfs)) return refuse(EAGAIN);
-  const host::Sysfs& sysfs = all_.trees_.sysfs(host_);
-  std::string texts;
-  for (std::size_t index = 0; index < protocol::max_p_keys; ++index) {
-    const auto* attribute = sysfs.attribute(std::string(directory) + std::to_string(index));
-    const std::string text = attribute == nullptr ? "" : attribute->text() + '\n';
-    if (text.size() != protocol::p_key_text_size) break;
-    texts += text;
-  }
-  send_reply(socket_, {}, texts);
-  return false;
-}
-
-bool Session::open_device(const protocol::Request& request) {
-  const std::vector<host::DevicePort> ports = all_.kernel_.ports(host_);
-  if (request.index >= ports.size()) return refuse(ENOENT);
-  const host::DevicePort& port = ports[request.index];
-  if (all_.kernel_.fabric().faults().is_off(port.device->node)) return refuse(ENOENT);
-  if (const int error = all_.faults_.error_for(host_, host::Call::open)) return refuse(error);
-  node_ = port.device->node;
-  watch(0);
-  if (request.opcode == protocol::Opcode::open_umad) {
-    auto umad = std::make_unique<UmadSession>(all_.kernel_, port, socket_, all_.faults_);
-    all_.rings_.add(*umad);
-    role_ = std::move(umad);
-    return true;
-  }
-  role_ = Issm{.port = port};
-  if (take_issm()) return true;
-  if (request.no_wait != 0) return refuse(EAGAIN);
-  all_.waiting_for_issm_.push_back(this);
-  return true;
-}
-
-bool Session::take_values(const Writer& writer) {
+bool Session::store_values(const AttributeWriter& writer) {
   constexpr unsigned fair_share = 64;
   Frame frame;
   for (unsigned count = 0; count < fair_share; ++count) {
@@ -164,41 +185,66 @@ bool Session::take_values(const Writer& writer) {
   return true;
 }
 
-bool Session::refuse(int error, std::string_view text) const {
-  send_reply(socket_, {.error = error}, text);
-  return false;
+bool Session::open_device(const Frame& frame) {
+  const auto open = frame.argument<protocol::Open>();
+  if (!open || open->kind >= host::file_rules.size()) return refuse(EPROTO);
+  if (const int error = all_.kernel_.call_faults().error_for(host_, host::Call::open))
+    return refuse(error);
+  watch(0);
+  role_.emplace<FileSession>(all_.kernel_, socket_,
+                             host::OpenRequest{.host = host_,
+                                               .kind = static_cast<host::FileKind>(open->kind),
+                                               .index = open->index,
+                                               .opener = peer_of(socket_)});
+  return finish_open(open->may_sleep != 0);
 }
 
-bool Session::take_issm() {
-  Issm& issm = std::get<Issm>(role_);
-  if (!host::IssmFile::is_free(all_.kernel_, issm.port)) return false;
-  issm.file = std::make_unique<host::IssmFile>(all_.kernel_, issm.port);
-  send_reply(socket_, {});
-  return true;
+bool Session::finish_open(bool may_sleep) {
+  const std::errc error = file()->open();
+  if (error == std::errc::resource_unavailable_try_again && may_sleep) {
+    all_.opening_.push_back(this);
+    return true;
+  }
+  if (error != host::ok) return refuse(static_cast<int>(error));
+  all_.files_.push_back(file());
+  return send_reply(socket_, {}, {}, file()->memfd()) == 0;
+}
+
+bool Session::refuse(int error, std::string_view text) const {
+  return reply_and_close({.error = error}, text);
+}
+
+bool Session::reply_and_close(protocol::Reply reply, std::string_view text, int attached) const {
+  // If even the error cannot be sent, the close tells the program that its request has failed.
+  if (const int error = send_reply(socket_, reply, text, attached))
+    static_cast<void>(
+        send_reply(socket_, {.error = error}, std::generic_category().message(error)));
+  return false;
 }
 
 void Session::watch(std::uint32_t events) {
   // A hang-up is reported without being asked for.
   epoll_event event{.events = events, .data = {.ptr = this}};
-  if (epoll_ctl(*all_.urgent_, EPOLL_CTL_ADD, socket_, &event) < 0)
-    os::fail_with_errno("epoll_ctl");
-  all_.open_.insert(this);
-}
-
-void Session::on_urgent() {
-  const auto* writer = std::get_if<Writer>(&role_);
-  if (writer == nullptr || !take_values(*writer)) end();
+  if (epoll_ctl(*all_.epoll_, EPOLL_CTL_ADD, socket_, &event) < 0) os::fail_with_errno("epoll_ctl");
+  all_.watched_.insert(this);
 }
 
 void Session::end() {
-  if (all_.open_.erase(this) > 0) epoll_ctl(*all_.urgent_, EPOLL_CTL_DEL, socket_, nullptr);
-  if (const auto* umad = std::get_if<std::unique_ptr<UmadSession>>(&role_))
-    all_.rings_.remove(**umad);
-  const bool was_issm = std::holds_alternative<Issm>(role_);
+  if (all_.watched_.erase(this) == 0) return;
+  epoll_ctl(*all_.epoll_, EPOLL_CTL_DEL, socket_, nullptr);
+  all_.opening_.remove(this);
+  const bool had_file = std::erase(all_.files_, file()) > 0;
+  if (had_file) {
+    // Its last writes still go out.
+    file()->look_at_writes();
+    file()->take_writes();
+  }
   role_ = Ended{};
-  if (!was_issm) return;
-  all_.waiting_for_issm_.remove(this);
-  all_.grant_issm();
+  shutdown(socket_, SHUT_RDWR);
+  if (!had_file) return;
+  for (Session* waiting : std::exchange(all_.opening_, {})) {
+    if (!waiting->finish_open(true)) shutdown(waiting->socket_, SHUT_RDWR);
+  }
 }
 
 }  // namespace ibtwin::transport

@@ -6,10 +6,9 @@
 #include <unordered_set>
 #include <variant>
 
-#include "sim/host/mad/issm_file.hpp"
-#include "sim/transport/rings.hpp"
+#include "sim/transport/file_session.hpp"
+#include "sim/transport/status.hpp"
 #include "sim/transport/trees.hpp"
-#include "sim/transport/umad_session.hpp"
 
 namespace ibtwin::transport {
 
@@ -21,36 +20,55 @@ class Sessions {
   Sessions(host::Kernel& kernel, const std::filesystem::path& directory);
   Sessions(const Sessions&) = delete;
   Sessions& operator=(const Sessions&) = delete;
-  ~Sessions() { faults_.watch(nullptr); }
+  ~Sessions();
 
   /// Turns a control request into its response. Both are JSON.
   std::function<std::string(std::string_view)> control;
 
   Trees& trees() { return trees_; }
-  Rings& rings() { return rings_; }
+  [[nodiscard]] const Status& status() const { return status_; }
   /// Takes the files of devices that are off from their programs, and updates the host's tree.
   void refresh(HostId host);
 
   /// On Linux a close, a death or a write has had its effect when it returns. Here it may only have
   /// made a socket ready or filled a ring, so all of those are served before any later request.
   void catch_up();
-  /// Serves the rings, after whatever precedes their writes.
-  void take_writes();
+
+  // For the server's loop.
+  /// Whether catch_up() would find work in shared memory. It makes no system call.
+  [[nodiscard]] bool have_writes() const;
+  /// See FileSession::show_spinning.
+  void show_spinning(int cpu);
+  /// Call it before the loop sleeps, and in each turn while it does not.
+  void send_wakeups(FileSession::Wake whom = FileSession::Wake::any_reader);
+
+  /// Takes every file from its program, and answers each later request with that message.
+  void refuse_all(std::string message);
+
+  struct Activity {
+    unsigned writes = 0;
+    /// Of the last doorbell or awaited write.
+    protocol::Sender sender;
+  };
+  /// The writes are those since the last call.
+  Activity take_activity() { return std::exchange(activity_, {.sender = activity_.sender}); }
 
  private:
   friend class Session;
 
-  void serve_urgent();
-  void grant_issm();
+  void serve_closes_and_stores();
 
   host::Kernel& kernel_;
   Trees trees_;
-  host::CallFaults& faults_ = kernel_.call_faults();
-  Rings rings_;
-  os::Descriptor urgent_;
-  /// Those that have a device or an attribute open.
-  std::unordered_set<Session*> open_;
-  std::list<Session*> waiting_for_issm_;
+  Status status_;
+  /// Those that have a device or an attribute open, and an epoll set of their sockets.
+  std::unordered_set<Session*> watched_;
+  os::Descriptor epoll_;
+  std::vector<FileSession*> files_;
+  /// Those whose open sleeps until another program closes the file, oldest first.
+  std::list<Session*> opening_;
+  Activity activity_;
+  std::string refusal_;
 };
 
 class Session {
@@ -69,36 +87,31 @@ class Session {
 
   struct New {};
   struct Ended {};
-  struct Issm {
-    host::DevicePort port;
-    /// Null while another has it.
-    std::unique_ptr<host::IssmFile> file;
-  };
-  struct Writer {
+  struct AttributeWriter {
     std::string path;
   };
 
-  /// Each gives false if the session is over.
+  // Each gives false if the session is over.
   bool begin(const Frame& frame);
   bool greet(std::string_view name);
   bool answer_control(const Frame& frame) const;
   bool open_attribute(const Frame& frame);
-  [[nodiscard]] bool read_p_keys(std::string_view directory) const;
-  bool open_device(const protocol::Request& request);
-  bool take_values(const Writer& writer);
+  bool store_values(const AttributeWriter& writer);
+  bool open_device(const Frame& frame);
+  bool finish_open(bool may_sleep);
+  bool serve_file(FileSession& file, const Frame& frame);
   bool refuse(int error, std::string_view text = {}) const;
+  bool reply_and_close(protocol::Reply reply, std::string_view text, int attached = -1) const;
 
-  bool take_issm();
+  /// Null unless the connection is for a device file.
+  FileSession* file() { return std::get_if<FileSession>(&role_); }
   void watch(std::uint32_t events);
-  void on_urgent();
   void end();
 
   Sessions& all_;
   int socket_;
   HostId host_{};
-  /// Only with a device open.
-  std::optional<NodeId> node_;
-  std::variant<New, Ended, std::unique_ptr<UmadSession>, Issm, Writer> role_;
+  std::variant<New, Ended, FileSession, AttributeWriter> role_;
 };
 
 }  // namespace ibtwin::transport

@@ -3,11 +3,13 @@
 #include <malloc.h>
 #include <sched.h>
 
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <future>
 #include <list>
@@ -22,6 +24,7 @@ namespace asio = boost::asio;
 using namespace std::chrono_literals;
 using Socket = asio::posix::stream_descriptor;
 using boost::system::error_code;
+using RealClock = std::chrono::steady_clock;
 
 namespace {
 
@@ -48,9 +51,9 @@ bool leave_core(int cpu) {
 }
 
 /// For less than a microsecond. Reading the clock in between would slow the answer.
-bool await_writes(const transport::Rings& rings) {
+bool await_writes(const transport::Sessions& sessions) {
   for (int turn = 0; turn < 16; ++turn) {
-    if (rings.have_writes()) return true;
+    if (sessions.have_writes()) return true;
     protocol::relax();
   }
   return false;
@@ -66,23 +69,26 @@ class Server::Loop {
         sessions_(sessions),
         listener_(listener),
         pace_(pace),
-        doorbell_(context_, fcntl(listener.fd(), F_DUPFD_CLOEXEC, 0)) {
+        incoming_(context_, fcntl(listener.fd(), F_DUPFD_CLOEXEC, 0)) {
     await_clients();
     // The thread inherits the mask, and leaves every signal to the program's own threads.
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    thread_ = std::thread([this] { context_.run(); });
+    thread_ = std::thread([this] { run(); });
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
   void call(const std::function<void()>& work) {
     std::packaged_task<void()> task([&] {
+      if (!failure_.empty()) throw Error(failure_);
       advance();
       sessions_.catch_up();
+      sessions_.status().expect_change();
       work();
       advance();
+      sessions_.send_wakeups();
     });
     std::future<void> done = task.get_future();
     asio::post(context_, [task = std::move(task)]() mutable { task(); });
@@ -107,8 +113,31 @@ class Server::Loop {
   };
   using Place = std::list<Connection>::iterator;
 
+  void run() {
+    sessions_.status().tie_to_this_thread();
+    const auto keeps_running = asio::make_work_guard(context_);
+    while (!context_.stopped()) {
+      try {
+        context_.run();
+      } catch (const std::exception& error) {
+        fail(error.what());
+      }
+    }
+  }
+
+  /// The fabric may be left in the middle of a change, so nothing more is simulated. Programs lose
+  /// their devices, and every later request gets the message.
+  void fail(const std::string& cause) {
+    if (!failure_.empty()) return;
+    failure_ = "the simulator has stopped after an internal error: " + cause;
+    std::fprintf(stderr, "ibtwin: %s\n", failure_.c_str());
+    sessions_.refuse_all(failure_);
+    for (Connection& connection : connections_)
+      shutdown(connection.socket.native_handle(), SHUT_RDWR);
+  }
+
   void await_clients() {
-    doorbell_.async_wait(Socket::wait_read, [this](error_code) { accept(); });
+    incoming_.async_wait(Socket::wait_read, [this](error_code) { accept(); });
   }
 
   void accept() {
@@ -118,9 +147,9 @@ class Server::Loop {
       accept_pause_.expires_after(50ms);
       return accept_pause_.async_wait([this](error_code) { accept(); });
     }
+    await_clients();
     if (client)
       serve(connections_.emplace(connections_.end(), context_, sessions_, client.release()));
-    await_clients();
   }
 
   /// One frame a turn, so that no client can keep the others or the timers waiting.
@@ -135,24 +164,19 @@ class Server::Loop {
     }
     advance();
     if (is_spinning_) return;
-    if (sessions_.rings().count_taken() > 0 && has_core_to_spare() && policy_.should_start() &&
-        has_own_core()) {
-      is_spinning_ = true;
-      last_write_ = transport::RealClock::now();
-      return spin();
-    }
-    rest();
+    const transport::Sessions::Activity activity = sessions_.take_activity();
+    if (activity.writes == 0 || !should_spin(activity.sender)) return sessions_.send_wakeups();
+    is_spinning_ = true;
+    last_write_ = RealClock::now();
+    spin();
   }
 
-  /// Two threads of a client make better use of two cores than a spin does of one of them.
-  bool has_core_to_spare() {
-    return cores_ > 2 || !sessions_.rings().has_client_with_two_threads();
-  }
-
-  bool has_own_core() {
+  bool should_spin(protocol::Sender writer) {
+    // Two threads of a program make better use of two cores than a spin does of one of them.
+    if ((writer.has_reading_thread != 0 && cores_ <= 2) || !policy_.should_start()) return false;
     const int cpu = sched_getcpu();
-    if (!sessions_.rings().has_writer_on(cpu)) return true;
-    if (policy_.should_move(transport::RealClock::now()) && leave_core(cpu)) return true;
+    if (writer.cpu != cpu || (policy_.should_move(RealClock::now()) && leave_core(cpu)))
+      return true;
     policy_.end();
     return false;
   }
@@ -161,73 +185,80 @@ class Server::Loop {
   void spin() {
     constexpr auto busy_turn = 50us;
     constexpr auto idle_turn = 5us;
-    transport::Rings& rings = sessions_.rings();
-    const transport::RealClock::time_point start = transport::RealClock::now();
-    rings.attend(start, sched_getcpu());
-    transport::RealClock::time_point now = start;
-    while (now - start < busy_turn && now - std::max(start, last_write_) < idle_turn) {
-      const bool has_writes = await_writes(rings);
+    sessions_.show_spinning(sched_getcpu());
+    const RealClock::time_point start = RealClock::now();
+    RealClock::time_point now = start;
+    for (auto last_busy = start; now - start < busy_turn && now - last_busy < idle_turn;) {
+      const bool has_writes = await_writes(sessions_);
       if (has_writes) take_writes(now);
-      now = transport::RealClock::now();
-      if (has_writes) last_write_ = now;
+      now = RealClock::now();
+      if (has_writes) last_busy = now;
     }
-    policy_.count(rings.count_taken());
-    if (now - last_write_ < transport::SpinPolicy::patience && has_core_to_spare()) {
+    const unsigned writes = sessions_.take_activity().writes;
+    policy_.count(writes);
+    if (writes > 0) last_write_ = now;
+    if (now - last_write_ < transport::SpinPolicy::max_idle) {
+      sessions_.send_wakeups(transport::FileSession::Wake::stalled_reader);
       return asio::post(context_, [this] { spin(); });
     }
 
     is_spinning_ = false;
     policy_.end();
-    rest();
+    sessions_.show_spinning(protocol::no_cpu);
+    // A write that was posted just before that has rung no doorbell.
+    if (sessions_.have_writes()) take_writes(now);
+    sessions_.send_wakeups();
   }
 
-  /// Gets ready to sleep. Writes that rang no doorbell are served first, in a turn of their own.
-  void rest() {
-    if (is_spinning_) return;
-    transport::Rings& rings = sessions_.rings();
-    if (rings.attend(transport::RealClock::now(), protocol::nowhere)) come_round();
-    if (!rings.have_writes() || std::exchange(is_catching_up_, true)) return;
-    asio::post(context_, [this] {
-      is_catching_up_ = false;
-      take_writes(transport::RealClock::now());
-      rest();
-    });
-  }
-
-  void come_round() {
-    if (std::exchange(round_is_due_, true)) return;
-    round_.expires_after(transport::UmadSession::round);
-    round_.async_wait([this](error_code) {
-      round_is_due_ = false;
-      rest();
-    });
-  }
-
-  void take_writes(transport::RealClock::time_point now) {
+  void take_writes(RealClock::time_point now) {
     advance(now);
-    sessions_.take_writes();
+    sessions_.catch_up();
     advance(now);
   }
 
-  void advance(transport::RealClock::time_point now = transport::RealClock::now()) {
+  /// Brings the fabric's clock up to the real one, as far as one slice of time allows.
+  void advance(RealClock::time_point now = RealClock::now()) {
+    if (is_behind_ || !failure_.empty()) return;
     if (pace_ == simulation::Pace::manual) return fabric_.run_for(0ns);
-    constexpr std::size_t events_a_turn = 16'384;
-    if (!fabric_.run_until(now - origin_, events_a_turn)) return wake_at(now);
-    if (const auto deadline = fabric_.clock().next_deadline()) wake_at(origin_ + *deadline);
+    is_behind_ = !run_slice(now - origin_, now);
+    if (is_behind_) {
+      // Simulated time slips, so that a fabric with more work than time builds up no backlog.
+      constexpr auto max_lag = 100ms;
+      origin_ = std::max(origin_, RealClock::now() - fabric_.clock().now() - max_lag);
+      // The pause lets a request through that takes several turns: an accept, then a frame.
+      wake_at(RealClock::now() + 1ms);
+    } else if (const auto deadline = fabric_.clock().next_deadline()) {
+      wake_at(origin_ + *deadline);
+    }
+  }
+
+  /// False if it had to stop before that moment. It stops between two instants if it can, so that
+  /// no request sees one half done.
+  bool run_slice(fabric::Time moment, RealClock::time_point start) {
+    constexpr auto slice = 20ms;
+    constexpr std::size_t events_an_instant = 16'384;
+    while (true) {
+      const fabric::Time next = std::min(moment, fabric_.clock().next_deadline().value_or(moment));
+      if (!fabric_.run_until(next, events_an_instant)) return false;
+      if (next == moment) return true;
+      if (RealClock::now() - start > slice) return false;
+    }
   }
 
   /// An earlier alarm stays: waking for nothing costs less than moving it for every MAD.
-  void wake_at(transport::RealClock::time_point moment) {
+  void wake_at(RealClock::time_point moment) {
     if (moment >= alarm_time_) return;
     alarm_.expires_at(alarm_time_ = moment);
     alarm_.async_wait([this](error_code error) {
       if (error) return;
-      alarm_time_ = transport::RealClock::time_point::max();
+      alarm_time_ = RealClock::time_point::max();
+      is_behind_ = false;
       advance();
+      sessions_.send_wakeups();
     });
   }
 
-  /// malloc would keep the peak for good, which for one client that never reads is 70 MB.
+  /// Otherwise malloc keeps its peak, which after one program that never reads is 70 MB.
   void return_memory_soon() {
     if (std::exchange(trim_is_due_, true)) return;
     trim_.expires_after(250ms);
@@ -241,22 +272,23 @@ class Server::Loop {
   transport::Sessions& sessions_;
   const transport::Listener& listener_;
   simulation::Pace pace_;
-  const transport::RealClock::time_point origin_ =
-      transport::RealClock::now() - fabric_.clock().now();
+  RealClock::time_point origin_ = RealClock::now() - fabric_.clock().now();
   asio::io_context context_{1};
-  Socket doorbell_;
+  Socket incoming_;
   asio::steady_timer accept_pause_{context_};
   asio::steady_timer alarm_{context_};
-  transport::RealClock::time_point alarm_time_ = transport::RealClock::time_point::max();
+  RealClock::time_point alarm_time_ = RealClock::time_point::max();
   asio::steady_timer trim_{context_};
   bool trim_is_due_ = false;
   transport::SpinPolicy policy_{may_spin()};
   const unsigned cores_ = usable_cores();
   bool is_spinning_ = false;
-  bool is_catching_up_ = false;
-  asio::steady_timer round_{context_};
-  bool round_is_due_ = false;
-  transport::RealClock::time_point last_write_;
+  /// While timers are overdue. Otherwise each of many connections would wait for a slice of its
+  /// own.
+  bool is_behind_ = false;
+  /// Empty until an exception has stopped the fabric.
+  std::string failure_;
+  RealClock::time_point last_write_;
   std::list<Connection> connections_;
   std::thread thread_;
 };

@@ -1,4 +1,5 @@
 // Arbitrary frames and shared memory on several connections, as a broken client might leave them.
+#include <rdma/ib_user_mad.h>
 #include <sys/mman.h>
 
 #include "input.hpp"
@@ -24,7 +25,7 @@ struct Client {
     session.emplace(sessions, *far);
   }
 
-  /// The first packet with a memfd of the right size is the reply to open_umad.
+  /// The first packet with a memfd of the right size is the reply to open_device.
   void receive() {
     transport::Frame frame;
     if (frame.receive(*near) != transport::Frame::Outcome::received || channel) return;
@@ -40,27 +41,37 @@ struct Client {
   std::unique_ptr<Channel, Unmap> channel;
 };
 
+/// Hosts, and the requests of ioctls.
+constexpr std::array<std::uint32_t, 8> numbers{0,
+                                               1,
+                                               2,
+                                               3,
+                                               IB_USER_MAD_ENABLE_PKEY,
+                                               IB_USER_MAD_REGISTER_AGENT,
+                                               IB_USER_MAD_REGISTER_AGENT2,
+                                               IB_USER_MAD_UNREGISTER_AGENT};
+
 void send_from(Input& input, const Client& client, bool is_framed, bool is_attached) {
-  const protocol::Request request{.opcode = protocol::Opcode{input.byte() % 18U},
-                                  .host = input.byte() % 4U,
-                                  .index = input.byte() % 2U,
-                                  .no_wait = input.byte() % 2U,
-                                  .slot = input.byte() % 17U};
+  const protocol::Request request{.opcode = protocol::Opcode{input.byte() % 15U},
+                                  .number = numbers[input.byte() % numbers.size()],
+                                  .answer = input.byte() % 17U};
   const transport::Bytes start = is_framed ? transport::bytes_of(request) : transport::Bytes();
-  const transport::Bytes payload = input.bytes(input.byte() * (is_attached ? 16 : 2));
+  const protocol::Open open{
+      .kind = input.byte() % 3U, .index = input.byte() % 2U, .may_sleep = input.byte() % 2U};
+  const transport::Bytes payload = request.opcode == protocol::Opcode::open_device
+                                       ? transport::bytes_of(open)
+                                       : input.bytes(input.byte() * (is_attached ? 16 : 2));
   const Descriptor memfd(is_attached ? memfd_create("input", 0) : -1);
   if (memfd && write(*memfd, payload.data(), payload.size()) < 0) return;
-  transport::send_frame(*client.near, {start, memfd ? transport::Bytes() : payload}, *memfd);
+  static_cast<void>(
+      transport::send_frame(*client.near, {start, memfd ? transport::Bytes() : payload}, *memfd));
 }
 
 void submit(Input& input, Channel& channel) {
-  protocol::Submission& submission = channel.submissions[channel.submitted++];
-  submission.slot = input.byte() - 1U;  // 0 gives Submission::posted.
-  submission.size = input.byte() * 2U;
-  const transport::Bytes bytes =
-      input.bytes(std::min<std::size_t>(submission.size, protocol::max_in_ring));
-  std::ranges::copy(bytes, submission.bytes.begin());
-  channel.wants_parcels = 1;
+  protocol::Slot& slot = channel.writes[channel.writes_posted++];
+  slot.size = input.byte() * 2U;
+  std::ranges::copy(input.bytes(std::min<std::size_t>(slot.size, slot.bytes.size())),
+                    slot.bytes.begin());
 }
 
 /// One byte picks among the counters, which come first, or says that two more give the place.
@@ -84,7 +95,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   // No tree can be written there, which keeps a run quick and tries that failure as well.
   transport::Sessions sessions(simulation.kernel, "/dev/null/trees");
   std::array<std::optional<Client>, 4> clients;
-  transport::RealClock::time_point now;
   for (Input input(data, size); !input.empty();) {
     const std::uint8_t choice = input.byte();
     std::optional<Client>& client = clients[choice % clients.size()];
@@ -97,14 +107,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         if (client->channel) scribble(input, *client->channel);
         break;
       case Step::receive: client->receive(); break;
-      case Step::spin:
-        sessions.rings().attend(now += std::chrono::microseconds(input.byte()), 0);
-        sessions.catch_up();
-        break;
-      case Step::sleep:
-        sessions.rings().attend(now += 8 * std::chrono::microseconds(input.byte()),
-                                protocol::nowhere);
-        break;
+      case Step::spin: sessions.catch_up(); break;
+      case Step::sleep: sessions.send_wakeups(); break;
       case Step::fault:
         simulation.kernel.call_faults().add(
             0, {.call = static_cast<host::Call>(input.byte() % 5U), .error = EIO, .remaining = 1});

@@ -9,5 +9,9 @@ foreach(source ${sources})
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
   target_include_directories(${name} PRIVATE ../adopted)
-  target_link_libraries(${name} PRIVATE ${IBMAD} ${IBUMAD} Threads::Threads)
+  target_link_libraries(${name} PRIVATE ${IBMAD} ${IBUMAD} Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
+
+# The exception, which looks into the memory that the shim shares with the server.
+add_executable(spin_watch spin_watch.cpp)
+target_link_libraries(spin_watch PRIVATE ibtwin_protocol ${IBUMAD})

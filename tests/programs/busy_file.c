@@ -1,7 +1,8 @@
-/* A umad file must behave alike whether its MADs go through the socket or the rings.
+/* A umad file must behave alike at any rate, and whether or not the server spins.
  *   busy_file CASE   makes a file busy, tries the case and starts again. It prints a dot for each
  *                    round. */
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -86,17 +87,15 @@ static void expect(uint32_t tid) {
   CHECK(tid_of(&response) == tid);
 }
 
-/* Leaves one response unread, and gives whether it has bypassed the socket. */
-static int warm_up(void) {
+/* Leaves one response unread. A server that may spin is spinning by then, so the response is likely
+ * to be in shared memory while the socket is still empty. */
+static void warm_up(void) {
   for (int count = 0; count < kWarmUp; count++) {
     ask();
     expect(last_tid);
   }
   ask();
   CHECK(is_readable(kPatience));
-  int queued = 0;
-  CHECK(syscall(SYS_ioctl, fd, FIONREAD, &queued) == 0);
-  return queued == 0;
 }
 
 static void drained(void) {
@@ -127,7 +126,7 @@ static void epoll_sees_each_edge(void) {
   CHECK(epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event) == 0);
   CHECK(epoll_wait(epoll, &event, 1, 0) == 1);
   drained();
-  CHECK(!warm_up());
+  warm_up();
   CHECK(epoll_wait(epoll, &event, 1, 0) == 1);
   CHECK(epoll_wait(epoll, &event, 1, 0) == 0);
   close(epoll);
@@ -157,14 +156,18 @@ static void a_bad_buffer_keeps_it(void) {
   drained();
 }
 
+static void pass_through(struct smp* buffer) {
+  for (int count = 0; count < kWarmUp; count++) {
+    *buffer = request_with(++last_tid);
+    CHECK(write(fd, buffer, sizeof *buffer) == sizeof *buffer && is_readable(kPatience));
+    CHECK(read(fd, buffer, sizeof *buffer) == sizeof *buffer);
+  }
+}
+
 /* Gives a page that many MADs have just passed through. */
 static struct smp* busy_page(void) {
   struct smp* page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  for (int count = 0; count < kWarmUp; count++) {
-    *page = request_with(++last_tid);
-    CHECK(write(fd, page, sizeof *page) == sizeof *page && is_readable(kPatience));
-    CHECK(read(fd, page, sizeof *page) == sizeof *page);
-  }
+  pass_through(page);
   CHECK(is_readable(kPatience));
   return page;
 }
@@ -179,6 +182,38 @@ static void a_lost_page_is_a_bad_buffer(void) {
   FAILS(write(fd, page, sizeof *page), EFAULT);
   FAILS(read(fd, page, sizeof *page), EFAULT);
   drained();
+}
+
+/* free() unmaps a large block without passing a wrapper. */
+static void a_freed_block_is_a_bad_buffer(void) {
+  expect(last_tid);
+  struct smp* volatile block = malloc(64 << 20);
+  pass_through(block);
+  free(block);
+  ask();
+  FAILS(write(fd, block, sizeof *block), EFAULT);  // NOLINT(clang-analyzer-unix.Malloc)
+  FAILS(read(fd, block, sizeof *block), EFAULT);
+  drained();
+}
+
+static void a_guard_page_in_the_heap_is_a_bad_buffer(void) {
+  const long size = sysconf(_SC_PAGESIZE);
+  struct smp* page = aligned_alloc(size, size);
+  pass_through(page);
+  CHECK(is_readable(kPatience) && mprotect(page, size, PROT_NONE) == 0);
+  FAILS(write(fd, page, sizeof *page), EFAULT);
+  FAILS(read(fd, page, sizeof *page), EFAULT);
+  FAILS(read(fd, (char*)sbrk(0) + size, sizeof *page), EFAULT);
+  drained();
+}
+
+static void a_response_is_there_when_the_write_returns(void) {
+  for (int count = 0; count < 200; count++) {
+    struct smp response;
+    CHECK(count % 2 == 0 || is_readable(0));
+    CHECK(read(fd, &response, sizeof response) == sizeof response && tid_of(&response) == last_tid);
+    ask();
+  }
 }
 
 static double milliseconds(void) {
@@ -271,6 +306,11 @@ static void a_close_counts_at_once(void) {
   is_closed();
 }
 
+static void a_close_by_number_counts_at_once(void) {
+  CHECK(syscall(SYS_close, fd) == 0);
+  is_closed();
+}
+
 static void a_streams_close_counts_at_once(void) {
   FILE* stream = fdopen(fd, "r+");
   expect(last_tid);
@@ -291,7 +331,10 @@ static void closing_a_range_counts_at_once(void) {
 static void an_unseen_close_misleads_no_data(void) {
   ask();
   expect(last_tid - 1);
-  CHECK(syscall(SYS_close, fd) == 0);
+  /* libc's own syscall(), which no preload library sees. */
+  long (*libc_syscall)(long, ...) = NULL;
+  *(void**)&libc_syscall = dlsym(dlopen("libc.so.6", RTLD_NOW), "syscall");
+  CHECK(libc_syscall(SYS_close, fd) == 0);
   int ends[2];
   CHECK(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0, ends) == 0 && ends[0] == fd);
   char text[sizeof(struct smp)] = "plain";
@@ -444,11 +487,15 @@ static const struct {
              CASE(a_short_read_keeps_it),
              CASE(a_bad_buffer_keeps_it),
              CASE(a_lost_page_is_a_bad_buffer),
+             CASE(a_freed_block_is_a_bad_buffer),
+             CASE(a_guard_page_in_the_heap_is_a_bad_buffer),
+             CASE(a_response_is_there_when_the_write_returns),
              CASE(a_poll_waits_its_time),
              CASE(a_signal_ends_a_poll),
              CASE(one_thread_writes_and_one_reads),
              CASE(bad_writes_fail_at_once),
              CASE(a_close_counts_at_once),
+             CASE(a_close_by_number_counts_at_once),
              CASE(a_streams_close_counts_at_once),
              CASE(closing_a_range_counts_at_once),
              CASE(an_unseen_close_misleads_no_data),
@@ -460,19 +507,10 @@ static const struct {
              CASE(a_stopped_writer_holds_nobody_up),
              CASE(a_killed_sharer_leaves_it_usable)};
 
-/* On a crowded machine a pause may end a file's being busy at any time. */
-static void await_rings(void) {
-  const double start = milliseconds();
-  while (!warm_up()) {
-    CHECK(milliseconds() - start < kPatience);
-    expect(last_tid);
-  }
-}
-
 static void repeat(void (*run)(void)) {
   for (int round = 0; round < 5; round++) {
     open_file();
-    await_rings();
+    warm_up();
     run();
     close(fd);
     putchar('.');

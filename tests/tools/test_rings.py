@@ -38,13 +38,14 @@ def test_a_busy_file(quiet, case):
     assert quiet.out("h3", program("busy_file"), case) == "....."
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="a spin needs a second core")
+def test_the_server_spins_for_a_program_that_keeps_writing(serve):
+    assert serve(sm="none").out("h3", program("spin_watch"), 1_000_000_000) == "spinning\n"
+
+
 def test_spinning_can_be_switched_off(serve, monkeypatch):
     monkeypatch.setenv("IBTWIN_SPIN", "0")
-    fabric = serve(sm="none")
-    fabric.run("h3", program("madrate"), 20_000, 1, 1)
-    tasks = Path(f"/proc/{fabric.server.pid}/task").iterdir()
-    turns_on_a_core = sum(int((task / "schedstat").read_text().split()[2]) for task in tasks)
-    assert turns_on_a_core > 2_000
+    assert serve(sm="none").out("h3", program("spin_watch"), 20_000) == "never spinning\n"
     monkeypatch.setenv("IBTWIN_SPIN", "never")
     refused = ibtwin("run", "--", "true", check=False)
     assert refused.returncode != 0

@@ -110,7 +110,7 @@ def test_garbage_ends_only_its_own_connection(serve):
     fabric = serve()
     fabric.run("h3", *script(client))
     dice = random.Random(1)
-    version = (0x1B70002).to_bytes(4, "little")
+    version = (0x1B70004).to_bytes(4, "little")
     for _ in range(300):
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as connection:
             connection.connect(str(fabric.socket))

@@ -143,6 +143,77 @@ def test_under_address_sanitizer(two_level, tmp_path, preloaded):
     assert (float(done.stdout) > 0, done.stderr) == (True, "")
 
 
+SHORT_BUFFER = """
+#include <infiniband/umad.h>
+#include <stdlib.h>
+#include <string.h>
+int main(void) {
+  int fd = umad_open_port(0, 0), id = umad_register(fd, 0x81, 1, 0, 0), size = 256;
+  unsigned char *request = calloc(1, umad_size() + 256), *mad = umad_get_mad(request);
+  mad[0] = mad[2] = mad[3] = mad[15] = 1, mad[1] = 0x81, mad[17] = 0x11;
+  memset(mad + 32, 0xff, 4);
+  umad_set_addr(request, 0xffff, 0, 0, 0);
+  umad_send(fd, id, request, 256, 1000, 0);
+  return umad_recv(fd, malloc(256), &size, -1);  /* It lacks room for the header. */
+}
+"""
+
+
+@pytest.mark.unsanitized("two runtimes cannot share `ibtwin exec`")
+def test_address_sanitizer_sees_a_read_into_a_short_buffer(two_level, tmp_path):
+    client = tmp_path / "client"
+    call("gcc", "-fsanitize=address", "-xc", "-", "-libumad", "-o", client, input=SHORT_BUFFER)
+    report = two_level.run("h3", client, check=False).stderr
+    assert "heap-buffer-overflow" in report and "WRITE of size 320" in report
+
+
+def test_valgrind_has_nothing_to_say(two_level):
+    done = two_level.run("h3", "valgrind", "-q", program("madrate"), 100, 4, 1)
+    assert (float(done.stdout) > 0, done.stderr) == (True, "")
+
+
+def test_a_change_between_an_open_and_the_first_read_shows(serve):
+    script = f"""
+import os
+for name in ("state", "pkeys/1", "lid"):
+    open("{DEVICE}/ports/1/" + name).read()
+    fd = os.open("{DEVICE}/ports/1/" + name, os.O_RDONLY)
+    print(flush=True)
+    input()
+    try:
+        print(os.read(fd, 99).decode(), end="", flush=True)
+    except OSError as error:
+        print(error.strerror)
+"""
+
+    def read_after(change):
+        assert client.stdout.readline() == "\n"
+        change()
+        client.stdin.write("\n")
+        client.stdin.flush()
+        return client.stdout.readline()
+
+    fabric = serve(sm="none")
+    partitions = fabric.directory / "partitions"
+    partitions.write_text("Default=0x7fff : ALL=full; a=0x11 : ALL=full;\n")
+
+    def set_partitions():
+        ibtwin("ctl", "--socket", fabric.socket, "plug", "h3:1")
+        fabric.opensm("h1", "--once", "-P", partitions).process.wait()
+
+    def kill():
+        fabric.server.kill()
+        fabric.server.wait()
+
+    client = fabric.spawn("h3", sys.executable, "-c", script, stderr=subprocess.DEVNULL)
+    assert (
+        read_after(lambda: ibtwin("ctl", "--socket", fabric.socket, "unplug", "h3:1"))
+        == "1: DOWN\n"
+    )
+    assert read_after(set_partitions) == "0x8011\n"
+    assert read_after(kill) == "No such device\n"
+
+
 def test_adapters_are_listed_in_the_order_of_their_numbers(serve):
     numbers = [10, 2, 0, 11, 1, 7, 3]
     net = 'Switch 8 "s"\n'

@@ -1,9 +1,9 @@
 // What the shim and the server say to each other. It is private: both come from one build.
 //
 // Every connection is a SOCK_SEQPACKET socket whose first frame says what it is for. That of an
-// open umad file is the program's own descriptor. Only messages travel towards the program on it,
-// so it is readable when the file is. The results of calls go through shared memory, and so do
-// the MADs of a busy file: see channel.hpp.
+// open device file is the program's own descriptor. Calls travel towards the server on it, and only
+// wakeups travel back, so that it is readable when the file is. Messages and the results of calls
+// go through shared memory: see channel.hpp.
 #pragma once
 
 #include <fcntl.h>
@@ -22,7 +22,7 @@
 
 namespace ibtwin::protocol {
 
-inline constexpr std::uint32_t version = 0x1b7'0003;
+inline constexpr std::uint32_t version = 0x1b7'0004;
 
 inline constexpr const char* socket_variable = "IBTWIN_SOCKET";
 inline constexpr const char* host_variable = "IBTWIN_HOST";
@@ -35,72 +35,73 @@ inline constexpr const char* tree_root = "/.ibtwin-root";
 inline constexpr std::size_t max_inline = 4096;
 inline constexpr std::size_t max_write = std::size_t{1} << 30U;
 
-inline constexpr std::size_t max_p_keys = 128;
-/// As in "0xffff\n".
-inline constexpr std::size_t p_key_text_size = 7;
-
 enum class Opcode : std::uint32_t {
-  // These start a connection, and get a Reply.
-  /// With a host's name. Gives its number and tree, or an error with a text.
+  // These start a connection, and get a Reply on it.
+  /// With a host's name. Gives its number, its tree and the Status, or an error with a text.
   hello,
   /// With a path. Gives the text.
   read_attribute,
-  /// With the path of a port's pkeys/. Gives the texts of its first files, one after the other.
-  read_p_keys,
   /// With a path. Each later packet is a value to store, with no Request before it.
   write_attribute,
-  /// Gives the file's Channel, attached.
-  open_umad,
-  /// The Reply comes when the file is free, unless `no_wait` is set.
-  open_issm,
+  /// With an Open. Gives the file's Channel, attached.
+  open_device,
   /// With a control request, as JSON. Gives the response, attached.
   control,
 
-  // Calls on an open umad file. The payload is the system call's argument.
-  enable_pkey,
-  register_agent,
-  register_agent2,
-  unregister_agent,
+  // Calls on an open device file, whose Reply goes into one of its channel's answers.
+  /// With the bytes, or with none and a memfd that holds them.
   write,
-  /// Asks for the messages that the socket had no room for, and for those in the ring.
-  refill,
+  /// With its request as the number, and what its argument points to.
+  ioctl,
+  /// Gives the size and the start of the oldest message, and writes all of it to an attached memfd.
+  /// The size is 0 if that message is now in the ring.
+  peek,
+  /// Removes the message that `peek` gave.
+  pop,
+  /// Does only what every call does: the posted writes are carried out, and the wakeups sent.
+  sync,
   /// Asks whether a read is to fail, while the Channel says that one might.
   check_read,
-  /// Tells of a read that had too little room, with a ShortRead.
+  /// Tells of a read that had too little room: the number is the room, and the payload the size.
   short_read,
+
+  // Other frames of an open device file.
   /// Gives the Channel again, after exec or dup. The Reply goes to the attached socket.
   rejoin,
-  /// Says that there is a write in the ring. It gets no answer.
+  /// Says that a write has been posted. It gets no answer.
   doorbell,
+};
+
+/// What the server needs to know to decide whether it should spin.
+struct Sender {
+  std::int32_t cpu = 0;
+  std::uint32_t has_reading_thread = 0;
 };
 
 struct Request {
   std::uint32_t version = protocol::version;
   Opcode opcode{};
-  std::uint32_t host = 0;
-  /// The N of umadN or issmN.
-  std::uint32_t index = 0;
-  std::uint32_t no_wait = 0;
-  /// Where a call wants its Answer, and what marks it as this call's.
-  std::uint32_t slot = 0;
+  /// At the start of a connection, the host.
+  std::uint32_t number = 0;
+  /// Which of the channel's answers a call has reserved, and what marks it as this call's.
+  std::uint32_t answer = 0;
   std::uint32_t ticket = 0;
+  Sender sender;
+};
+
+struct Open {
+  /// A host::FileKind.
+  std::uint32_t kind = 0;
+  /// The N of umadN.
+  std::uint32_t index = 0;
+  /// Whether the Reply is to wait until a file that another program holds is free.
+  std::uint32_t may_sleep = 0;
 };
 
 /// A text may follow.
 struct Reply {
   std::int32_t error = 0;
   std::uint32_t value = 0;
-};
-
-/// Followed by what read() returns. Of a long message only the start follows, and all is attached.
-struct Delivery {
-  std::uint32_t sequence = 0;
-  std::uint32_t size = 0;
-};
-
-struct ShortRead {
-  Delivery message;
-  std::uint32_t room = 0;
 };
 
 /// Room to attach one descriptor to a frame.

@@ -46,7 +46,9 @@ bool train(Fabric& fabric, PortId port) {
   Port& other = fabric[one.peer];
   const auto agreed = negotiate(one.enabled(), other.enabled());
   if (!agreed || !can_train(physical_state(one), physical_state(other))) return false;
-  const Rate rate = fabric.faults().limit(port, *agreed);
+  const Rate carried =
+      topology::at_most(topology::at_most(*agreed, one.cable_limit), other.cable_limit);
+  const Rate rate = fabric.faults().limit(port, carried);
   const auto fec = negotiate(one.fec, other.fec, rate.speed);
   if (!fec) return false;
 

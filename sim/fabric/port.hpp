@@ -56,6 +56,8 @@ class Port {
   Fec fec;
   Guid guid = Guid::none;
   Rates supported;
+  /// See topology::Port.
+  std::optional<Rate> cable_limit;
   std::vector<Baseline> baselines;
   Settings settings;
 

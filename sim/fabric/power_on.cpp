@@ -124,6 +124,7 @@ Port initial_port(const topology::Topology& topology, topology::End end, Rates n
   port.set_supported({.widths = implied.widths | enabled.widths, .speeds = implied.speeds});
   port.set_enabled(enabled);
   port.set_rate(Rate{});
+  port.cable_limit = topology.port(end).cable_limit;
 
   if (is_port0 || !described.is_switch()) {
     port.guid = topology.port(end).guid;

@@ -36,6 +36,13 @@ void Cabling::bounce(PortId port) {
   push(cable_of(port));
 }
 
+void Cabling::clear_limit(PortId port) {
+  if (!fabric_[port].cable_limit && !fabric_[fabric_[port].peer].cable_limit) return;
+  topology_.clear_cable_limit(end_of(port));
+  for (const PortId end : {port, fabric_[port].peer}) fabric_[end].cable_limit.reset();
+  bounce(port);
+}
+
 bool Cabling::mark_off(NodeId node) {
   fabric_.faults().off().insert(node);
   return ++cuts_[node] == 1;
@@ -82,6 +89,7 @@ void Cabling::connect(PortId one, PortId other) {
 }
 
 void Cabling::disconnect(PortId port) {
+  clear_limit(port);
   pulls_.erase(cable_of(port));
   topology_.disconnect(end_of(port));
   fabric_[std::exchange(fabric_[port].peer, PortId::none)].peer = PortId::none;

@@ -30,6 +30,9 @@ class Cabling {
   /// Takes the link down and lets it train again.
   void bounce(fabric::PortId port);
 
+  /// Replaces a cable that a file showed below the rate of its ports.
+  void clear_limit(fabric::PortId port);
+
   /// These nest too. A node that gets its power back boots.
   void cut_power(NodeId node);
   void restore_power(NodeId node);

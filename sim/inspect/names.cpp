@@ -29,29 +29,9 @@ std::optional<NodeId> Names::by_guid(std::string digits) const {
 }
 
 NodeId Names::node(const std::string& name) const {
-  if (topology::trim(name).empty()) throw Error("a node's name is empty");
-  if (const auto by_id = topology_.find(name)) return *by_id;
-  const std::size_t slash = name.rfind('/');
-  const std::string device_name = slash == std::string::npos ? "" : name.substr(slash + 1);
-  std::optional<HostId> host;
-  try {
-    host = hosts_.find(name);
-  } catch (const Error&) {
-    if (const auto renumbered = by_guid(name)) return *renumbered;
-    if (device_name.empty() || !topology::may_name_device(device_name)) throw;
-    const topology::Host& named = hosts_[hosts_.find(name.substr(0, slash))];
-    const auto device = std::ranges::find(named.devices, device_name, &topology::Device::name);
-    if (device != named.devices.end()) return device->node;
-    throw Error(fmt::format(R"(host "{}" has no device "{}")", named.name, device_name));
-  }
-
-  const auto& devices = hosts_[*host].devices;
-  if (name == hosts_[*host].name) return devices.front().node;
-  for (const topology::Device& device : devices) {
-    if (topology::trim(topology_.node(device.node).description) == topology::trim(name))
-      return device.node;
-  }
-  return by_guid(name).value_or(devices.front().node);
+  // A name may consist of hexadecimal digits, and then is no GUID.
+  const auto renumbered = hosts_.owner_of(name) ? std::nullopt : by_guid(name);
+  return renumbered ? *renumbered : hosts_.find_node(name);
 }
 
 HostId Names::host(const std::string& name) const {
@@ -67,7 +47,7 @@ fabric::PortId Names::port(const std::string& name) const {
   // The last group of a GUID as sysfs writes it has four digits.
   const bool has_number = error == std::errc{} && end == digits.data() + digits.size() &&
                           (digits.size() < 4 || std::ranges::count(name, ':') != 3) &&
-                          !topology_.find(name);
+                          !hosts_.owner_of(name);
   const NodeId id = node(has_number ? name.substr(0, colon) : name);
   const fabric::Node& live = fabric_[id];
   if (has_number) {
@@ -101,15 +81,7 @@ void Names::check_cabled(fabric::PortId id) const {
                           is_port0 ? "; name one of its other ports as NODE:PORT" : ""));
 }
 
-std::string Names::of(NodeId node) const {
-  const topology::Host& host = hosts_[hosts_.host_of(node)];
-  // Another node may have this host's name as its id, and would be found first.
-  if (topology_.find(host.name).value_or(host.devices.front().node) != host.devices.front().node) {
-    return topology_.node(node).id;
-  }
-  if (host.devices.front().node == node) return host.name;
-  return host.name + "/" + std::ranges::find(host.devices, node, &topology::Device::node)->name;
-}
+std::string Names::of(NodeId node) const { return hosts_.name_of(node); }
 
 std::string Names::of(fabric::PortId port) const {
   return fmt::format("{}:{}", of(fabric_[port].node), raw(fabric_[port].number));

@@ -15,7 +15,8 @@ class Names {
         const fabric::Fabric& fabric)
       : topology_(topology), hosts_(hosts), fabric_(fabric) {}
 
-  /// By id, description, GUID or HOST/DEVICE. A host's name gives its first device.
+  /// By any name that Hosts::find_node takes, or by a GUID that a fault has given it.
+  /// A host's name gives its first device.
   [[nodiscard]] NodeId node(const std::string& name) const;
   /// NODE:PORT. A node alone gives port 0 of a switch, and otherwise its first cabled port.
   [[nodiscard]] fabric::PortId port(const std::string& name) const;

@@ -1,7 +1,12 @@
 #include "sim/topology/device_model.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
+#include <map>
+#include <mutex>
+#include <tuple>
 
 namespace ibtwin::topology {
 namespace {
@@ -48,6 +53,8 @@ constexpr DeviceModel infiniscale3_family() {
   return family;
 }
 
+constexpr std::uint16_t aggregation_device_id = 0xcf09;
+
 /// The part of a SHARP switch that sums. It shows as an adapter on the switch's last port.
 constexpr DeviceModel aggregation_family{
     .revision = 0,
@@ -81,8 +88,8 @@ constexpr std::array adapter_models{
     chip(0x101b, "ConnectX-6", four_lanes, {20, 39, 1002}, {2023, 11, 1}, "MT_0000000223"),
     chip(0x1021, "ConnectX-7", four_lanes, {28, 40, 1000}, {2024, 2, 4}, "MT_0000001120"),
     chip(0x1023, "ConnectX-8", four_lanes, {40, 44, 1036}, {2025, 2, 7}, "MT_0000001167"),
-    chip(0xcf09, "Aggregation Node", aggregation_family, {31, 2012, 1024}, {2023, 8, 9},
-         "MT_0000000579"),
+    chip(aggregation_device_id, "Aggregation Node", aggregation_family, {31, 2012, 1024},
+         {2023, 8, 9}, "MT_0000000579"),
 };
 
 constexpr std::array switch_models{
@@ -104,7 +111,32 @@ constexpr std::array switch_models{
          "MT_0000001115"),
 };
 
+const DeviceModel& with_firmware(const DeviceModel& model, const Firmware& firmware) {
+  using Key = std::tuple<const DeviceModel*, FirmwareVersion, std::string>;
+  static std::mutex guard;
+  static std::map<Key, DeviceModel> variants;
+  const std::scoped_lock lock(guard);
+  const auto [entry, is_new] =
+      variants.try_emplace({&model, firmware.version, firmware.board_id}, model);
+  if (is_new) {
+    entry->second.firmware = firmware.version;
+    if (!firmware.board_id.empty()) entry->second.board_id = std::get<std::string>(entry->first);
+  }
+  return entry->second;
+}
+
 }  // namespace
+
+bool is_aggregation_node(const Node& node) {
+  // Some formats give no device ids.
+  return node.type == NodeType::adapter &&
+         (node.device_id == aggregation_device_id ||
+          node.description.find("Aggregation Node") != std::string::npos);
+}
+
+std::string name(FirmwareVersion version) {
+  return fmt::format("{}.{}.{:04}", version.major, version.minor, version.patch);
+}
 
 const DeviceModel& model_of(const Node& node) {
   static constexpr DeviceModel generic_adapter{};
@@ -114,8 +146,9 @@ const DeviceModel& model_of(const Node& node) {
     const auto* found = std::ranges::find(models, node.device_id, &DeviceModel::device_id);
     return found == models.end() ? generic : *found;
   };
-  return node.is_switch() ? pick(switch_models, generic_switch)
-                          : pick(adapter_models, generic_adapter);
+  const DeviceModel& model = node.is_switch() ? pick(switch_models, generic_switch)
+                                              : pick(adapter_models, generic_adapter);
+  return node.firmware ? with_firmware(model, *node.firmware) : model;
 }
 
 }  // namespace ibtwin::topology

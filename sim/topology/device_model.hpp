@@ -2,18 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "sim/topology/topology.hpp"
 #include "sim/wire/port_info.hpp"
 
 namespace ibtwin::topology {
-
-struct FirmwareVersion {
-  unsigned major = 1;
-  unsigned minor = 0;
-  unsigned patch = 0;
-};
 
 struct FirmwareDate {
   unsigned year = 2020;
@@ -54,7 +49,14 @@ struct DeviceModel {
   std::uint16_t device_id = 0;
 };
 
-/// By the node's device id and kind; the generic model if they name no chip.
+/// By the node's device id and kind; the generic model if they name no chip. It has the node's
+/// firmware, if a file stated that. The reference stays valid for ever.
 const DeviceModel& model_of(const Node& node);
+
+/// The part of a SHARP switch that shows as an adapter. It is no host, and its link is no cable.
+bool is_aggregation_node(const Node& node);
+
+/// As sysfs shows it: "28.40.1000".
+std::string name(FirmwareVersion version);
 
 }  // namespace ibtwin::topology

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <unordered_set>
 
@@ -73,6 +74,25 @@ std::set<std::string, std::less<>> ambiguous_names(const std::vector<Placement>&
   return ambiguous;
 }
 
+/// A managed switch describes itself as MF0;NAME:MODEL/U1, and in a director as .../L03/U1. Gives
+/// NAME, NAME/L03 and NAME/L03/U1, or NAME and NAME/U1. The first is a director's name too.
+std::vector<std::string> site_names(const Node& node) {
+  const std::string_view text = trim(node.description);
+  const std::size_t start = text.find(';') + 1;
+  const std::size_t colon = text.rfind(':');
+  if (!node.is_switch() || !text.starts_with("MF") || start == 0 || colon == text.npos ||
+      colon <= start) {
+    return {};
+  }
+  std::vector<std::string> names{std::string(text.substr(start, colon - start))};
+  for (std::size_t slash = text.find('/', colon); slash != text.npos;) {
+    const std::size_t next = text.find('/', slash + 1);
+    names.push_back(names.back() + std::string(text.substr(slash, next - slash)));
+    slash = next;
+  }
+  return names;
+}
+
 bool in_natural_order(const Device& one, const Device& other) {
   return std::pair(one.name.size(), std::string_view(one.name)) <
          std::pair(other.name.size(), std::string_view(other.name));
@@ -95,10 +115,18 @@ void add_smi_device(const Topology& topology, NodeId node, Host& host) {
 
 }  // namespace
 
+bool names_adapter(std::string_view word) { return is_device_name(word) || hca_number(word); }
+
+std::string_view slot_of(const Device& device) {
+  const std::string_view name = device.name;
+  return name.substr(name.rfind('_') + 1);
+}
+
 Hosts::Hosts(const Topology& topology) : topology_(topology) {
   std::vector<Placement> placements;
   placements.reserve(topology.node_count());
   machines_.reserve(topology.node_count());
+  by_name_.reserve(topology.node_count());
   for (const NodeId id : topology.nodes()) placements.push_back(place(topology.node(id)));
   ambiguous_ = ambiguous_names(placements);
   for (const NodeId id : topology.nodes()) {
@@ -118,7 +146,12 @@ HostId Hosts::attach(NodeId id, std::string_view host_name, std::string device) 
   const bool named = !host_name.empty() && !ambiguous_.contains(host_name);
   auto host = static_cast<HostId>(hosts_.size());
   if (named && !node.is_switch()) host = machines_.emplace(host_name, host).first->second;
-  if (raw(host) == hosts_.size()) hosts_.emplace_back().name = named ? host_name : node.id;
+  if (raw(host) == hosts_.size()) {
+    hosts_.emplace_back().name = named ? host_name : node.id;
+    by_name_.emplace(hosts_.back().name, host);
+  }
+  is_named_.push_back(named && !host_name.starts_with("localhost"));
+  for (std::string& name : site_names(node)) by_site_name_.emplace(std::move(name), id);
   const auto part = node.smi_device.empty() ? Device::Part::whole : Device::Part::gsi;
   hosts_[raw(host)].devices.push_back({.name = std::move(device), .node = id, .part = part});
   by_node_.push_back(host);
@@ -148,42 +181,106 @@ HostId Hosts::add(NodeId node) {
 NodeId Hosts::default_node() const {
   if (const auto origin = topology_.origin()) return *origin;
   for (const NodeId id : topology_.nodes()) {
-    if (topology_.node(id).type == NodeType::adapter) return id;
+    const Node& node = topology_.node(id);
+    if (node.type == NodeType::adapter && !is_aggregation_node(node)) return id;
   }
   return NodeId{0};
 }
 
-std::vector<HostId> Hosts::described_as(std::string_view name) const {
-  std::vector<HostId> matches;
+std::vector<NodeId> Hosts::described_as(std::string_view name) const {
+  std::vector<NodeId> matches;
   for (const NodeId id : topology_.nodes()) {
     const Node& node = topology_.node(id);
-    if (trim(node.description) == name || place(node).host == name) matches.push_back(host_of(id));
+    if (trim(node.description) == name || place(node).host == name) matches.push_back(id);
   }
+  if (!matches.empty()) return matches;
+  const auto [first, last] = by_site_name_.equal_range(std::string(name));
+  for (auto entry = first; entry != last; ++entry) matches.push_back(entry->second);
+  std::ranges::sort(matches);
   return matches;
 }
 
-HostId Hosts::find(const std::string& name) const {
-  if (trim(name).empty()) return host_of(default_node());
-  if (const auto node = topology_.find(name)) return host_of(*node);
-  const auto named = std::ranges::find(hosts_, name, &Host::name);
-  if (named != hosts_.end()) return static_cast<HostId>(named - hosts_.begin());
+std::optional<NodeId> Hosts::owner_of(const std::string& name) const {
+  if (const auto node = topology_.find(name)) return node;
+  const auto host = by_name_.find(name);
+  if (host == by_name_.end()) return std::nullopt;
+  return (*this)[host->second].devices.front().node;
+}
 
-  const std::vector<HostId> described = described_as(trim(name));
+std::optional<NodeId> Hosts::look_up(const std::string& name) const {
+  if (const auto node = owner_of(name)) return node;
+  const std::vector<NodeId> described = described_as(trim(name));
   if (described.size() == 1) return described[0];
   if (!described.empty()) {
-    throw Error(fmt::format(
-        "{} nodes are described as \"{}\"; name one by its id, such as {} or {}", described.size(),
-        name, (*this)[described[0]].name, (*this)[described[1]].name));
+    throw Error(fmt::format("{} nodes are described as \"{}\"; name one of them, such as {} or {}",
+                            described.size(), name, label_of(described[0]),
+                            label_of(described[1])));
   }
-
   std::string digits = name;
   std::erase(digits, ':');  // sysfs writes GUIDs in groups.
-  if (const auto node = topology_.find(Guid{parse_hex(digits).value_or(0)})) return host_of(*node);
+  return topology_.find(Guid{parse_hex(digits).value_or(0)});
+}
 
-  std::vector<std::string_view> names;
-  for (const Host& host : hosts_) names.push_back(host.name);
-  for (const NodeId id : topology_.nodes()) names.push_back(trim(topology_.node(id).description));
+std::optional<NodeId> Hosts::look_up_device(const std::string& name) const {
+  const std::size_t slash = name.rfind('/');
+  if (slash == std::string::npos) return std::nullopt;
+  const std::string device_name = name.substr(slash + 1);
+  const auto node = may_name_device(device_name) ? look_up(name.substr(0, slash)) : std::nullopt;
+  if (!node) return std::nullopt;
+  const Host& host = (*this)[host_of(*node)];
+  const auto device = std::ranges::find(host.devices, device_name, &Device::name);
+  if (device != host.devices.end()) return device->node;
+  throw Error(fmt::format(R"(host "{}" has no device "{}")", host.name, device_name));
+}
+
+NodeId Hosts::find_node(const std::string& name) const {
+  if (trim(name).empty()) throw Error("a node's name is empty");
+  if (const auto node = look_up(name)) return *node;
+  if (const auto node = look_up_device(name)) return *node;
+
+  std::vector<std::string> labels;
+  std::vector<NodeId> in_another_case;
+  for (const NodeId id : topology_.nodes()) {
+    labels.push_back(label_of(id));
+    if (same_in_any_case(labels.back(), name)) in_another_case.push_back(id);
+  }
+  if (in_another_case.size() == 1) return in_another_case[0];
+  const std::vector<std::string_view> names(labels.begin(), labels.end());
   throw Error(fmt::format("no host \"{}\"; the nearest names are {}", name, nearest(name, names)));
+}
+
+HostId Hosts::find(const std::string& name) const {
+  return host_of(trim(name).empty() ? default_node() : find_node(name));
+}
+
+const Device& Hosts::device_of(NodeId node) const {
+  return *std::ranges::find((*this)[host_of(node)].devices, node, &Device::node);
+}
+
+std::string Hosts::name_of(NodeId node) const {
+  const Host& host = (*this)[host_of(node)];
+  const NodeId first = host.devices.front().node;
+  // Another node may have this name too, and would be found first.
+  if (owner_of(host.name) != first) return topology_.node(node).id;
+  if (first == node) return host.name;
+  std::string name = host.name + "/" + device_of(node).name;
+  return owner_of(name) ? topology_.node(node).id : name;
+}
+
+std::string Hosts::label_of(NodeId node) const {
+  const std::vector<std::string> names = site_names(topology_.node(node));
+  // A board's name says little without its chip, even where only one of the two has been found.
+  const bool is_in_director = names.size() > 2;
+  for (std::size_t index = is_in_director ? names.size() - 1 : 0; index < names.size(); ++index) {
+    const std::string& name = names[index];
+    if (by_site_name_.count(name) == 1 && !owner_of(name) && !ambiguous_.contains(name))
+      return name;
+  }
+  return name_of(node);
+}
+
+std::string Hosts::label_of(End end) const {
+  return fmt::format("{}:{}", label_of(end.node), raw(end.port));
 }
 
 }  // namespace ibtwin::topology

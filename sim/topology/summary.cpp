@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "sim/topology/device_model.hpp"
 #include "sim/topology/hosts.hpp"
 #include "sim/topology/subnets.hpp"
 
@@ -31,7 +32,7 @@ Summary summarize(const Topology& topology) {
       case NodeType::router: ++summary.routers; break;
       case NodeType::adapter:
         ++summary.hcas;
-        machines.insert(hosts.host_of(id));
+        if (!is_aggregation_node(topology.node(id))) machines.insert(hosts.host_of(id));
         break;
     }
   }

@@ -16,7 +16,7 @@ struct Summary {
   std::size_t hcas = 0;
   std::size_t routers = 0;
   std::size_t links = 0;
-  /// Machines with at least one adapter.
+  /// Machines with at least one adapter. An aggregation node is part of a switch.
   std::size_t hosts = 0;
   /// Sets of ports that can reach each other. Adapters and routers join none.
   std::size_t subnets = 0;

@@ -73,6 +73,22 @@ bool may_name_device(std::string_view name) {
   return !name.empty() && name.size() <= max_device_name && std::ranges::all_of(name, is_plain);
 }
 
+bool is_default_guid(Guid guid) {
+  // A maker's GUIDs begin with its OUI, and so lie far above these.
+  constexpr std::uint64_t end = first_guids.back() + max_nodes + max_total_ports;
+  return raw(guid) >= first_guids.front() && raw(guid) < end;
+}
+
+bool is_slower(Rate one, Rate other) {
+  if (one.width == other.width) return one.speed < other.speed;
+  return hundreds_of_megabits(one) < hundreds_of_megabits(other);
+}
+
+Rate at_most(Rate rate, std::optional<Rate> limit) {
+  if (!limit) return rate;
+  return {std::min(rate.width, limit->width), std::min(rate.speed, limit->speed)};
+}
+
 Node make_node(NodeType type, std::string id, unsigned port_count, Rate rate) {
   check_port_count(id, port_count);
   Node node{.type = type, .id = std::move(id)};
@@ -185,6 +201,7 @@ void Topology::disconnect(End end) {
   check_cable_port(end);
   const auto other = peer(end);
   if (!other) throw Error(fmt::format("{} has no cable", name(end)));
+  clear_cable_limit(end);
   Graph::Cabling& cabling = graph_->cabling;
   for (const auto edge : boost::make_iterator_range(boost::out_edges(raw(end.node), cabling))) {
     if (cabling[edge].one == end || cabling[edge].other == end) {
@@ -216,6 +233,27 @@ void Topology::set_enabled(End end, Rates rates) {
     throw Error(fmt::format("{} and {} enable no common width and speed", name(end), name(*other)));
   }
   graph_->cabling[raw(end.node)].node.ports[raw(end.port)].enabled = rates;
+}
+
+void Topology::set_could_be(End end, Rate best) {
+  const auto other = peer(end);
+  if (!other) return;
+  const Rate running = rate({end, *other});
+  const Rate enabled = enabled_rate({end, *other});
+  best = {std::max(best.width, enabled.width), std::max(best.speed, enabled.speed)};
+  if (best == running) return;
+  for (const End each : {end, *other}) {
+    Port& changed = graph_->cabling[raw(each.node)].node.ports[raw(each.port)];
+    changed.enabled = Rates::up_to(best);
+    changed.enabled.widths.insert(running.width);
+    changed.cable_limit = running;
+  }
+}
+
+void Topology::clear_cable_limit(End end) {
+  for (const End each : {end, peer(end).value_or(end)}) {
+    graph_->cabling[raw(each.node)].node.ports[raw(each.port)].cable_limit.reset();
+  }
 }
 
 const Presets& Topology::presets() const { return graph_->presets; }
@@ -261,6 +299,11 @@ std::optional<End> Topology::peer(End end) const {
 }
 
 Rate Topology::rate(const Link& link) const {
+  return at_most(at_most(enabled_rate(link), port(link.one).cable_limit),
+                 port(link.other).cable_limit);
+}
+
+Rate Topology::enabled_rate(const Link& link) const {
   // connect() has refused any link without a common rate.
   return negotiate(port(link.one).enabled, port(link.other).enabled).value_or(Rate{});
 }

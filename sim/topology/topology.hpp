@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -28,8 +29,26 @@ struct Port {
   Rates enabled{.widths = {Width::x4}, .speeds = {Speed::sdr}};
   /// Its host sees such a port, but it is no part of the subnet and takes no cable.
   bool is_ethernet = false;
+  /// The most that its cable carries, where a file shows the link below what its ports enable.
+  std::optional<Rate> cable_limit;
 
   bool operator==(const Port&) const = default;
+};
+
+struct FirmwareVersion {
+  unsigned major = 1;
+  unsigned minor = 0;
+  unsigned patch = 0;
+
+  auto operator<=>(const FirmwareVersion&) const = default;
+};
+
+struct Firmware {
+  FirmwareVersion version;
+  /// The PSID. Each kind of board has firmware of its own.
+  std::string board_id;
+
+  bool operator==(const Firmware&) const = default;
 };
 
 struct Node {
@@ -43,6 +62,8 @@ struct Node {
   bool enhanced_port0 = false;
   /// If not empty, the adapter's host shows its QP0 as a second device of this name.
   std::string smi_device;
+  /// Where a file states it. Otherwise the node has its device model's.
+  std::optional<Firmware> firmware;
   /// By port number. Entry 0 is a switch's management port, and unused on other nodes.
   std::vector<Port> ports;
 
@@ -55,7 +76,7 @@ struct End {
   NodeId node{};
   PortNumber port{};
 
-  bool operator==(const End&) const = default;
+  auto operator<=>(const End&) const = default;
 };
 
 struct Link {
@@ -75,6 +96,15 @@ inline constexpr std::array<std::uint64_t, 3> first_guids{0x10'0000, 0x20'0000, 
 
 /// Up to 19 letters, digits and underscores. libibumad cannot hold more.
 bool may_name_device(std::string_view name);
+
+/// Whether the GUID lies among those that ibtwin and ibsim give out where a file states none.
+bool is_default_guid(Guid guid);
+
+/// Whether a link at `one` carries less than at `other`. FDR10 beats QDR by its encoding alone.
+bool is_slower(Rate one, Rate other);
+
+/// No wider and no faster than the limit, if there is one.
+Rate at_most(Rate rate, std::optional<Rate> limit);
 
 /// A node without GUIDs, described as its id, whose ports run at up to `rate`.
 Node make_node(NodeType type, std::string id, unsigned port_count, Rate rate);
@@ -106,6 +136,10 @@ class Topology {
   void set_description(NodeId node, std::string description);
   void set_address(End end, Lid lid, unsigned lmc);
   void set_enabled(End end, Rates rates);
+  /// Makes both ends of a cable enable `best`, while the link stays at its present rate.
+  void set_could_be(End end, Rate best);
+  /// Lets the link at this port run at what its ports enable.
+  void clear_cable_limit(End end);
   /// Names the node that a dump was taken from.
   void set_origin(NodeId node);
 
@@ -122,6 +156,8 @@ class Topology {
   [[nodiscard]] std::optional<End> peer(End end) const;
   /// The rate at which the link comes up.
   [[nodiscard]] Rate rate(const Link& link) const;
+  /// The best rate that both its ports enable.
+  [[nodiscard]] Rate enabled_rate(const Link& link) const;
 
   /// What the file carried besides nodes and cables. See presets.hpp.
   [[nodiscard]] const Presets& presets() const;

@@ -1,9 +1,13 @@
 #include "sim/twin/load_topology.hpp"
 
 #include <fmt/core.h>
+#include <glob.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
+#include <set>
+#include <sstream>
 
 #include "sim/os/input_file.hpp"
 #include "sim/topology/formats/readers.hpp"
@@ -28,6 +32,32 @@ topology::File included_file(const std::string& name, std::string_view from) {
   // A pipe or a terminal could keep the load waiting for ever.
   if (std::filesystem::is_other(found, ignored)) throw Error(found + ": not a regular file");
   return topology_file(found);
+}
+
+/// Beside the design, in the folders of ibdm's own variable, and wherever ibutils is installed.
+std::vector<topology::File> system_definitions(std::string_view design) {
+  const std::filesystem::path beside = std::filesystem::path(design).parent_path();
+  std::vector<std::string> folders{beside.empty() ? "." : beside.string()};
+  const char* listed = std::getenv("IBDM_IBNL_PATH");
+  std::istringstream list(listed == nullptr ? "" : listed);
+  for (std::string folder; std::getline(list, folder, ':');) folders.push_back(folder);
+  glob_t installed{};
+  glob("{/usr/local,/usr,/opt/ibutils}/{lib,lib64,lib/*-linux-*,share}/ibdm*/ibnl", GLOB_BRACE,
+       nullptr, &installed);
+  folders.insert(folders.end(), installed.gl_pathv, installed.gl_pathv + installed.gl_pathc);
+  globfree(&installed);
+
+  std::vector<topology::File> files;
+  for (const std::string& folder : folders) {
+    std::set<std::filesystem::path> paths;
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+      if (entry.path().extension() == ".ibnl" && entry.is_regular_file(ignored))
+        paths.insert(entry.path());
+    }
+    for (const std::filesystem::path& path : paths) files.push_back(topology_file(path.string()));
+  }
+  return files;
 }
 
 topology::Topology load_named(const std::string& name, const topology::ReadOptions& options) {
@@ -64,7 +94,8 @@ topology::Topology load_topology(const Source& source) {
   const topology::ReadOptions options{
       .partial = source.partial,
       .warn = [](const std::string& text) { std::fprintf(stderr, "ibtwin: %s\n", text.c_str()); },
-      .include = included_file};
+      .include = included_file,
+      .system_definitions = system_definitions};
   topology::Topology topology = load_named(source.name, options);
   if (!topology.presets().state.empty()) topology.presets().state_file = source.name;
   if (!source.node_name_map.empty()) {

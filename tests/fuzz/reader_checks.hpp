@@ -4,11 +4,14 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 
+#include "sim/topology/checks/results.hpp"
 #include "sim/topology/formats/net/dump_writer.hpp"
 #include "sim/topology/formats/net/net_reader.hpp"
+#include "sim/topology/formats/text/cursor.hpp"
 #include "sim/topology/formats/writers.hpp"
 #include "sim/topology/structure.hpp"
 
@@ -47,6 +50,13 @@ inline void check_loaded(const topology::Topology& loaded) {
     for (const Link& link : loaded.links()) {
       require(copy->peer(link.one) == link.other, "writers keep the links");
     }
+  }
+  const NamedTopology named(loaded);
+  require(check_as_json(loaded, named.hosts).contains("slow_links"), "any fabric can be checked");
+  require(!diff(named, named).has_changed_cables(), "a fabric is cabled like itself");
+  for (const NodeId id : loaded.nodes()) {
+    const std::string label = named.hosts.label_of(id);
+    require(trim(label).empty() || named.hosts.find_node(label) == id, "a label finds its node");
   }
   require(!write_dot(loaded).empty(), "Graphviz is written");
   require(diameter(loaded).has_value(), "a small fabric has a diameter");

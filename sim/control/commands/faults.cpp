@@ -32,6 +32,7 @@ Json plug(Simulation& simulation, const Arguments& arguments) {
 Json repair(Simulation& simulation, const Arguments& arguments) {
   const fabric::PortId cable = simulation.names.cable(arguments.text("port"));
   simulation.faults.undo_like(faults::Degrade{.cable = cable});
+  simulation.cabling.clear_limit(cable);
   return {};
 }
 

@@ -21,7 +21,7 @@ class Placer {
   }
 
   Layout finish() && {
-    tiers_ = find_tiers(neighbours_, count_hosts());
+    tiers_ = topology::find_tiers(neighbours_, count_hosts());
     if (!tiers_.empty()) {
       place_tiers();
     } else if (const auto sides = find_grid(neighbours_)) {

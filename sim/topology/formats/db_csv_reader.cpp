@@ -53,15 +53,31 @@ constexpr std::array<DbColumn, 9> db_end_port_columns{{{"GIDPrfx", "GidPrefix"},
                                                        {"QKeyViolations", "Q_KeyViolations"}}};
 
 /// ibdiagnet packs PortInfo's masks of speeds and Mellanox's into one number, a byte each.
+Rates rates_in(const CsvRow& row, std::string_view width_column, std::string_view speed_column) {
+  // LinkSpeedExtEnabled's code for "none of them".
+  constexpr unsigned extended_speeds_off = 30;
+  const auto widths = static_cast<unsigned>(row.find(width_column, UINT8_MAX).value_or(0));
+  const auto speeds = static_cast<unsigned>(row.find(speed_column, UINT32_MAX).value_or(0));
+  const unsigned extended = speeds >> 8U & 0xffU;
+  return {.widths = wire::decode_widths(widths),
+          .speeds = wire::decode_speeds({.base = speeds & 0xffU,
+                                         .extended = extended == extended_speeds_off ? 0 : extended,
+                                         .extended2 = speeds >> 24U,
+                                         .mellanox = speeds >> 16U & 0xffU})};
+}
+
 std::optional<Rate> active_rate(const CsvRow& row) {
-  const auto mask = static_cast<unsigned>(row.find("LinkSpeedActv", UINT32_MAX).value_or(0));
-  const Rates active{.widths = wire::decode_widths(
-                         static_cast<unsigned>(row.find("LinkWidthActv", UINT8_MAX).value_or(0))),
-                     .speeds = wire::decode_speeds({.base = mask & 0xffU,
-                                                    .extended = mask >> 8U & 0xffU,
-                                                    .extended2 = mask >> 24U,
-                                                    .mellanox = mask >> 16U & 0xffU})};
+  const Rates active = rates_in(row, "LinkWidthActv", "LinkSpeedActv");
   return negotiate(active, active);
+}
+
+/// A port may report "all that I support" as enabled.
+Rates enabled_rates(const CsvRow& row) {
+  Rates enabled = rates_in(row, "LinkWidthEn", "LinkSpeedEn");
+  const Rates supported = rates_in(row, "LinkWidthSup", "LinkSpeedSup");
+  if (!supported.widths.empty()) enabled.widths = enabled.widths & supported.widths;
+  if (!supported.speeds.empty()) enabled.speeds = enabled.speeds & supported.speeds;
+  return enabled;
 }
 
 class DbCsvReader {
@@ -83,11 +99,16 @@ class DbCsvReader {
     read_section("ports", &DbCsvReader::read_port);
     read_section("extended_port_info", &DbCsvReader::read_extended_port);
     read_section("pm_info", &DbCsvReader::read_counters);
+    read_section("nodes_info", &DbCsvReader::read_firmware);
     read_section("pkey", &DbCsvReader::read_p_key);
     for (const auto& [port, place] : without_rate_)
       draft_.set_rate(place, {port.first, port.second}, {});
     Topology topology = std::move(draft_).finish();
     for (auto& entry : presets_) topology.presets().ports.push_back(std::move(entry.second));
+    for (const auto& [one, other] : topology.links()) {
+      if (const auto best = negotiate(enabled_[one], enabled_[other]))
+        topology.set_could_be(one, *best);
+    }
     return topology;
   }
 
@@ -147,6 +168,20 @@ class DbCsvReader {
     copy_settings(row, db_switch_columns, {*node, PortNumber::management});
   }
 
+  /// Newer firmware leaves the narrow fields at 0.
+  void read_firmware(const CsvRow& row) {
+    const auto node = node_in(row, "NodeGUID");
+    const auto version_in = [&](const std::string& prefix) {
+      const auto part = [&](const char* name) {
+        return static_cast<unsigned>(row.find(prefix + name, UINT32_MAX).value_or(0));
+      };
+      return FirmwareVersion{part("Major"), part("Minor"), part("SubMinor")};
+    };
+    const FirmwareVersion version = std::max(version_in("FWInfo_"), version_in("FWInfo_Extended_"));
+    if (!node || version.major == 0) return;
+    draft_[*node].firmware = {version, std::string(trim(row.text("FWInfo_PSID")))};
+  }
+
   void read_link(const CsvRow& row) {
     const auto one = port_in(row, "NodeGuid1", "PortNum1");
     const auto other = port_in(row, "NodeGuid2", "PortNum2");
@@ -169,6 +204,7 @@ class DbCsvReader {
     }
     if (without_rate_.erase({end->node, end->port}) > 0) {
       draft_.set_rate(row.place, *end, active_rate(row));
+      if (active_rate(row)) enabled_[*end] = enabled_rates(row);
     }
     // Of a port that is down, nothing else is reliable. A base port 0 has no state, nor a link.
     constexpr std::uint64_t down = 1;
@@ -218,6 +254,7 @@ class DbCsvReader {
   Draft draft_;
   std::unordered_map<Guid, NodeId> by_guid_;
   std::map<std::pair<NodeId, PortNumber>, PortPreset> presets_;
+  std::map<End, Rates> enabled_;
   /// Cabled ports that PORTS has not shown yet.
   std::map<std::pair<NodeId, PortNumber>, Place> without_rate_;
 };
@@ -227,7 +264,8 @@ class DbCsvReader {
 bool is_db_csv_line(std::string_view line) {
   Cursor cursor(line);
   cursor.take("\"");
-  return cursor.take("START_");
+  // A cabling plan may call a column Start_Device.
+  return cursor.take("START_") && !cursor.take("Device") && !cursor.take("Port,");
 }
 
 Topology read_db_csv(std::string_view text, std::string_view file_name,

@@ -37,6 +37,14 @@ NodeId Draft::add(Place place, NodeType type, Guid guid, std::string_view descri
   return add(place, std::move(node));
 }
 
+NodeId Draft::add_planned(Place place, NodeType type, const std::string& name, unsigned ports) {
+  std::uint64_t& next = next_guids_[raw(type) - 1U];
+  const NodeId id = add(place, type, Guid{next}, name, ports);
+  next += type == NodeType::switch_node ? 1 : ports + 1;
+  (*this)[id].id = name;
+  return id;
+}
+
 Port& Draft::port(Place place, End end) {
   Node& node = (*this)[end.node];
   if (end.port == PortNumber::management || raw(end.port) > node.port_count()) {
@@ -147,9 +155,10 @@ std::vector<const Draft::Cable*> Draft::agreed_cables() const {
 
 Topology Draft::finish() && {
   if (records_.empty()) {
-    throw PlacedError({file_name_},
-                      "no nodes; expected the output of ibnetdiscover or iblinkinfo, an ibsim net "
-                      "file, a .lst or db_csv file, or ibtwin's JSON");
+    throw PlacedError(
+        {file_name_},
+        "no nodes; expected the output of ibnetdiscover or iblinkinfo, an ibsim net "
+        "file, a .lst, db_csv or net_dump file, an NDT or ibdm plan, or ibtwin's JSON");
   }
   report_missing();
   const std::vector<const Cable*> agreed = agreed_cables();

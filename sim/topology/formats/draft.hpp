@@ -1,6 +1,7 @@
 // A topology as a file states it: line by line, and perhaps incomplete or at odds with itself.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -20,6 +21,8 @@ class Draft {
   NodeId add(Place place, Node node);
   /// A node of a format that has no ids, and knows nodes by their GUIDs.
   NodeId add(Place place, NodeType type, Guid guid, std::string_view description, unsigned ports);
+  /// A node of a plan, which knows nodes by their names. It gets the next default GUIDs.
+  NodeId add_planned(Place place, NodeType type, const std::string& name, unsigned ports);
   [[nodiscard]] std::size_t size() const { return records_.size(); }
   Node& operator[](NodeId id) { return records_[raw(id)].node; }
   [[nodiscard]] Place place_of(NodeId id) const { return records_[raw(id)].place; }
@@ -73,6 +76,7 @@ class Draft {
   std::vector<Missing> missing_;
   std::vector<Place> unknown_rates_;
   std::vector<Place> long_descriptions_;
+  std::array<std::uint64_t, 3> next_guids_ = first_guids;
 };
 
 }  // namespace ibtwin::topology

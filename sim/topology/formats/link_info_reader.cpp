@@ -1,6 +1,9 @@
 // Reads the output of iblinkinfo, with or without -l.
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "sim/topology/formats/port_labels.hpp"
 #include "sim/topology/formats/port_list.hpp"
 #include "sim/topology/formats/text/fields.hpp"
 #include "sim/topology/formats/text/transcript.hpp"
@@ -47,11 +50,34 @@ std::string_view take_description(Cursor& cursor) {
   return trim(rest.substr(1, close - 1));
 }
 
-/// `12 3[  ]`
+/// `12 3[  ]`, or from ibdiagnet with a label in place of the number: `12 1/2/1[  ]`
 void read_lid_and_port(Cursor& cursor, ListedPort& port) {
   port.lid = expect_lid(cursor);
-  port.number = static_cast<PortNumber>(cursor.expect_number("a port number", 1, max_ports));
+  const std::string_view word = cursor.rest().substr(0, cursor.rest().find_first_of("[ \t"));
+  if (word.find_first_not_of("0123456789") == std::string_view::npos) {
+    port.number = static_cast<PortNumber>(cursor.expect_number("a port number", 1, max_ports));
+  } else {
+    port.label = word;
+    cursor.take(word);
+    if (!cursor.rest().starts_with('['))
+      throw Error(fmt::format("expected a port's number or label, found {}", excerpt(word)));
+  }
   cursor.take_enclosed('[', ']');
+}
+
+/// `( Could be 4X Could be 106.25 Gbps)`
+std::optional<Rate> read_could_be(Cursor cursor, Rate running) {
+  constexpr std::string_view mark = "could be";
+  Rate best = running;
+  while (contains_in_any_case(cursor.rest(), mark)) {
+    cursor.expect_until(mark);
+    std::string_view word = cursor.take_word();
+    word = word.substr(0, word.find(')'));
+    const bool is_width = word.ends_with('X') || word.ends_with('x');
+    if (const auto rate = is_width ? rate_of(word, "SDR") : rate_of("1x", word))
+      best = {std::max(best.width, rate->width), std::max(best.speed, rate->speed)};
+  }
+  return best == running ? std::nullopt : std::optional(best);
 }
 
 /// `4X 25.78125 Gbps Active/ LinkUp`
@@ -91,6 +117,7 @@ class LinkInfoReader {
     if (Cursor(cursor).take("0x")) peer.guid = expect_guid(cursor);
     read_lid_and_port(cursor, peer);
     peer.description = take_description(cursor);
+    if (row.rate) row.could_be = read_could_be(cursor, *row.rate);
     return row;
   }
 
@@ -113,6 +140,18 @@ class LinkInfoReader {
       throw Error("expected the port's GUID at the start of the line");
     read_lid_and_port(cursor, row.own);
     cursor.expect_end();
+    if (!row.own.label.empty()) row.own.number = number_of_labelled(row.own);
+  }
+
+  /// A switch's ports are listed in order, which settles the labels that tell nothing by
+  /// themselves.
+  [[nodiscard]] PortNumber number_of_labelled(const ListedPort& port) const {
+    if (const auto number = port_of_label(port.label)) return *number;
+    if (rows.empty() || rows.back().own.guid != port.guid ||
+        raw(rows.back().own.number) == max_ports) {
+      throw Error(fmt::format("cannot tell which port has the label {}", excerpt(port.label)));
+    }
+    return port_number(raw(rows.back().own.number) + 1U);
   }
 
   const ReadOptions& options_;
@@ -142,7 +181,7 @@ Topology read_link_info(std::string_view text, std::string_view file_name,
              {.expected = "Switch:, CA:, Router: or a port's line",
               .claims = is_like_link_info_line,
               .read = [&](const Line& line) { reader.read(line); }});
-  return assemble(std::move(reader.rows), true, file_name, options);
+  return assemble(std::move(reader.rows), AdapterRows::mostly, file_name, options);
 }
 
 }  // namespace ibtwin::topology

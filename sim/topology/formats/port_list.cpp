@@ -7,6 +7,8 @@
 #include <tuple>
 
 #include "sim/topology/formats/draft.hpp"
+#include "sim/topology/formats/port_labels.hpp"
+#include "sim/topology/formats/text/cursor.hpp"
 
 namespace ibtwin::topology {
 namespace {
@@ -21,14 +23,19 @@ class Assembler {
   Assembler(std::deque<PortRow> rows, std::string_view file_name, const ReadOptions& options)
       : rows_(std::move(rows)), options_(options), draft_(file_name, options) {}
 
-  Topology run(bool may_lack_adapters) && {
+  Topology run(AdapterRows adapters) && {
     settle_types();
+    number_labelled_peers();
     for (std::size_t row = 0; row < rows_.size(); ++row) index(row);
-    if (may_lack_adapters) add_unlisted_adapters();
+    if (adapters != AdapterRows::always) add_unlisted_adapters(adapters);
     add_nodes();
     for (std::size_t row = 0; row < rows_.size(); ++row) add_port(row);
     const std::optional<std::size_t> gap = first_gap();
     Topology topology = std::move(draft_).finish();
+    for (std::size_t row = 0; row < rows_.size(); ++row) {
+      if (const auto best = rows_[row].could_be)
+        topology.set_could_be({nodes_[row], rows_[row].own.number}, *best);
+    }
     if (gap) {
       warn(options_, rows_[*gap].place,
            fmt::format("the switch has no line for port {}; the file may be cut short or filtered",
@@ -59,6 +66,30 @@ class Assembler {
     for (PortRow& row : rows_) {
       const bool has_several = rows_by_guid[row.own.guid] > 1;
       row.type = row.type.value_or(has_several ? NodeType::switch_node : NodeType::adapter);
+    }
+  }
+
+  void number_labelled_peers() {
+    using Key = std::tuple<Guid, Lid, std::string_view, std::string_view>;
+    const auto key_of = [](const ListedPort& port, Guid guid) {
+      return guid == Guid::none ? Key{guid, port.lid, port.description, port.label}
+                                : Key{guid, {}, {}, port.label};
+    };
+    std::map<Key, PortNumber> numbers;
+    for (const PortRow& row : rows_) {
+      if (row.own.label.empty()) continue;
+      for (const Guid guid : {row.own.guid, Guid::none})
+        numbers.emplace(key_of(row.own, guid), row.own.number);
+    }
+    for (PortRow& row : rows_) {
+      if (!row.peer || row.peer->label.empty()) continue;
+      const auto known = numbers.find(key_of(*row.peer, row.peer->guid));
+      const auto number = known == numbers.end() ? port_of_label(row.peer->label) : known->second;
+      if (!number) {
+        throw PlacedError(row.place, fmt::format("no line says which port of \"{}\" is {}",
+                                                 row.peer->description, excerpt(row.peer->label)));
+      }
+      row.peer->number = *number;
     }
   }
 
@@ -98,15 +129,22 @@ class Assembler {
   }
 
   /// Old versions of iblinkinfo, and --switches-only, show adapters as peers alone.
-  void add_unlisted_adapters() {
+  void add_unlisted_adapters(AdapterRows adapters) {
     constexpr PortNumber last_adapter_port{2};
+    // Only a switch has one GUID on several ports.
+    std::map<Guid, unsigned> cables_by_guid;
+    for (const PortRow& row : rows_) {
+      if (row.peer && row.peer->guid != Guid::none) ++cables_by_guid[row.peer->guid];
+    }
     std::vector<std::size_t> dangling;
     for (std::size_t number = 0; number < rows_.size(); ++number) {
       const PortRow& row = rows_[number];
       if (row.type != NodeType::switch_node) return;
       if (!row.peer || peer_row(row)) continue;
-      if (row.peer->number > last_adapter_port) return;
-      dangling.push_back(number);
+      const bool is_of_switch =
+          row.peer->number > last_adapter_port || cables_by_guid[row.peer->guid] > 1;
+      if (is_of_switch && adapters == AdapterRows::mostly) return;
+      if (!is_of_switch) dangling.push_back(number);
     }
     // The gap between the GUIDs keeps two such ports from being taken for one adapter's.
     constexpr std::uint64_t step = 16;
@@ -117,7 +155,7 @@ class Assembler {
       rows_.push_back({row.place, NodeType::adapter, *row.peer, row.own, row.rate});
       index(rows_.size() - 1);
     }
-    if (dangling.empty()) return;
+    if (dangling.empty() || adapters == AdapterRows::never) return;
     warn(options_, rows_[dangling[0]].place,
          fmt::format("the file lists only switches; took {} for adapters",
                      counted(dangling.size(), "other peer")));
@@ -192,9 +230,9 @@ class Assembler {
 
 }  // namespace
 
-Topology assemble(std::deque<PortRow> rows, bool may_lack_adapters, std::string_view file_name,
+Topology assemble(std::deque<PortRow> rows, AdapterRows adapters, std::string_view file_name,
                   const ReadOptions& options) {
-  return Assembler(std::move(rows), file_name, options).run(may_lack_adapters);
+  return Assembler(std::move(rows), file_name, options).run(adapters);
 }
 
 }  // namespace ibtwin::topology

@@ -1,6 +1,8 @@
-// Formats that list ports and never say which make up a node: `ibnetdiscover -p` and iblinkinfo.
+// Formats that list ports and never say which make up a node: `ibnetdiscover -p`, iblinkinfo and
+// ibdiagnet's net_dump.
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <optional>
 #include <string_view>
@@ -15,6 +17,9 @@ struct ListedPort {
   Lid lid = Lid::none;
   PortNumber number{};
   std::string_view description;
+  /// What the file calls the port, if that is no plain number. A peer's `number` then comes from
+  /// the row that has the same label, or else from the label itself.
+  std::string_view label;
 };
 
 struct PortRow {
@@ -24,10 +29,14 @@ struct PortRow {
   ListedPort own;
   std::optional<ListedPort> peer;
   std::optional<Rate> rate;
+  /// What both ends could do, if the line says that it is more.
+  std::optional<Rate> could_be;
 };
 
-/// With `may_lack_adapters`, a list without any adapter gets one for each peer that it lacks.
-Topology assemble(std::deque<PortRow> rows, bool may_lack_adapters, std::string_view file_name,
+/// Whether a format has rows for adapters. Where a list has none, each peer that it lacks is one.
+enum class AdapterRows : std::uint8_t { always, mostly, never };
+
+Topology assemble(std::deque<PortRow> rows, AdapterRows adapters, std::string_view file_name,
                   const ReadOptions& options);
 
 }  // namespace ibtwin::topology

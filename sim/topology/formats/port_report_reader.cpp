@@ -73,7 +73,7 @@ Topology read_port_report(std::string_view text, std::string_view file_name,
              {.expected = "a port's line that begins with SW, CA or RT",
               .claims = is_like_report_line,
               .read = [&](const Line& line) { rows.push_back(read_report_row(line)); }});
-  return assemble(std::move(rows), false, file_name, options);
+  return assemble(std::move(rows), AdapterRows::always, file_name, options);
 }
 
 }  // namespace ibtwin::topology

@@ -12,8 +12,10 @@
 namespace ibtwin::topology {
 
 // To add a format, define two such functions in a file of its own, and name them here and below.
-Reader::Recognise is_port_report_line, is_lst_line, is_db_csv_line, is_link_info_line;
-Reader::Read read_port_report, read_lst, read_db_csv, read_link_info;
+Reader::Recognise is_port_report_line, is_lst_line, is_db_csv_line, is_link_info_line,
+    is_net_dump_line, is_ndt_line, is_ibdm_topo_line;
+Reader::Read read_port_report, read_lst, read_db_csv, read_link_info, read_net_dump, read_ndt,
+    read_ibdm_topo;
 
 namespace {
 
@@ -23,13 +25,17 @@ constexpr auto text_formats = std::to_array<Reader>({
     {"lst", is_lst_line, read_lst},
     {"db_csv", is_db_csv_line, read_db_csv},
     {"link_info", is_link_info_line, read_link_info},
+    {"net_dump", is_net_dump_line, read_net_dump},
+    {"ndt", is_ndt_line, read_ndt},
+    {"ibdm_topo", is_ibdm_topo_line, read_ibdm_topo},
 });
 
 /// By the first line that only one format has.
 const Reader& format_of(std::string_view text, std::string_view file_name) {
   for (Place place{file_name}; !text.empty(); ++place.line) {
     const std::string_view line = take_line(text);
-    if (line.starts_with('#')) continue;
+    // A cabling plan's header begins with # too.
+    if (line.starts_with('#') && !is_ndt_line(line)) continue;
     for (const Reader& format : text_formats) {
       if (format.recognises(line)) return format;
     }

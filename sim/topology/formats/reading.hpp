@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "sim/topology/topology.hpp"
 
@@ -23,6 +24,9 @@ struct ReadOptions {
   std::function<void(const std::string&)> warn;
   /// Gives the file that an `include` line of file `from` names, or throws Error.
   std::function<File(const std::string& name, std::string_view from)> include;
+  /// Gives ibdm's system definitions (.ibnl files) for the design in file `from`. Of two that
+  /// define one system, the first counts.
+  std::function<std::vector<File>(std::string_view from)> system_definitions;
 };
 
 struct Place {

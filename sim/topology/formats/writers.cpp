@@ -1,5 +1,6 @@
 #include "sim/topology/formats/writers.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "sim/topology/formats/json/json_format.hpp"
@@ -9,7 +10,8 @@
 namespace ibtwin::topology {
 namespace {
 
-std::string name_presets(const Presets& presets, bool with_commands) {
+std::string name_presets(const Topology& topology, bool with_commands) {
+  const Presets& presets = topology.presets();
   std::string names;
   const auto add = [&](bool is_there, std::string_view name) {
     if (is_there) names.append(names.empty() ? "" : ", ").append(name);
@@ -18,15 +20,20 @@ std::string name_presets(const Presets& presets, bool with_commands) {
   add(!presets.ports.empty(), "port settings and counters");
   add(!presets.tables.empty(), "forwarding tables");
   add(!presets.state.empty(), "the snapshot's state");
-  return names;
+  add(std::ranges::any_of(
+          topology.links(),
+          [&](const Link& link) { return topology.rate(link) != topology.enabled_rate(link); }),
+      "the rates that slow links could have");
+  add(std::ranges::any_of(topology.nodes(),
+                          [&](NodeId id) { return topology.node(id).firmware.has_value(); }),
+      "firmware versions");
+  return names.empty() ? names : "what only --to json can hold: " + names;
 }
 
-std::string left_out_of_dump(const Topology& topology) {
-  return name_presets(topology.presets(), true);
-}
+std::string left_out_of_dump(const Topology& topology) { return name_presets(topology, true); }
 
 std::string left_out_of_net_file(const Topology& topology) {
-  return name_presets(topology.presets(), !net_file_keeps_commands(topology));
+  return name_presets(topology, !net_file_keeps_commands(topology));
 }
 
 std::string nothing_to_miss(const Topology& /*topology*/) { return {}; }
@@ -34,11 +41,12 @@ std::string nothing_to_miss(const Topology& /*topology*/) { return {}; }
 }  // namespace
 
 std::span<const Writer> writers() {
-  static const std::array<Writer, 4> all{
+  static const std::array<Writer, 5> all{
       {{"ibnetdiscover", {".ibnetdiscover", ".topo"}, write_dump, left_out_of_dump},
        {"net", {".net"}, write_net_file, left_out_of_net_file},
        {"json", {".json"}, to_json, nothing_to_miss},
-       {"dot", {".dot", ".gv"}, write_dot, nothing_to_miss}}};
+       {"dot", {".dot", ".gv"}, write_dot, nothing_to_miss},
+       {"slurm", {".conf"}, write_slurm, left_out_of_slurm}}};
   return all;
 }
 

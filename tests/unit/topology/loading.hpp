@@ -57,6 +57,13 @@ struct Loader {
             .include =
                 [this](const std::string& name, std::string_view) {
                   return File{name, files.contains(name) ? files[name] : fixture(name)};
+                },
+            .system_definitions =
+                [this](std::string_view) {
+                  std::vector<File> all;
+                  for (const char* name : {"Shelf.ibnl", "Server.ibnl"})
+                    all.push_back({name, files.contains(name) ? files[name] : fixture(name)});
+                  return all;
                 }};
   }
   Topology operator()(const std::string& text) { return read_topology({"f", text}, options()); }

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::array lab_files{"lab.net",        "lab.ibnetdiscover", "lab.ports",
                                "lab.iblinkinfo", "lab.iblinkinfo-l",  "lab.lst",
-                               "lab.db_csv",     "lab-v1.json"};
+                               "lab.net_dump",   "lab.db_csv",        "lab-v1.json"};
 
 std::string lab_with(const std::string& name, const std::string& from, const std::string& to) {
   return replaced(fixture(name), from, to);
@@ -177,8 +177,8 @@ TEST(OtherFormats, EveryMistakeIsRefusedWithItsLine) {
        "f:41: the peer \"0x0000000000300007\" is not defined"},
       {lab_with("lab.db_csv", "299195507523", "2.99E+11"),
        "f:46: PortXmitDataExtended must be a whole number"},
-      {lab_with("lab-v1.json", "\"version\": 1", "\"version\": 2, \"new\": 0"),
-       "f:3: the file has version 2, and this ibtwin reads up to 1"},
+      {lab_with("lab-v1.json", "\"version\": 1", "\"version\": 3, \"new\": 0"),
+       "f:3: the file has version 3, and this ibtwin reads up to 2"},
       {"{\"nodes\": []}", "f:1: this JSON is not ours"},
       {lab_with("lab-v1.json", "\"links\"", "\"lnks\""), "f:11: unknown key 'lnks'"},
       {lab_with("lab-v1.json", "\"lid\":5", "\"lld\":5"), "f:6: nodes[1]: unknown key 'lld'"},

@@ -100,7 +100,7 @@ TEST(Hosts, FactoryAndRepeatedDescriptionsNameNoHost) {
   ASSERT_EQ(hosts.size(), 4U);
   EXPECT_EQ(hosts[HostId{3}].name, "n3");
   EXPECT_EQ(error_of([&] { (void)hosts.find("localhost"); }),
-            "2 nodes are described as \"localhost\"; name one by its id, such as n2 or n3");
+            "2 nodes are described as \"localhost\"; name one of them, such as n2 or n3");
 }
 
 TEST(Hosts, AreFoundByNameIdDescriptionAndGuid) {

@@ -145,7 +145,7 @@ TEST(NetWriter, MakesIdsThatIbsimAllowsAndSaysWhatThatCosts) {
   EXPECT_EQ(read.node(NodeId{2}).id, "m_b");
   EXPECT_EQ(read.node(NodeId{2}).description, "m#b");
   EXPECT_THAT(read.presets().commands, IsEmpty());
-  EXPECT_EQ(writers()[1].left_out(topology), "do commands");
+  EXPECT_EQ(writers()[1].left_out(topology), "what only --to json can hold: do commands");
 }
 
 TEST(NetWriter, ShortensAnIdThatIsNoUtf8WithoutEmptyingIt) {

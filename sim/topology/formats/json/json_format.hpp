@@ -9,7 +9,8 @@
 namespace ibtwin::topology {
 
 inline constexpr std::string_view json_format_name = "ibtwin-topology";
-inline constexpr unsigned json_version = 1;
+/// Version 2 added "cable_limit" and "firmware". A topology without them is written as version 1.
+inline constexpr unsigned json_version = 2;
 
 /// The presets' `state`, if there is one, must be JSON. It becomes the value of "state" as it is.
 std::string to_json(const Topology& topology);

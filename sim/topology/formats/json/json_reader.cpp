@@ -153,16 +153,28 @@ unsigned json_port_number(const JsonObject& object, const Node& node) {
   return object.number("port", node.is_switch() ? 0 : 1, node.port_count());
 }
 
+Rate json_rate(const std::string& text) {
+  const auto rate = parse_rate(text);
+  if (!rate) fail_unknown_rate(text);
+  return *rate;
+}
+
+Firmware json_firmware(const JsonObject& object) {
+  const Json::array_t& parts = object.array("version");
+  if (parts.size() != 3) throw Error(R"(a firmware's "version" is an array of three numbers)");
+  const auto part = [&](std::size_t index) {
+    return static_cast<unsigned>(json_number(parts[index], "version", 0, UINT32_MAX));
+  };
+  return {{part(0), part(1), part(2)}, object.text("board_id")};
+}
+
 void read_json_port(const JsonObject& object, Port& port) {
   if (object.has("guid")) port.guid = object.guid("guid");
   port.lid = port_lid(object.number_or_0("lid", UINT16_MAX));
   port.lmc = object.number_or_0("lmc", max_lmc);
   port.is_ethernet = object.flag("ethernet");
-  if (object.has("rate")) {
-    const auto rate = parse_rate(object.text("rate"));
-    if (!rate) fail_unknown_rate(object.text("rate"));
-    port.enabled = Rates::up_to(*rate);
-  }
+  if (object.has("rate")) port.enabled = Rates::up_to(json_rate(object.text("rate")));
+  if (object.has("cable_limit")) port.cable_limit = json_rate(object.text("cable_limit"));
   if (object.has("widths")) port.enabled.widths = {};
   if (object.has("speeds")) port.enabled.speeds = {};
   for (const Json& word : object.array("widths"))
@@ -174,7 +186,7 @@ void read_json_port(const JsonObject& object, Port& port) {
 void read_json_node(const Json& value, Topology& topology) {
   const JsonObject object(
       value, {"id", "type", "description", "guid", "system_image_guid", "vendor_id", "device_id",
-              "enhanced_port0", "smi_device", "port_count", "ports"});
+              "enhanced_port0", "smi_device", "firmware", "port_count", "ports"});
   Node node{.type = json_choice(object["type"], "type", json_types),
             .id = object.text("id"),
             .description = object.text(object.has("description") ? "description" : "id"),
@@ -186,11 +198,13 @@ void read_json_node(const Json& value, Topology& topology) {
             .enhanced_port0 = object.flag("enhanced_port0"),
             .smi_device = object.has("smi_device") ? object.text("smi_device") : "",
             .ports = std::vector<Port>(object.number("port_count", 1, max_ports) + 1)};
+  if (object.has("firmware"))
+    node.firmware = json_firmware({object["firmware"], {"version", "board_id"}});
   number_ports(node);
   std::set<unsigned> seen;
   for (const Json& element : object.array("ports")) {
-    const JsonObject port(element,
-                          {"port", "guid", "lid", "lmc", "rate", "widths", "speeds", "ethernet"});
+    const JsonObject port(element, {"port", "guid", "lid", "lmc", "rate", "widths", "speeds",
+                                    "cable_limit", "ethernet"});
     const unsigned number = json_port_number(port, node);
     if (!seen.insert(number).second) throw Error(fmt::format("port {} is listed twice", number));
     read_json_port(port, node.ports[number]);

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "sim/topology/formats/json/json_format.hpp"
@@ -40,6 +41,7 @@ Written port_object(unsigned number, const Port& port, const Port& plain) {
     object["widths"] = words_of(port.enabled.widths, json_widths);
     object["speeds"] = words_of(port.enabled.speeds, json_speeds);
   }
+  if (port.cable_limit) object["cable_limit"] = name(*port.cable_limit);
   if (port.is_ethernet) object["ethernet"] = true;
   return object;
 }
@@ -55,6 +57,10 @@ Written node_object(const Node& node) {
   object["device_id"] = node.device_id;
   if (node.enhanced_port0) object["enhanced_port0"] = true;
   if (!node.smi_device.empty()) object["smi_device"] = node.smi_device;
+  if (const auto& firmware = node.firmware) {
+    const auto [major, minor, patch] = firmware->version;
+    object["firmware"] = {{"version", {major, minor, patch}}, {"board_id", firmware->board_id}};
+  }
   object["port_count"] = node.port_count();
   Node plain{.type = node.type, .guid = node.guid, .ports = std::vector<Port>(node.ports.size())};
   number_ports(plain);
@@ -110,11 +116,21 @@ void append_presets(std::string& text, const Topology& topology) {
   if (!presets.state.empty()) text.append(",\n\"state\": ").append(presets.state);
 }
 
+/// So that older releases read all that they can hold.
+unsigned version_needed(const Topology& topology) {
+  for (const NodeId id : topology.nodes()) {
+    const Node& node = topology.node(id);
+    const auto is_limited = [](const Port& port) { return port.cable_limit.has_value(); };
+    if (node.firmware || std::ranges::any_of(node.ports, is_limited)) return json_version;
+  }
+  return 1;
+}
+
 }  // namespace
 
 std::string to_json(const Topology& topology) {
-  std::string text =
-      fmt::format("{{\n\"format\": \"{}\",\n\"version\": {}", json_format_name, json_version);
+  std::string text = fmt::format("{{\n\"format\": \"{}\",\n\"version\": {}", json_format_name,
+                                 version_needed(topology));
   if (const auto origin = topology.origin()) {
     text += ",\n\"origin\": " + compact(topology.node(*origin).id);
   }

@@ -51,13 +51,16 @@ std::string net_port_line(const Topology& topology, const std::vector<std::strin
   std::string text = fmt::format("[{}]", raw(link.one.port));
   if (!is_switch) text += fmt::format("({:x})", raw(port.guid));
   text += fmt::format(" \"{}\"[{}]", ids[raw(link.other.node)], raw(link.other.port));
-  const auto options = needed_options(port.enabled);
+  // The format cannot say that a link runs below what its ports enable.
+  const bool is_limited = topology.rate(link) != topology.enabled_rate(link);
+  const Rates enabled = is_limited ? Rates::up_to(topology.rate(link)) : port.enabled;
+  const auto options = needed_options(enabled);
   if (options)
     text += fmt::format(" w={} s={} e={}", options->width, options->speed, options->extended_speed);
   if (!is_switch || !options) text += " #";
   if (!is_switch) text += fmt::format(" lid {} lmc {}", raw(port.lid), port.lmc);
   // ibsim reads a rate only after the peer's LID, which it does not use.
-  if (!options) text += fmt::format(" lid 0 {}", name(port.enabled.best()));
+  if (!options) text += fmt::format(" lid 0 {}", name(enabled.best()));
   return text += '\n';
 }
 

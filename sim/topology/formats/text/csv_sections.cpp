@@ -9,11 +9,22 @@
 namespace ibtwin::topology {
 namespace {
 
-/// Spreadsheets use all three, and fill short lines with them.
-constexpr std::string_view csv_separators = ",;\t";
+/// The name after START_ or END_, in lower case.
+std::optional<std::string> marker_name(std::string_view line, std::string_view prefix) {
+  Cursor cursor(line);
+  cursor.take("\"");
+  if (!cursor.take(prefix)) return std::nullopt;
+  const std::string_view name = cursor.rest().substr(0, cursor.rest().find_first_of("\",;\t"));
+  if (cursor.rest().find_first_not_of("\",;\t ", name.size()) != std::string_view::npos) {
+    return std::nullopt;
+  }
+  return lower_case(trim(name));
+}
 
-/// ibdiagnet does not double the quotes within a description, so a quote closes only before a
-/// separator. A library's strict reading would refuse such a file.
+}  // namespace
+
+// ibdiagnet does not double the quotes within a description, so a quote closes only before a
+// separator. A library's strict reading would refuse such a file.
 std::vector<std::string> split_cells(std::string_view line, char separator) {
   std::vector<std::string> cells(1);
   bool is_quoted = false;
@@ -32,20 +43,6 @@ std::vector<std::string> split_cells(std::string_view line, char separator) {
   if (is_quoted) throw Error("a quote is not closed");
   return cells;
 }
-
-/// The name after START_ or END_, in lower case.
-std::optional<std::string> marker_name(std::string_view line, std::string_view prefix) {
-  Cursor cursor(line);
-  cursor.take("\"");
-  if (!cursor.take(prefix)) return std::nullopt;
-  const std::string_view name = cursor.rest().substr(0, cursor.rest().find_first_of("\",;\t"));
-  if (cursor.rest().find_first_not_of("\",;\t ", name.size()) != std::string_view::npos) {
-    return std::nullopt;
-  }
-  return lower_case(trim(name));
-}
-
-}  // namespace
 
 const std::string& CsvRow::text(std::string_view column) const {
   const auto found = columns_.find(lower_case(column));

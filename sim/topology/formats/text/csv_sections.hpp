@@ -12,6 +12,12 @@
 
 namespace ibtwin::topology {
 
+/// Spreadsheets use all three, and fill short lines with them.
+inline constexpr std::string_view csv_separators = ",;\t";
+
+/// The cells of one row. Throws Error if a quote is not closed.
+std::vector<std::string> split_cells(std::string_view line, char separator);
+
 /// Columns are found by name, in any letter case, since ibdiagnet's versions order them
 /// differently. The methods throw Error, without a place.
 class CsvRow {

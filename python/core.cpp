@@ -5,8 +5,11 @@
 
 #include <mutex>
 
+#include "sim/arguments/arguments.hpp"
 #include "sim/inspect/pictures/drawing.hpp"
+#include "sim/inspect/pictures/report_page.hpp"
 #include "sim/os/whole_file.hpp"
+#include "sim/topology/checks/results.hpp"
 #include "sim/topology/formats/writers.hpp"
 #include "sim/topology/generators/generators.hpp"
 #include "sim/topology/info.hpp"
@@ -78,8 +81,10 @@ void add_node(Topology& topology, unsigned type, std::string name, long ports,
 /// Port 0 asks for the first free one.
 topology::End end_of(const Topology& topology, const std::string& name, long port,
                      std::optional<topology::End> taken = {}) {
-  const auto node = topology.find(name);
-  if (!node) throw Error("no node \"" + name + "\"");
+  // An id needs no index of names, whose making would slow the building of a large topology.
+  auto node = topology.find(name);
+  if (!node && topology.node_count() == 0) throw Error("no node \"" + name + "\"");
+  if (!node) node = topology::Hosts(topology).find_node(name);
   if (port < 0 || port > max_ports)
     throw Error("\"" + name + "\" has no port " + std::to_string(port));
   if (port > 0) return {*node, port_number(port)};
@@ -94,7 +99,25 @@ std::string write_as(const Topology& topology, const std::string& format) {
   for (const topology::Writer& writer : topology::writers()) {
     if (writer.name == format) return writer.write(filled(topology));
   }
-  throw Error("no format \"" + format + "\"; choose ibnetdiscover, net, json or dot");
+  throw Error("no format \"" + format + "\"; choose ibnetdiscover, net, json, dot or slurm");
+}
+
+/// Each of these two also writes the page, unless its path is empty.
+std::string diff_of(const Topology& old_topology, const Topology& new_topology,
+                    const std::string& page) {
+  const topology::NamedTopology old(filled(old_topology));
+  const topology::NamedTopology fresh(filled(new_topology));
+  const topology::Diff diff = topology::diff(old, fresh);
+  const Json result = diff_as_json(diff, old, fresh);
+  if (!page.empty())
+    os::write_whole_file(page, inspect::diff_report(inspect::scene_of(diff, old, fresh), result));
+  return to_text(result);
+}
+
+std::string check_of(const Topology& topology, const std::string& page) {
+  const Json result = check_as_json(filled(topology), topology::Hosts(topology));
+  if (!page.empty()) os::write_whole_file(page, inspect::check_report(topology, result));
+  return to_text(result);
 }
 
 void bind_topology(py::module_& module) {
@@ -109,6 +132,8 @@ void bind_topology(py::module_& module) {
            })
       .def("info",
            [](const Topology& topology) { return topology::info_as_json(filled(topology)); })
+      .def("diff", diff_of)
+      .def("check", check_of)
       .def("svg",
            [](const Topology& topology) { return py::bytes(inspect::draw_svg(filled(topology))); })
       .def("write", [](const Topology& topology,

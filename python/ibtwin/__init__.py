@@ -1,6 +1,7 @@
 """A simulated InfiniBand fabric, for testing without hardware. The names here are public."""
 
 from ibtwin._core import Error
+from ibtwin.cabling import CablingCheck, CablingDiff
 from ibtwin.checks import RouteCheck
 from ibtwin.connection import WaitTimeout
 from ibtwin.fabric import Fabric
@@ -26,6 +27,8 @@ from ibtwin.watching import Capture, Finding, TraceEvent
 
 __all__ = [
     "Agent",
+    "CablingCheck",
+    "CablingDiff",
     "Capture",
     "Error",
     "Fabric",

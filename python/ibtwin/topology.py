@@ -7,9 +7,10 @@ import os
 from typing import Any, Literal
 
 from ibtwin import _core
+from ibtwin.cabling import CablingCheck, CablingDiff, cabling_check, cabling_diff
 
 PathName = str | os.PathLike[str]
-Format = Literal["ibnetdiscover", "net", "json", "dot"]
+Format = Literal["ibnetdiscover", "net", "json", "dot", "slurm"]
 
 
 class Topology:
@@ -50,6 +51,15 @@ class Topology:
     def info(self) -> dict[str, Any]:
         """What `ibtwin topo info --json` prints."""
         return dict(json.loads(self._core.info()))
+
+    def diff(self, new: Topology | PathName, *, report: PathName | None = None) -> CablingDiff:
+        """How the cables of `new` differ from these. `report` names an HTML page to write."""
+        other = new if isinstance(new, Topology) else load(new)
+        return cabling_diff(json.loads(self._core.diff(other._core, encode_path(report))))
+
+    def check(self, *, report: PathName | None = None) -> CablingCheck:
+        """Looks for slow links, hosts on the wrong rail, uneven uplinks and mixed firmware."""
+        return cabling_check(json.loads(self._core.check(encode_path(report))))
 
     def dumps(self, format: Format = "ibnetdiscover") -> str:
         return self._core.write(format).decode(errors="replace")

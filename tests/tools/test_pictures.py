@@ -159,6 +159,11 @@ def test_routes_and_their_load_agree_with_ibtracert(browser, serve):
         assert len(rows) == 5
         for port, peer, _, routes in rows:
             assert int(routes) == max(loads[f"{switch}:{port}"], loads[peer])
+    hottest = browser.rows("#hottest")
+    assert [int(row[3]) for row in hottest] == [loads[row[0]] for row in hottest]
+    assert int(hottest[0][3]) == max(
+        count for port, count in loads.items() if port.startswith("switch") and port[-2:] != ":1"
+    )
 
 
 def test_faults_show_in_the_lists_the_colours_and_the_route(browser, serve):
@@ -179,11 +184,67 @@ def test_faults_show_in_the_lists_the_colours_and_the_route(browser, serve):
         "4\u20136",
         "7\u20139",
         "10\u201312",
+        "down",
     ]
     strokes = collections.Counter(browser.each("path[data-cables]", "getComputedStyle(it).stroke"))
     assert sorted(strokes.values()) == [1, 1, 22]
     browser.enter("#colouring", "rate")
     assert browser.each("#legend > span") == ["4xHDR", "down"]
+
+
+def test_a_dead_spine_is_one_entry_above_the_slow_link(browser, serve):
+    fabric = serve(real_fabric("topograph-dgx-ndr-2025.ibnetdiscover"), sm="builtin")
+    ctl(fabric, "power-off", "B10-P1-IBSPINE-06")
+    ctl(fabric, "degrade", "A09-P1-IBLEAF-04-04:40", "--width", "2")
+    open_report(browser, fabric, "#from=a05-p1-dgx-01-c01&to=b08-p1-dgx-08-c10")
+    assert browser.each("#troubles summary") == [
+        "B10-P1-IBSPINE-06 has no power: 58 cables",
+        "1 slow link",
+        "2 adapters on the wrong rail",
+        "12 switches with fewer uplinks than usual",
+    ]
+    assert browser.each("#troubles details", "it.open") == [False, True, True, False]
+    assert browser.each("#verdict") == ["4 things to look at"]
+    stroke = "getComputedStyle(it).stroke"
+    assert set(browser.each(".hop", stroke)) == {"rgb(11, 107, 255)"}
+    assert set(browser.each("#picture .down path", stroke)) == {"rgb(217, 45, 32)"}
+
+
+def test_a_quiet_report_says_what_it_has_not_checked(browser, serve):
+    open_report(browser, serve(SMALL, sm="builtin"))
+    assert browser.each("#verdict") == ["Nothing found by these checks"]
+    assert "whether the routing is sound" in browser.each("#troubles")[0]
+
+
+def test_a_slow_link_of_a_dump_shows_without_a_running_fabric(browser, tmp_path):
+    ibtwin("topo", "check", "mixed-rates", "--report", tmp_path / "page.html", check=False)
+    browser.open(tmp_path / "page.html")
+    assert browser.rows("#troubles") == [["host3:1", "edr:2", "1xEDR, could be 4xEDR"]]
+    assert set(browser.each("section.live", "it.hidden")) == {True}
+
+
+def test_a_diff_shows_before_and_after(browser, tmp_path):
+    old, new = (
+        f"fat-tree:leaves={leaves},spines={spines},hosts_per_leaf=2"
+        for leaves, spines in ((2, 3), (3, 2))
+    )
+    ibtwin("topo", "diff", old, new, "--report", tmp_path / "page.html", check=False)
+    browser.open(tmp_path / "page.html")
+    assert browser.each("#troubles summary") == [
+        "spine2 is gone: 2 cables",
+        "leaf2 is new: 4 cables",
+    ]
+    assert browser.rows("#comparison")[2] == ["Cables", "10", "12"]
+
+    def lines():
+        drawn = "it.checkVisibility() && getComputedStyle(it).stroke"
+        return sorted(
+            collections.Counter(filter(None, browser.each("path[data-cables]", drawn))).values()
+        )
+
+    assert lines() == [2, 4, 8]
+    browser.click("#before")
+    assert lines() == [10]
 
 
 def test_findings_and_dropped_mads_are_listed(browser, serve):
@@ -223,7 +284,7 @@ def test_selene_is_drawn_in_three_tiers_without_its_hosts(browser, serve):
     open_report(browser, fabric)
     switches = json.loads(ibtwin("topo", "info", "--json", dump).stdout)["switches"]
     assert len(browser.each("#picture [data-node]")) == switches
-    adapters = [node["node"] for node in ctl(fabric, "nodes") if node["type"] == "adapter"]
+    adapters = [node["node"] for node in ctl(fabric, "nodes") if node["model"] == "ConnectX-6"]
     browser.enter("#from", adapters[0])
     browser.enter("#to", adapters[-1])
     links = ctl(fabric, "route", adapters[0], adapters[-1])["links"]

@@ -9,11 +9,6 @@
 namespace ibtwin::control {
 namespace {
 
-inspect::Scene live_scene(Simulation& simulation) {
-  return inspect::scene_of(simulation.topology, simulation.fabric, simulation.names,
-                           simulation.cabling.removed);
-}
-
 inspect::History history_so_far(Simulation& simulation, const EventLog& log, Recorder& recorder) {
   inspect::History history{.now = seconds_of(simulation.fabric.clock().now()),
                            .seed = simulation.faults.seed};
@@ -41,7 +36,8 @@ inspect::History history_so_far(Simulation& simulation, const EventLog& log, Rec
 Json write_report(Simulation& simulation, const EventLog& log, Recorder& recorder,
                   const Arguments& arguments) {
   const std::string file = arguments.path("file");
-  os::write_whole_file(file, inspect::report_page(live_scene(simulation), simulation.fabric,
+  os::write_whole_file(file, inspect::live_report(simulation.topology, simulation.hosts,
+                                                  simulation.fabric, simulation.cabling.removed,
                                                   history_so_far(simulation, log, recorder)));
   return {{"file", file}};
 }
@@ -54,7 +50,10 @@ void add_report_commands(Commands& commands) {
                       "Give a picture of the fabric and the state of its links, as SVG",
                       {},
                       [](Simulation& simulation) {
-                        return Json{{"svg", inspect::draw_svg(live_scene(simulation))}};
+                        const inspect::Scene scene =
+                            inspect::live_scene(simulation.topology, simulation.hosts,
+                                                simulation.fabric, simulation.cabling.removed);
+                        return Json{{"svg", inspect::draw_svg(scene)}};
                       },
                       [](const Json& result) { return result["svg"].get<std::string>(); }});
   commands.push_back({"report",

@@ -31,10 +31,10 @@ class Painter {
   std::string finish() && {
     constexpr double legend_width = 520;
     constexpr double widest_shown = 1600;
-    const double width = std::max(layout_.width, scene_.is_live ? legend_width : 0);
+    const double width = std::max(layout_.width, has_legend() ? legend_width : 0);
     // The legend keeps its size when a large picture is shrunk.
     const double zoom = std::max(1.0, width / widest_shown);
-    const double height = layout_.height + (scene_.is_live ? 24 * zoom : 0);
+    const double height = layout_.height + (has_legend() ? 24 * zoom : 0);
     add(R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="{:.0f} 0 {:.0f} {:.0f}" )"
         R"(width="{:.0f}" height="{:.0f}" font-family="DejaVu Sans Mono,Menlo,Consolas,monospace" )"
         R"(font-size="11" role="img" aria-label="A fabric of {} nodes and {} cables">)",
@@ -45,7 +45,7 @@ class Painter {
     draw_lines(zoom);
     for (std::size_t node = 0; node < scene_.nodes.size(); ++node) draw_node(node);
     for (const auto& [node, bundle] : counts_) draw_count(node, bundle);
-    if (scene_.is_live) draw_legend(height - 22 * zoom, zoom);
+    if (has_legend()) draw_legend(height - 22 * zoom, zoom);
     add("</svg>");
     return std::move(svg_);
   }
@@ -60,20 +60,35 @@ class Painter {
   };
 
   struct Pen {
-    std::string_view meaning;
+    std::string_view name;
     std::string_view colour;
     std::string_view dashes;
   };
 
   /// By Health. The dashes are for those who cannot tell the colours apart.
   static constexpr std::array pens{
-      Pen{"active", "#64809c", "none"}, Pen{"errors", "#a23bc9", "9 2 2 2"},
-      Pen{"slow", "#e07b00", "10 3"}, Pen{"init", "#b39500", "2 3"}, Pen{"down", "#d92d20", "5 4"}};
+      Pen{"active", "#64809c", "none"},    Pen{"added", "#0e9f4f", "none"},
+      Pen{"errors", "#a23bc9", "9 2 2 2"}, Pen{"slow", "#e07b00", "10 3"},
+      Pen{"init", "#b39500", "2 3"},       Pen{"down", "#d92d20", "5 4"}};
 
   template <class... Values>
   void add(fmt::format_string<Values...> pattern, Values&&... values) {
     fmt::format_to(std::back_inserter(svg_), pattern, std::forward<Values>(values)...);
     svg_ += '\n';
+  }
+
+  /// What the legend calls a line. Empty for those that such a scene does not explain.
+  [[nodiscard]] std::string meaning_of(Health health) const {
+    static constexpr std::array<std::array<const char*, pens.size()>, 3> by_kind{
+        {{"", "", "", "slow", "", ""},
+         {"active", "", "errors", "slow", "init", "down"},
+         {"same", "added", "", "slower", "", "gone"}}};
+    return by_kind[raw(scene_.kind)][raw(health)];
+  }
+
+  [[nodiscard]] bool has_legend() const {
+    return scene_.kind != Scene::Kind::cabling ||
+           std::ranges::count(scene_.cables, Health::slow, &Scene::Cable::health) > 0;
   }
 
   [[nodiscard]] bool is_folded(std::size_t node) const {
@@ -83,8 +98,10 @@ class Painter {
   [[nodiscard]] std::string title_of(const Bundle& bundle) const {
     const Scene::Cable& worst = scene_.cables[*std::ranges::max_element(
         bundle.cables, {}, [&](std::size_t cable) { return scene_.cables[cable].health; })];
-    std::string title = escape_markup(worst.title) + ", ";
-    title += scene_.is_live ? pens[raw(worst.health)].meaning : name(worst.best_rate);
+    std::string title = escape_markup(
+        fmt::format("{}:{} – {}:{}, ", scene_.nodes[worst.one].label, raw(worst.one_port),
+                    scene_.nodes[worst.other].label, raw(worst.other_port)));
+    title += meaning_of(worst.health).empty() ? name(worst.rate) : meaning_of(worst.health);
     if (bundle.cables.size() > 1) title += fmt::format(", and {} more", bundle.cables.size() - 1);
     return title;
   }
@@ -128,7 +145,7 @@ class Painter {
       if (count == 0) continue;
       const bool is_bold = Health(health) != Health::active && (count < 50 || faint > 0.5);
       add(R"(<g class="{}" fill="none" stroke="{}" stroke-dasharray="{}" stroke-opacity="{:.2f}">)",
-          pens[health].meaning, pens[health].colour, pens[health].dashes, is_bold ? 1 : faint);
+          pens[health].name, pens[health].colour, pens[health].dashes, is_bold ? 1 : faint);
       for (const auto& line : lines_) {
         if (!is_such(line)) continue;
         const auto& [ends, bundle] = line;
@@ -154,7 +171,9 @@ class Painter {
         "<title>{}{}{}</title>",
         kind, index, at.x, at.y, is_turned ? " rotate(90)" : "", escape_markup(node.name),
         node.description == node.name ? "" : "\n" + escape_markup(node.description),
-        node.powered ? "" : "\nno power");
+        node.powered                         ? ""
+        : scene_.kind == Scene::Kind::change ? "\ngone"
+                                             : "\nno power");
     if (at.form == Form::box) {
       add(R"(<rect x="{:.0f}" y="{:.0f}" width="{:.0f}" height="{:.0f}" rx="5" fill="{}"/>)"
           R"(<text y="4" text-anchor="middle" fill="#fff">{}</text></g>)",
@@ -183,10 +202,13 @@ class Painter {
     add(R"svg(<g class="legend" transform="translate({:.0f} {:.0f}) scale({:.2f})">)svg",
         layout_.width / 2, y, zoom);
     int x = -228;
-    for (const Pen& pen : pens) {
+    for (std::size_t health = 0; health < pens.size(); ++health) {
+      const Pen& pen = pens[health];
+      const std::string meaning = meaning_of(static_cast<Health>(health));
+      if (meaning.empty()) continue;
       add(R"(<path d="M{} 0h28" stroke="{}" stroke-width="2.2" stroke-dasharray="{}"/>)"
           R"(<text x="{}" y="4" fill="#344054">{}</text>)",
-          x, pen.colour, pen.dashes, x + 34, pen.meaning);
+          x, pen.colour, pen.dashes, x + 34, meaning);
       x += 96;
     }
     add("</g>");
@@ -204,6 +226,8 @@ class Painter {
 
 std::string draw_svg(const Scene& scene) { return Painter(scene).finish(); }
 
-std::string draw_svg(const topology::Topology& topology) { return draw_svg(scene_of(topology)); }
+std::string draw_svg(const topology::Topology& topology) {
+  return draw_svg(scene_of(topology, topology::Hosts(topology)));
+}
 
 }  // namespace ibtwin::inspect

@@ -1,5 +1,7 @@
-// One self-contained HTML page about a running fabric. Its parts are in page/.
+// One self-contained HTML page about a fabric, or about a change to it. Its parts are in page/.
 #pragma once
+
+#include <nlohmann/json_fwd.hpp>
 
 #include "sim/inspect/pictures/scene.hpp"
 
@@ -31,7 +33,15 @@ struct History {
 /// Switches times LIDs. Beyond it the page has no routes, and says so.
 inline constexpr std::size_t max_reported_entries = 16'000'000;
 
-std::string report_page(const Scene& scene, const fabric::Fabric& fabric, const History& history);
+std::string live_report(const topology::Topology& topology, const topology::Hosts& hosts,
+                        const fabric::Fabric& fabric, const std::set<NodeId>& left_out,
+                        const History& history);
+
+// These take what `topo check`, `topo diff` and `what-if` print with --json.
+std::string check_report(const topology::Topology& topology, const nlohmann::ordered_json& check);
+std::string diff_report(const Scene& scene, const nlohmann::ordered_json& diff);
+std::string what_if_report(const topology::Topology& topology,
+                           const nlohmann::ordered_json& what_if);
 
 /// page/report.html with its style and script, as the build has put them together.
 std::string_view report_template();

@@ -1,9 +1,11 @@
-// The report's behaviour. Users' text enters the page only as text nodes, never as markup.
+// The report's picture, search and routes. Users' text enters the page only as text nodes, never as markup.
 "use strict";
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const { nodes, cables } = data;
+const isLive = "time" in data;
+const isChange = "diff" in data || "whatIf" in data;
 const svg = byId("picture").firstElementChild;
 
 // ---- Building blocks
@@ -34,10 +36,12 @@ function table(heads, items, cellsOf, limit = 300) {
 
 // ---- The fabric, joined to its picture
 
-nodes.forEach((node, index) => Object.assign(node, { index, ports: new Map() }));
+nodes.forEach((node, index) => Object.assign(node, { index, ends: [], ports: new Map() }));
 for (const cable of cables) {
   cable.ends.forEach((end, side) => {
     Object.assign(end, { cable, node: nodes[end.node], peer: cable.ends[1 - side] });
+    // In a diff, a port may have one cable before and another after.
+    end.node.ends.push(end);
     end.node.ports.set(end.port, end);
   });
   cable.load = largest(cable.ends.map((end) => end.routes ?? 0));
@@ -58,7 +62,7 @@ const bundles = [...svg.querySelectorAll("[data-cables]")].map((element) => {
   return { element, members, isLine };
 });
 
-const endsOf = (node) => [...node.ports.values()].sort((a, b) => a.port - b.port);
+const endsOf = (node) => node.ends.sort((a, b) => a.port - b.port);
 const isFolded = (node) => !node.element;
 const homeOf = (node) => endsOf(node).find((end) => !isFolded(end.peer.node)).peer.node;
 const portName = (end) => `${end.node.label}:${end.port}`;
@@ -74,8 +78,9 @@ function link(node, text = node.label) {
 }
 
 function condition(cable) {
-  const words = [cable.state === "Active" ? cable.rate : cable.state];
-  if (cable.bestRate) words.push(`could be ${cable.bestRate}`);
+  const words = [cable.state === "Active" ? cable.rate : isChange ? "gone" : cable.state];
+  if (cable.isAdded) words.push("added");
+  if (cable.bestRate) words.push(`${isChange ? "was" : "could be"} ${cable.bestRate}`);
   for (const end of cable.ends) {
     for (const [counter, value] of Object.entries(end.errors ?? {}))
       words.push(`${counter} ${value} at ${portName(end)}`);
@@ -202,13 +207,14 @@ function drawFocus() {
 }
 
 function details(node) {
-  const lids = Object.values(node.lids).join(", ") || "none";
-  const facts = `${node.type}, ${node.model}, GUID ${node.guid}, LID ${lids}`;
+  const facts = [node.type, node.model, `GUID ${node.guid}`];
+  if (isLive) facts.push(`LID ${Object.values(node.lids).join(", ") || "none"}`);
+  if (!node.powered) facts.push(isChange ? "gone" : "no power");
   return [
-    html("h3", {}, node.name),
-    node.description === node.name ? "" : html("p", {}, node.description),
-    note(facts + (node.powered ? "" : ", no power")),
-    table(["Port", "Peer", "Link", "Routes"], endsOf(node), (end) => [
+    html("h3", {}, node.label),
+    node.description === node.label ? "" : html("p", {}, node.description),
+    note(facts.join(", ")),
+    table(["Port", "Peer", "Link", data.hasRoutes ? "Routes" : ""], endsOf(node), (end) => [
       end.port, link(end.peer.node, portName(end.peer)), condition(end.cable),
       data.hasRoutes ? end.cable.load : "",
     ]),
@@ -219,6 +225,7 @@ function select(node) {
   focus.selected = node;
   focus.opened = node && isFolded(node) ? homeOf(node) : node;
   byId("details").replaceChildren(...(node ? details(node) : []));
+  if (node) byId("details").scrollIntoView({ block: "nearest" });
   drawFocus();
 }
 
@@ -235,11 +242,12 @@ svg.addEventListener("click", (event) => {
 function search() {
   const wanted = byId("search").value.trim().toLowerCase();
   const isMatch = (node) =>
-    node.name.toLowerCase().includes(wanted) || node.description.toLowerCase().includes(wanted) ||
+    [node.name, node.label, node.description].some((text) => text.toLowerCase().includes(wanted)) ||
     (wanted.length >= 6 && node.guid.includes(wanted.replaceAll(":", ""))) ||
     Object.values(node.lids).includes(Number(wanted.replace(/^lid /, "")));
+  const isCalledSo = (node) => [node.name, node.label].some((name) => name.toLowerCase() === wanted);
   const found = wanted ? nodes.filter(isMatch) : [];
-  const exact = found.length === 1 ? found[0] : found.find((node) => node.name.toLowerCase() === wanted);
+  const exact = found.length === 1 ? found[0] : found.find(isCalledSo);
   focus.matches = new Set(found);
   byId("matches").replaceChildren(
     wanted ? note(counted(found.length, "match", "matches")) : "",
@@ -291,6 +299,7 @@ function followRoute(from, to) {
 }
 
 function describeRoute(texts) {
+  if (!isLive) return [];
   if (!data.hasRoutes) return [note("The forwarding tables are too large for this page; use ibtwin ctl route.")];
   if (texts.includes("")) return [];
   const ends = texts.map(findPort);
@@ -316,11 +325,13 @@ function showRoute() {
 // ---- Colours
 
 const neutral = "#c3cad5";
+const downColour = "#d92d20";
+const isDown = (cable) => cable.state === "Down";
 
 /** Equal ranges up to the largest value. Zero is grey. */
 function heat(valueOf, noun) {
   const most = largest(cables.map(valueOf));
-  const colours = ["#7fb8dd", "#e9c046", "#ee7f2d", "#b3152f"].slice(-Math.max(1, Math.min(4, most)));
+  const colours = ["#8fd0c4", "#3f9fc4", "#4a55b8", "#3b0f70"].slice(-Math.max(1, Math.min(4, most)));
   const bound = (step) => Math.floor((most * step) / colours.length);
   const range = (step) => [...new Set([bound(step) + 1, bound(step + 1)])].join("–");
   return {
@@ -339,12 +350,12 @@ const colourings = {
     colourOf: () => "",
   }),
   rate() {
-    const palette = ["#2f6fb5", "#e07b00", "#a23bc9", "#12866f", "#d92d20", "#b39500", "#6b4b2a"];
+    const palette = ["#2f6fb5", "#e07b00", "#a23bc9", "#12866f", "#1d2939", "#b39500", "#6b4b2a"];
     const fastestFirst = cables.filter((cable) => cable.rate).sort((a, b) => b.gbps - a.gbps);
     const rates = [...new Set(fastestFirst.map((cable) => cable.rate))];
     const colour = (index) => (index < 0 ? neutral : palette[index % palette.length]);
     return {
-      legend: [...rates.map((rate, index) => [rate, colour(index)]), ["down", neutral]],
+      legend: rates.map((rate, index) => [rate, colour(index)]),
       colourOf: (members) => colour(Math.max(...members.map((cable) => rates.indexOf(cable.rate)))),
     };
   },
@@ -352,55 +363,42 @@ const colourings = {
   load: () => heat((cable) => cable.load, "routes"),
 };
 
-function colour() {
-  const { legend, colourOf } = colourings[byId("colouring").value]();
-  for (const { element, members, isLine } of bundles) {
-    const chosen = colourOf(members);
-    if (isLine) element.style.stroke = chosen;
-    else element.querySelector("rect").style.fill = chosen;
-  }
+function showLegend(legend) {
   byId("legend").replaceChildren(...legend.map(([text, sample]) =>
     html("span", {}, html("i", { style: `background: ${sample}` }), text)));
 }
 
-// ---- The lists that do not change
-
-function showSummary() {
-  const ofType = (type) => nodes.filter((node) => node.type === type).length;
-  const inState = (state) => cables.filter((cable) => cable.state === state).length;
-  byId("summary").textContent = [
-    counted(ofType("switch"), "switch", "switches"),
-    counted(ofType("adapter"), "adapter"),
-    ...(ofType("router") ? [counted(ofType("router"), "router")] : []),
-    `${counted(cables.length, "cable")}: ` + ["Active", "Armed", "Init", "Down"].filter(inState)
-      .map((state) => `${inState(state).toLocaleString("en")} ${state.toLowerCase()}`).join(", "),
-    counted(data.findings.length, "finding"),
-    `at ${seconds(data.time)}, seed ${data.seed}`,
-  ].join(" · ");
+/** A line with a cable that is down stays red, whatever the colours show. */
+function colour() {
+  const { legend, colourOf } = colourings[byId("colouring").value]();
+  for (const { element, members, isLine } of bundles) {
+    const chosen = members.some(isDown) ? "" : colourOf(members);
+    if (isLine) element.style.stroke = chosen;
+    else element.querySelector("rect").style.fill = chosen;
+  }
+  const lacksDown = byId("colouring").value !== "state" && cables.some(isDown);
+  showLegend(lacksDown ? [...legend, ["down", downColour]] : legend);
 }
 
-function showLists() {
-  const list = (id, items, build) => byId(id).append(...(items.length ? build(items) : [note("None.")]));
-  list("findings", data.findings, (findings) => findings.map((finding) =>
-    html("div", { class: "finding" },
-      note(`${finding.kind}: ${finding.process} on ${finding.host}, ${counted(finding.count, "time")}`),
-      html("p", {}, finding.message))));
-  const downFirst = (a, b) => (b.state === "Down") - (a.state === "Down");
-  list("troubles", cables.filter((cable) => cable.isTroubled).sort(downFirst), (troubled) => [
-    table([], troubled, (cable) =>
-      [...cable.ends.map((end) => link(end.node, portName(end))), condition(cable)], 100),
-  ]);
-  const found = data.findings.map(({ time, kind, process }) => ({ time, text: `finding ${kind}: ${process}` }));
-  list("timeline", [...data.events, ...found].sort((a, b) => a.time - b.time), (events) => [
-    table([], events, ({ time, text, isLoss }) =>
-      [seconds(time), html("span", { class: isLoss ? "bad" : "" }, text)], Infinity),
-  ]);
+/** The picture is drawn as after the change. Before it, nothing is marked and nothing is added. */
+function showMoment() {
+  const isBefore = byId("before").checked;
+  byId("picture").classList.toggle("before", isBefore);
+  byId("picture").classList.toggle("after", !isBefore);
+  for (const { element, members, isLine } of bundles) {
+    const then = members.filter((cable) => (isBefore ? !cable.isAdded : !isDown(cable)));
+    element.style.display = isBefore && then.length === 0 ? "none" : "";
+    if (!isLine) element.querySelector("text").textContent = then.length;
+  }
+  for (const node of nodes.filter((node) => node.element && node.isAdded))
+    node.element.style.display = isBefore ? "none" : "";
+  showLegend(isBefore ? [] : colourings.state().legend);
 }
 
 /** Offers a few names that fit, since a list of thousands makes typing slow. */
 function suggestNames({ target }) {
-  const fitting = nodes.filter((node) => node.name.includes(target.value)).slice(0, 30);
-  byId("names").replaceChildren(...fitting.map((node) => html("option", { value: node.name })));
+  const fitting = nodes.filter((node) => node.label.includes(target.value)).slice(0, 30);
+  byId("names").replaceChildren(...fitting.map((node) => html("option", { value: node.label })));
 }
 
 // ---- Start. The address may hold the inputs, as in report.html#from=host0&to=host9.
@@ -408,6 +406,10 @@ function suggestNames({ target }) {
 for (const [id, value] of new URLSearchParams(location.hash.slice(1))) {
   if (["search", "from", "to", "colouring"].includes(id)) byId(id).value = value;
 }
+const absent = [isLive ? "" : ".live", isChange ? ".one-moment" : ".change"].filter(Boolean);
+for (const part of document.querySelectorAll(absent.join())) part.hidden = true;
+byId("before").checked ||= isChange && location.hash === "#before";
+byId("moments").addEventListener("input", showMoment);
 byId("colouring").value ||= "state";
 byId("colouring").addEventListener("input", colour);
 byId("search").addEventListener("input", search);
@@ -418,8 +420,7 @@ for (const id of ["from", "to"]) {
 byId("zoom-in").onclick = () => zoom(1.5);
 byId("zoom-out").onclick = () => zoom(1 / 1.5);
 byId("fit").onclick = fit;
-showSummary();
-showLists();
-colour();
+if (isChange) showMoment();
+else colour();
 search();
 showRoute();

@@ -66,6 +66,7 @@ Json Control::run(const Command& command, Arguments& arguments) {
     events_.add({now, as_words(command.signature(), arguments.given())});
     // So that the next command finds the built-in manager done with this change.
     constexpr std::size_t events_for_a_change = 1'000'000;
+    if (simulation_.manager) simulation_.manager->end_pause();
     simulation_.fabric.run_until(now, events_for_a_change);
   }
   return result;

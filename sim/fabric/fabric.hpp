@@ -89,14 +89,18 @@ class Fabric {
   }
 
   /// The watcher hears when a link goes up or down, a node comes or goes, or a port's IsSM changes.
-  /// It is called in the middle of the change, so it should only start a timer.
-  void watch(std::function<void()> watcher) { watcher_ = std::move(watcher); }
-  void note_change() {
+  /// It is called in the middle of the change, so it should only start a timer. It gets one end of
+  /// the link if only that link's state has changed, and otherwise none.
+  void watch(std::function<void(PortId)> watcher) { watcher_ = std::move(watcher); }
+  void note_change(PortId link = PortId::none) {
     warn();
-    if (watcher_) watcher_();
+    if (watcher_) watcher_(link);
   }
+  /// Counts what SMPs and commands write to LIDs, tables and other settings that an SM looks after.
+  void note_setting() { ++settings_written_; }
+  [[nodiscard]] std::uint64_t settings_written() const { return settings_written_; }
 
-  /// The listener hears of each of those too, and before each timer and each Set. Between two calls
+  /// The listener hears all that the watcher does, and before each timer and each Set. Between two calls
   /// the fabric changes nothing by itself but its counters.
   void warn_of_changes(std::function<void()> listener) { listener_ = std::move(listener); }
 
@@ -134,8 +138,9 @@ class Fabric {
   Firmware* firmware_ = nullptr;
   HostSide* hosts_ = nullptr;
   Observer* observer_ = nullptr;
-  std::function<void()> watcher_;
+  std::function<void(PortId)> watcher_;
   std::function<void()> listener_;
+  std::uint64_t settings_written_ = 0;
   // Two vectors that take turns keep their memory, which a deque does not.
   std::vector<Arrival> arrivals_;
   std::vector<Arrival> delivering_;

@@ -16,7 +16,7 @@ bool can_train(PhysicalState one, PhysicalState other) {
 }
 
 void announce(Fabric& fabric, PortId port) {
-  fabric.note_change();
+  fabric.note_change(port);
   for (const PortId end : {port, fabric[port].peer}) {
     Node& node = fabric.node_of(end);
     if (!node.is_switch()) continue;

@@ -28,6 +28,8 @@ struct Node {
   /// Port 0 on a switch, port 1 otherwise.
   PortId first_port = PortId::none;
   const topology::DeviceModel* model = nullptr;
+  /// The part of a SHARP switch that shows as an adapter. It is no host.
+  bool is_aggregation_node = false;
   std::string description;
   /// NodeInfo, without the fields that depend on the port it is asked through.
   wire::SmpData info;

@@ -84,6 +84,7 @@ Node initial_node(const topology::Node& described) {
   node.type = described.type;
   node.port_count = described.port_count();
   node.model = &model;
+  node.is_aggregation_node = is_aggregation_node(described);
   node.description = described.description;
   node.info.set(field::base_version, 1);
   node.info.set(field::class_version, 1);

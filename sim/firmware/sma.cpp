@@ -30,6 +30,7 @@ Verdict Sma::process(fabric::Arrival& arrival) {
   }
 
   SmpRequest request(fabric_, arrival, smp::data_offset);
+  if (request.is_set) fabric_.note_setting();
   const Status status =
       is_omitted(request.node, mad) ? Status::unsupported_attribute : dispatch(request);
   if (access == Access::without_m_key && request.attribute == smp::port_info) {

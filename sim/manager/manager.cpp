@@ -4,12 +4,27 @@
 
 #include <algorithm>
 #include <list>
+#include <set>
+#include <utility>
 
+#include "sim/manager/sa/partitions.hpp"
 #include "sim/manager/sm/subnet_manager.hpp"
 
 namespace ibtwin::manager {
 
 using fabric::PortId;
+
+namespace {
+
+// After a sweep the manager counts as busy for several times as long as the sweep really takes, so
+// that no load of faults can fill the simulator's time. The time is estimated from the work done,
+// since a run must not depend on the machine's speed.
+constexpr fabric::Time time_per_step{10};
+constexpr std::uint64_t steps_per_port = 100;
+/// It pauses only when it is this far behind, so that a short burst of changes is not delayed.
+constexpr fabric::Time max_backlog = std::chrono::milliseconds(100);
+
+}  // namespace
 
 class Manager::Subnets {
  public:
@@ -20,9 +35,10 @@ class Manager::Subnets {
     }
     keep_tables_ = options.keep_tables;
     sweep();
+    end_pause();
     keep_tables_ = false;
     for (const SubnetManager& manager : managers_) check_lids(manager);
-    fabric_.watch([this] { timer_.start_soon(); });
+    fabric_.watch([this](PortId link) { on_change(link); });
   }
   Subnets(const Subnets&) = delete;
   Subnets& operator=(const Subnets&) = delete;
@@ -34,9 +50,57 @@ class Manager::Subnets {
   [[nodiscard]] bool is_settled() const { return !timer_.running(); }
   [[nodiscard]] std::uint64_t sweeps() const { return sweeps_; }
 
+  void end_pause() {
+    busy_until_ = fabric_.clock().now();
+    if (timer_.running()) timer_.start(fabric::Time::zero());
+  }
+
+  [[nodiscard]] std::optional<bool> gives_paths(PortId sm_port, PortId port) const {
+    const auto manager = std::ranges::find(managers_, sm_port, &SubnetManager::port);
+    if (manager == managers_.end() || !manager->is_master()) return std::nullopt;
+    return manager->subnet()->lids.owner(fabric_[port].lid()) == port &&
+           shared_key(fabric_[sm_port], fabric_[port]).has_value();
+  }
+
  private:
+  void on_change(PortId link) {
+    const PortId peer = link == PortId::none ? PortId::none : fabric_[link].peer;
+    if (peer == PortId::none) {
+      needs_whole_sweep_ = true;
+    } else {
+      changed_links_.insert(std::min(link, peer));
+    }
+    if (timer_.running()) return;
+    timer_.start(std::max(fabric::Time::zero(), busy_until_ - max_backlog - fabric_.clock().now()));
+  }
+
   void sweep() {
     ++sweeps_;
+    const std::vector<PortId> links(changed_links_.begin(), changed_links_.end());
+    changed_links_.clear();
+    std::uint64_t steps = 0;
+    if (std::exchange(needs_whole_sweep_, false) || !sweep_links(links)) {
+      sweep_all();
+      steps = steps_per_port * port_count();
+    }
+    for (SubnetManager& manager : managers_) steps += manager.take_work();
+    busy_until_ = std::max(busy_until_, fabric_.clock().now()) + time_per_step * static_cast<std::int64_t>(steps);
+  }
+
+  bool sweep_links(const std::vector<PortId>& links) {
+    const auto is_old_cable = [&](PortId link) {
+      return raw(link) < peers_.size() && peers_[raw(link)] == fabric_[link].peer &&
+             fabric_[link].peer != PortId::none;
+    };
+    return std::ranges::all_of(links, is_old_cable) &&
+           std::ranges::all_of(managers_, [&](auto& each) { return each.sweep_links(links); });
+  }
+
+  void sweep_all() {
+    peers_.resize(port_count());
+    for (std::uint32_t index = 0; index < peers_.size(); ++index) {
+      peers_[index] = fabric_[PortId{index}].peer;
+    }
     manage_new_subnets();
     // Where a new cable has joined two subnets, the older manager takes both.
     std::vector<bool> is_reached(port_count());
@@ -95,6 +159,12 @@ class Manager::Subnets {
   CallbackTimer timer_;
   std::list<SubnetManager> managers_;
   std::vector<bool> is_claimed_;
+  /// By port, as the last whole sweep found them.
+  std::vector<PortId> peers_;
+  /// By the lower of their two ports.
+  std::set<PortId> changed_links_;
+  bool needs_whole_sweep_ = true;
+  fabric::Time busy_until_{};
   bool keep_tables_ = false;
   std::uint64_t sweeps_ = 0;
 };
@@ -106,6 +176,11 @@ Manager::~Manager() = default;
 
 bool Manager::is_master() const { return subnets_->is_master(); }
 bool Manager::is_settled() const { return subnets_->is_settled(); }
+void Manager::end_pause() { subnets_->end_pause(); }
 std::uint64_t Manager::sweeps() const { return subnets_->sweeps(); }
+
+std::optional<bool> Manager::gives_paths(PortId sm_port, PortId port) const {
+  return subnets_->gives_paths(sm_port, port);
+}
 
 }  // namespace ibtwin::manager

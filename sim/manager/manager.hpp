@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "sim/fabric/packet.hpp"
@@ -21,7 +22,8 @@ struct Options {
   bool keep_tables = false;
 };
 
-/// Becomes the fabric's watcher, and sweeps as soon as the fabric runs after a change.
+/// Becomes the fabric's watcher, and sweeps as soon as the fabric runs after a change. If changes
+/// come faster than it can follow, it pauses between sweeps, and each sweep takes in many.
 class Manager {
  public:
   /// The fabric is active when it returns. Throws Error if a subnet needs more LIDs than there are.
@@ -34,6 +36,11 @@ class Manager {
   [[nodiscard]] bool is_master() const;
   /// Whether no sweep is pending.
   [[nodiscard]] bool is_settled() const;
+  /// Makes a pending sweep due at once.
+  void end_pause();
+  /// Whether the built-in SA on `sm_port` gives PathRecords for the end port. They all have SL 0.
+  /// Empty if it is not the SA there.
+  [[nodiscard]] std::optional<bool> gives_paths(fabric::PortId sm_port, fabric::PortId port) const;
   /// Counts the first one too.
   [[nodiscard]] std::uint64_t sweeps() const;
 

@@ -1,213 +1,254 @@
 #include "sim/manager/routing/routing.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <map>
 #include <numeric>
-
-#include "sim/manager/routing/switch_graph.hpp"
-#include "sim/manager/routing/tiers.hpp"
 
 namespace ibtwin::manager {
 
 using fabric::PortId;
 
-/// Takes the destination switches 64 at a time, one for each bit of a word: one search serves them
-/// all, no table of distances is needed, and each switch's table is written in long stretches.
-class Routing::Run {
- public:
-  Run(Routing& routing, fabric::Fabric& fabric, const Discovered& found,
-      std::span<const PortId> fresh)
-      : ordinals_(routing.ordinals_),
-        fabric_(fabric),
-        found_(found),
-        fresh_(fresh),
-        tiers_(find_tiers(fabric, found)),
-        graph_(fabric, found, Links::up),
-        is_kept_(graph_.size()),
-        order_(graph_.size()) {
-    std::iota(order_.begin(), order_.end(), 0);
-    std::ranges::stable_sort(order_, {}, [&](std::uint32_t index) { return tiers_[index].level; });
+namespace {
+
+using LinearTable = decltype(fabric::Node::linear_table);
+
+constexpr BatchMask whole_batch = ~BatchMask{0};
+/// Going to another switch's table misses the cache, and so costs as much as many entries.
+constexpr std::uint64_t work_per_table = 32;
+
+template <class Visit>
+void for_each_batch(std::span<const std::uint32_t> switches, Visit visit) {
+  for (std::size_t done = 0; done < switches.size(); done += batch_size) {
+    visit(switches.subspan(done, std::min(batch_size, switches.size() - done)));
   }
-
-  void write_tables(Lid top) {
-    for (std::uint32_t index = 0; index < graph_.size(); ++index) prepare(index, top);
-    for (std::span rest(order_); !rest.empty(); rest = rest.subspan(batch_.size())) {
-      batch_ = rest.first(std::min<std::size_t>(batch_size, rest.size()));
-      list_targets();
-      search();
-      for (std::uint32_t index = 0; index < graph_.size(); ++index) write_batch(index);
-    }
-  }
-
- private:
-  using Destinations = std::uint64_t;
-  static constexpr std::uint32_t batch_size = 64;
-
-  struct Target {
-    std::uint32_t ordinal = 0;
-    Lid lid = Lid::none;
-    PortNumber last_exit{};
-    bool is_fresh = false;
-  };
-
-  void prepare(std::uint32_t index, Lid top) {
-    fabric::Node& node = fabric_[found_.switches[index]];
-    is_kept_[index] = !node.linear_table.written().empty();
-    const Lid old_top = node.switch_info.get(wire::switch_info::linear_top);
-    node.switch_info.set(wire::switch_info::linear_top,
-                         is_kept_[index] ? std::max(top, old_top) : top);
-    if (is_kept_[index]) return;
-    // Grows it in one step, with a little room for ports that come later.
-    constexpr unsigned step = 128;
-    node.linear_table.reserve((raw(top) / step + 1) * step);
-    node.linear_table.set(raw(top), PortNumber::management);
-    node.linear_table.set(raw(top), PortNumber::none);
-  }
-
-  void list_targets() {
-    targets_.clear();
-    choices_.clear();
-    first_targets_.assign(1, 0);
-    for (const std::uint32_t index : batch_) {
-      const fabric::Node& node = fabric_[found_.switches[index]];
-      // Routes between spines turn upward in a leaf. Using the same leaf closes no credit loop.
-      add_targets(node.first_port, PortNumber::management, tiers_[index].level == 0 ? index : 0);
-      for (unsigned number = 1; number <= node.port_count; ++number) {
-        const fabric::Port& port = fabric_[node.port(port_number(number))];
-        if (!is_up(port) || fabric_.node_of(port.peer).is_switch()) continue;
-        const auto next = static_cast<std::uint32_t>(ordinals_.size());
-        add_targets(port.peer, port.number, ordinals_.try_emplace(port.peer, next).first->second);
-      }
-      first_targets_.push_back(targets_.size());
-    }
-  }
-
-  void add_targets(PortId id, PortNumber last_exit, std::uint32_t ordinal) {
-    const fabric::Port& port = fabric_[id];
-    if (!is_unicast(port.lid())) return;
-    const bool is_fresh = std::ranges::binary_search(fresh_, id);
-    for (unsigned path = 0; path <= port.path_mask(); ++path) {
-      targets_.push_back({ordinal + path, port.lid(path), last_exit, is_fresh});
-    }
-  }
-
-  /// Breadth first, from all destinations of the batch at once.
-  void search() {
-    leads_to_.assign(graph_.slot_count(), 0);
-    std::vector<Destinations> known(graph_.size());
-    std::vector<Destinations> found(graph_.size());
-    std::vector<std::pair<std::uint32_t, Destinations>> frontier;
-    std::vector<std::uint32_t> touched;
-    for (std::uint32_t bit = 0; bit < batch_.size(); ++bit) {
-      frontier.emplace_back(batch_[bit], known[batch_[bit]] = Destinations{1} << bit);
-    }
-    while (!frontier.empty()) {
-      for (const auto& [index, news] : frontier) {
-        for (const SwitchGraph::Edge& edge : graph_.edges(index)) {
-          const Destinations unknown = news & ~known[edge.neighbour];
-          if (unknown == 0) continue;
-          if (found[edge.neighbour] == 0) touched.push_back(edge.neighbour);
-          found[edge.neighbour] |= unknown;
-          leads_to_[edge.far_slot] |= unknown;
-        }
-      }
-      frontier.clear();
-      for (const std::uint32_t index : touched) {
-        known[index] |= found[index];
-        frontier.emplace_back(index, std::exchange(found[index], 0));
-      }
-      touched.clear();
-    }
-  }
-
-  void write_batch(std::uint32_t index) {
-    // Neighbouring destinations mostly have the same ways, so they are taken in runs.
-    const Destinations* const leads_to = &leads_to_[graph_.slot(index, PortNumber::management)];
-    Destinations starts = 1;
-    for (const SwitchGraph::Edge& edge : graph_.edges(index)) {
-      starts |= leads_to[raw(edge.exit)] ^ (leads_to[raw(edge.exit)] << 1U);
-    }
-    starts &= ~Destinations{0} >> (batch_size - batch_.size());
-    std::array<unsigned, batch_size> way_counts{};
-    for (const SwitchGraph::Edge& edge : graph_.edges(index)) {
-      for (Destinations rest = leads_to[raw(edge.exit)] & starts; rest != 0; rest &= rest - 1) {
-        const int bit = std::countr_zero(rest);
-        ways_[bit][way_counts[bit]++] = edge.exit;
-      }
-    }
-    while (starts != 0) {
-      const int bit = std::countr_zero(starts);
-      starts &= starts - 1;
-      const std::size_t end = std::min<std::size_t>(std::countr_zero(starts), batch_.size());
-      write_entries(index, std::span(ways_[bit]).first(way_counts[bit]), first_targets_[bit],
-                    first_targets_[end]);
-    }
-  }
-
-  void write_entries(std::uint32_t index, std::span<const PortNumber> ways, std::size_t first,
-                     std::size_t end) {
-    auto& table = fabric_[found_.switches[index]].linear_table;
-    const auto write = [&, is_kept = bool{is_kept_[index]}, targets = targets_.data()](auto exit) {
-      for (std::size_t at = first; at < end; ++at) {
-        if (!is_kept || targets[at].is_fresh) table.set(raw(targets[at].lid), exit(at));
-      }
-    };
-    if (ways.empty()) {
-      // The subnet is connected, so only the destination itself has no way there.
-      write([&](std::size_t at) { return targets_[at].last_exit; });
-    } else if (ways.size() == 1) {
-      write([only = ways[0]](std::size_t) { return only; });
-    } else {
-      write([ways, choice = choices(index, ways.size()).data()](std::size_t at) {
-        return ways[choice[at]];
-      });
-    }
-  }
-
-  /// The way for each target. Few switches differ in this, and dividing takes most of the time.
-  const std::vector<std::uint8_t>& choices(std::uint32_t index, std::uint32_t ways) {
-    // With a larger share, some ways would get no destination at all.
-    const auto adapters = static_cast<std::uint32_t>(found_.end_ports.size() - graph_.size());
-    const std::uint32_t share = std::clamp(adapters / ways, 1U, tiers_[index].share);
-    std::vector<std::uint8_t>& chosen = choices_[{ways, share}];
-    if (chosen.empty()) {
-      for (const Target& target : targets_) chosen.push_back(target.ordinal / share % ways);
-    }
-    return chosen;
-  }
-
-  std::unordered_map<PortId, std::uint32_t>& ordinals_;
-  fabric::Fabric& fabric_;
-  const Discovered& found_;
-  std::span<const PortId> fresh_;
-  const std::vector<Tier> tiers_;
-  const SwitchGraph graph_;
-  std::vector<bool> is_kept_;
-  /// The switches by level, so that those with the same ways to them come together.
-  std::vector<std::uint32_t> order_;
-
-  // The rest is for one batch of destinations.
-  std::span<const std::uint32_t> batch_;
-  std::vector<Target> targets_;
-  std::vector<std::size_t> first_targets_;
-  /// By slot: the destinations to which that port starts a shortest way.
-  std::vector<Destinations> leads_to_;
-  std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<std::uint8_t>> choices_;
-  std::array<std::array<PortNumber, max_ports>, batch_size> ways_{};
-};
-
-void Routing::route(fabric::Fabric& fabric, const Discovered& found, Lid top) {
-  // Copying keeps the memory. Given back, it would lie idle in the heap of another thread.
-  const decltype(fabric::Node::linear_table) empty;
-  for (const NodeId id : found.switches) fabric[id].linear_table = empty;
-  complete(fabric, found, top, {});
 }
 
-void Routing::complete(fabric::Fabric& fabric, const Discovered& found, Lid top,
-                       std::span<const PortId> fresh) {
-  Run(*this, fabric, found, fresh).write_tables(top);
+std::vector<std::uint32_t> all_switches(const SwitchGraph& graph) {
+  std::vector<std::uint32_t> switches(graph.size());
+  std::iota(switches.begin(), switches.end(), 0);
+  return switches;
+}
+
+}  // namespace
+
+void Routing::route(SwitchGraph graph, Lid top) {
+  // While the SM's own link is down, the tables and all that is known about them stay.
+  if (graph.ranked().empty()) return;
+  const SwitchGraph old = std::exchange(graph_, std::move(graph));
+  set_top(top);
+  number_host_ports();
+  if (owns_tables_ && graph_.has_cables_of(old)) {
+    route_changes(old, update_targets(all_switches(graph_)));
+  } else {
+    route_all();
+  }
+}
+
+void Routing::complete(SwitchGraph graph, Lid top, std::span<const PortId> renumbered) {
+  struct Kept {
+    LinearTable entries;
+    Lid top;
+  };
+  std::map<NodeId, Kept> kept;
+  for (const std::uint32_t index : graph.ranked()) {
+    fabric::Node& node = fabric_[graph.node(index)];
+    if (node.linear_table.written().empty()) continue;
+    kept[graph.node(index)] = {std::exchange(node.linear_table, {}),
+                               std::max(top, node.switch_info.get(wire::switch_info::linear_top))};
+  }
+  if (kept.size() < graph.ranked().size() || !renumbered.empty()) {
+    route(std::move(graph), top);
+  } else {
+    graph_ = std::move(graph);
+  }
+  for (auto& [id, old] : kept) {
+    fabric::Node& node = fabric_[id];
+    for (const PortId port : renumbered) {
+      for (unsigned path = 0; path <= fabric_[port].path_mask(); ++path) {
+        const unsigned lid = raw(fabric_[port].lid(path));
+        old.entries.set(lid, node.linear_table[lid]);
+      }
+    }
+    node.linear_table = std::move(old.entries);
+    node.switch_info.set(wire::switch_info::linear_top, old.top);
+  }
+  owns_tables_ = kept.empty() && owns_tables_;
+}
+
+bool Routing::update_links(std::span<const PortId> links) {
+  if (links.empty()) return true;
+  SwitchGraph graph = graph_;
+  if (!graph.update_links(fabric_, links)) return false;
+  route_changes(std::exchange(graph_, std::move(graph)), {});
+  return true;
+}
+
+void Routing::update_adapters(std::span<const NodeId> switches, Lid top) {
+  if (top != top_) set_top(top);
+  Switches indices;
+  for (const NodeId id : switches) indices.push_back(graph_.index_of(id));
+  for_each_batch(update_targets(indices), [&](Batch batch) {
+    TableWriter writer(graph_, distances_, targets_, batch);
+    for (const std::uint32_t at : graph_.ranked()) {
+      writer.write(at, table(at), whole_batch, whole_batch);
+    }
+    work_ += 4 * work_per_table * batch.size() * graph_.size();
+  });
+}
+
+void Routing::route_all() {
+  distances_.resize(graph_.size());
+  targets_.assign(graph_.size(), {});
+  for (const std::uint32_t index : graph_.ranked()) {
+    targets_[index] = list_targets(index);
+    clear_table(index);
+  }
+  search_and_write({graph_.ranked().begin(), graph_.ranked().end()},
+                   std::vector<bool>(graph_.size(), true));
+  work_ += std::uint64_t{graph_.size()} * raw(top_);
+  owns_tables_ = true;
+}
+
+void Routing::route_changes(const SwitchGraph& old, const Switches& new_targets) {
+  Switches changed;
+  for (const std::uint32_t index : graph_.ranked()) {
+    const bool has_rebooted = fabric_[graph_.node(index)].linear_table.written().empty();
+    if (has_rebooted || !old.is_reached(index) ||
+        !std::ranges::equal(old.edges(index), graph_.edges(index))) {
+      changed.push_back(index);
+    }
+  }
+  // Writing one table alone takes about eight times as long as writing it among all.
+  if (changed.size() > 16 + graph_.size() / 8) return route_all();
+
+  std::vector<bool> is_wanted(graph_.size());
+  for (const std::uint32_t index : new_targets) is_wanted[index] = true;
+  Switches destinations;
+  for (const std::uint32_t index : graph_.ranked()) {
+    const auto holds = [&](std::uint32_t at) { return distances_.holds(graph_, at, index); };
+    if (is_wanted[index] || !old.is_reached(index) || !std::ranges::all_of(changed, holds)) {
+      destinations.push_back(index);
+    }
+  }
+  search_and_write(destinations, is_wanted);
+  rewrite_tables(changed);
+}
+
+/// A switch's exits depend on its own distance and on its neighbours'.
+void Routing::search_and_write(const Switches& destinations, const std::vector<bool>& is_wanted) {
+  for_each_batch(destinations, [&](Batch batch) {
+    BatchMask wanted = 0;
+    for (std::size_t bit = 0; bit < batch.size(); ++bit) {
+      wanted |= BatchMask{is_wanted[batch[bit]]} << bit;
+    }
+    const std::vector<Distances::Findings> findings = distances_.search(graph_, batch);
+    TableWriter writer(graph_, distances_, targets_, batch);
+    for (const std::uint32_t at : graph_.ranked()) {
+      Distances::Findings around = findings[at];
+      for (const SwitchGraph::Edge& edge : graph_.edges(at)) {
+        around.changed |= findings[edge.neighbour].changed;
+        around.unlike_previous |= findings[edge.neighbour].unlike_previous;
+      }
+      if ((wanted | around.changed) == 0) continue;
+      writer.write(at, table(at), wanted | around.changed, around.unlike_previous);
+    }
+    work_ += 16 * work_per_table * graph_.size();
+  });
+}
+
+void Routing::rewrite_tables(const Switches& switches) {
+  if (switches.empty()) return;
+  for (const std::uint32_t at : switches) clear_table(at);
+  for_each_batch(graph_.ranked(), [&](Batch batch) {
+    TableWriter writer(graph_, distances_, targets_, batch);
+    for (const std::uint32_t at : switches) writer.write(at, table(at), whole_batch, whole_batch);
+  });
+  work_ += 8 * switches.size() * raw(top_);
+}
+
+/// Leaf by leaf, so that the hosts of one leaf take different routes. Unplugged ones count.
+void Routing::number_host_ports() {
+  Switches switches = all_switches(graph_);
+  std::ranges::stable_sort(switches, {}, [&](std::uint32_t index) { return graph_.tier(index); });
+  for (const std::uint32_t index : switches) {
+    const fabric::Node& node = fabric_[graph_.node(index)];
+    for (unsigned number = 1; number <= node.port_count; ++number) {
+      const PortId peer = fabric_[node.port(port_number(number))].peer;
+      if (peer == PortId::none) continue;
+      if (const fabric::Node& far = fabric_.node_of(peer);
+          far.is_switch() || far.is_aggregation_node)
+        continue;
+      ordinals_.try_emplace(peer, static_cast<std::uint32_t>(ordinals_.size()));
+    }
+  }
+}
+
+std::vector<Target> Routing::list_targets(std::uint32_t index) const {
+  std::vector<Target> targets;
+  if (!graph_.is_reached(index)) return targets;
+  const auto add = [&](PortId id, PortNumber last_exit) {
+    const fabric::Port& port = fabric_[id];
+    if (!is_unicast(port.lid())) return;
+    const auto host = ordinals_.find(id);
+    const std::uint32_t ordinal = host == ordinals_.end() ? index : host->second;
+    for (unsigned path = 0; path <= port.path_mask(); ++path) {
+      targets.push_back({ordinal + path, port.lid(path), last_exit});
+    }
+  };
+  const fabric::Node& node = fabric_[graph_.node(index)];
+  add(node.first_port, PortNumber::management);
+  for (unsigned number = 1; number <= node.port_count; ++number) {
+    const fabric::Port& port = fabric_[node.port(port_number(number))];
+    if (is_up(port) && !fabric_.node_of(port.peer).is_switch()) add(port.peer, port.number);
+  }
+  return targets;
+}
+
+Routing::Switches Routing::update_targets(const Switches& switches) {
+  Switches with_new_targets;
+  std::vector<Lid> gone;
+  for (const std::uint32_t index : switches) {
+    const std::vector<Target> old = std::exchange(targets_[index], list_targets(index));
+    const std::vector<Target>& now = targets_[index];
+    if (now == old) continue;
+    std::size_t kept = 0;
+    for (const Target& target : old) {
+      if (std::ranges::find(now, target) == now.end()) {
+        gone.push_back(target.lid);
+      } else {
+        ++kept;
+      }
+    }
+    if (now.size() > kept) with_new_targets.push_back(index);
+  }
+  if (gone.empty()) return with_new_targets;
+  for (const std::uint32_t at : graph_.ranked()) {
+    LinearTable& entries = fabric_[graph_.node(at)].linear_table;
+    for (const Lid lid : gone) entries.set(raw(lid), PortNumber::none);
+  }
+  work_ += (work_per_table + gone.size()) * graph_.size();
+  return with_new_targets;
+}
+
+void Routing::set_top(Lid top) {
+  top_ = top;
+  for (const std::uint32_t index : graph_.ranked()) {
+    fabric_[graph_.node(index)].switch_info.set(wire::switch_info::linear_top, top);
+  }
+}
+
+std::span<PortNumber> Routing::table(std::uint32_t index) {
+  LinearTable& entries = fabric_[graph_.node(index)].linear_table;
+  // It grows in one step, with a little room for ports that come later.
+  constexpr std::size_t step = 128;
+  entries.reserve((raw(top_) / step + 1) * step);
+  return entries.first(raw(top_) + std::size_t{1});
+}
+
+void Routing::clear_table(std::uint32_t index) {
+  // Copying keeps the memory. If it were freed, it would lie idle in the heap of another thread.
+  const LinearTable empty;
+  fabric_[graph_.node(index)].linear_table = empty;
 }
 
 }  // namespace ibtwin::manager

@@ -120,21 +120,12 @@ Administrator::Administrator(host::Kernel& kernel, Subnet& subnet)
 
 Administrator::~Administrator() = default;
 
-void Administrator::after_sweep(std::span<const PortId> before, std::span<const PortId> renumbered,
-                                bool rewrites_tables) {
+void Administrator::after_sweep(std::span<const PortId> gone, std::span<const PortId> come,
+                                TreeUpdate trees) {
   using sa::report::Event;
-  const auto is_renumbered = [&](PortId id) { return std::ranges::binary_search(renumbered, id); };
-  std::vector<PortId> lost;
-  for (const PortId id : before) {
-    if (state_->subnet.contains(id) && !is_renumbered(id)) continue;
-    lost.push_back(id);
-    state_->subscriptions.announce_port(Event::port_out_of_service, id);
-  }
-  state_->groups.after_sweep(lost, rewrites_tables);
-  for (const PortId id : state_->subnet.found.end_ports) {
-    if (std::ranges::binary_search(before, id) && !is_renumbered(id)) continue;
-    state_->subscriptions.announce_port(Event::port_in_service, id);
-  }
+  for (const PortId id : gone) state_->subscriptions.announce_port(Event::port_out_of_service, id);
+  state_->groups.after_sweep(gone, trees);
+  for (const PortId id : come) state_->subscriptions.announce_port(Event::port_in_service, id);
 }
 
 void Administrator::forward_trap(PortId issuer, const wire::SmpData& notice) {

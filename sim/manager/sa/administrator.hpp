@@ -5,7 +5,7 @@
 #include <span>
 
 #include "sim/host/kernel.hpp"
-#include "sim/manager/sm/subnet.hpp"
+#include "sim/manager/routing/multicast_trees.hpp"
 
 namespace ibtwin::manager {
 
@@ -16,10 +16,9 @@ class Administrator {
   Administrator& operator=(const Administrator&) = delete;
   ~Administrator();
 
-  /// Takes the end ports of the previous sweep, and those that have just been given a LID. A port
-  /// in both lists has rebooted, and is reported as out of service and then in service.
-  void after_sweep(std::span<const fabric::PortId> before,
-                   std::span<const fabric::PortId> renumbered, bool rewrites_tables);
+  /// Both lists of end ports are sorted.
+  void after_sweep(std::span<const fabric::PortId> gone, std::span<const fabric::PortId> come,
+                   TreeUpdate trees);
   void forward_trap(fabric::PortId issuer, const wire::SmpData& notice);
 
  private:

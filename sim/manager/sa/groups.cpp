@@ -23,11 +23,6 @@ bool may_change(const Query& query, const Group& group, const Group::Member& hel
 
 }  // namespace
 
-bool Group::has_full_member() const {
-  return std::ranges::any_of(members,
-                             [](const auto& entry) { return is_full(entry.second.join_state); });
-}
-
 Groups::Groups(const Subnet& subnet, Subscriptions& subscriptions)
     : subnet_(subnet), subscriptions_(subscriptions), trees_(subnet) {
   Record record = default_broadcast_group();
@@ -134,10 +129,10 @@ Status Groups::join(Query& query, Guid guid) {
   group.record = record;
   lids_.insert(record.get(member::lid));
   const bool had_full_member = group.has_full_member();
-  Group::Member& held =
+  const Group::Member& held =
       group.members.try_emplace(guid, Group::Member{port, 0, port != query.requester})
           .first->second;
-  held.join_state |= state;
+  set_join_state(group, guid, held.join_state | state);
   Record answer = record_of(group, guid, held);
   answer.copy(member::port_gid.prefix(), query.wanted);
   answer.copy(member::proxy_join, query.wanted);
@@ -196,25 +191,37 @@ Status Groups::leave(Query& query, Guid guid) {
   const auto found = groups_.find(key_of(get_gid(query.wanted, member::group_gid)));
   if (found == groups_.end() || !found->second.members.contains(guid)) return sa::request_invalid;
   Group& group = found->second;
-  Group::Member& held = group.members.at(guid);
+  const Group::Member& held = group.members.at(guid);
   const unsigned state = query.wanted.get(member::join_state);
   if (state == 0 || (state & ~held.join_state) != 0 || !may_change(query, group, held)) {
     return sa::request_invalid;
   }
   const bool had_full_member = group.has_full_member();
-  held.join_state &= ~state;
+  const unsigned remaining = held.join_state & ~state;
+  set_join_state(group, guid, remaining);
   const bool goes_on = group.is_permanent || group.has_full_member();
 
   Record answer = query.wanted;
   answer.copy(member::scope, group.record);
-  answer.set(member::join_state, goes_on ? held.join_state : 0);
+  answer.set(member::join_state, goes_on ? remaining : 0);
   for (const sa::SelectedField field : {member::mtu, member::rate, member::life}) {
     answer.set(field.selector(), sa::Selector::exactly);
   }
   query.add(answer);
-  if (held.join_state == 0) group.members.erase(guid);
   after_member_change(group, had_full_member);
   return Status::ok;
+}
+
+void Groups::set_join_state(Group& group, Guid guid, unsigned join_state) {
+  Group::Member& held = group.members.at(guid);
+  const Lid lid = group.record.get(member::lid);
+  group.full_members += is_full(join_state) ? 1 : 0;
+  group.full_members -= is_full(held.join_state) ? 1 : 0;
+  if (held.join_state == 0) trees_.add(lid, held.port);
+  held.join_state = join_state;
+  if (join_state != 0) return;
+  trees_.remove(lid, held.port);
+  group.members.erase(guid);
 }
 
 void Groups::after_member_change(Group& group, bool had_full_member) {
@@ -225,36 +232,32 @@ void Groups::after_member_change(Group& group, bool had_full_member) {
     subscriptions_.announce_group(has_full_member ? Event::group_created : Event::group_deleted,
                                   gid, group.record.get(member::p_key));
   }
-  const bool ends = !has_full_member && !group.is_permanent;
-  if (ends) group.members.clear();
-  write_tree(group);
-  if (ends) {
+  if (!has_full_member && !group.is_permanent) {
+    while (!group.members.empty()) set_join_state(group, group.members.begin()->first, 0);
     lids_.erase(group.record.get(member::lid));
     groups_.erase(key_of(gid));
   }
-  trees_.set_top(*lids_.rbegin(), false);
+  trees_.raise_top(*lids_.rbegin());
 }
 
-void Groups::write_tree(const Group& group) {
-  std::vector<PortId> ports;
-  ports.reserve(group.members.size());
-  for (const auto& entry : group.members) ports.push_back(entry.second.port);
-  std::ranges::sort(ports);
-  ports.erase(std::unique(ports.begin(), ports.end()), ports.end());
-  trees_.write(group.record.get(member::lid), ports);
-}
-
-void Groups::after_sweep(std::span<const PortId> lost, bool rewrites_tables) {
-  trees_.forget_links();
-  trees_.set_top(*lids_.rbegin(), rewrites_tables);
-  if (!rewrites_tables) return;
-  trees_.clear_tables();
+void Groups::after_sweep(std::span<const PortId> gone, TreeUpdate update) {
+  const bool has_moved = update != TreeUpdate::prune && trees_.update_spanning_tree();
+  const bool rewrites = update == TreeUpdate::rewrite || (update == TreeUpdate::refit && has_moved);
+  if (rewrites) trees_.clear(*lids_.rbegin());
+  trees_.raise_top(*lids_.rbegin());
+  if (!rewrites && gone.empty()) return;
   for (auto entry = groups_.begin(); entry != groups_.end();) {
     Group& group = (entry++)->second;
     const bool had_full_member = group.has_full_member();
-    std::erase_if(group.members, [&](const auto& held) {
-      return std::ranges::binary_search(lost, held.second.port);
-    });
+    std::vector<Guid> leaving;
+    for (const auto& [guid, held] : group.members) {
+      if (std::ranges::binary_search(gone, held.port)) {
+        leaving.push_back(guid);
+      } else if (rewrites) {
+        trees_.add(group.record.get(member::lid), held.port);
+      }
+    }
+    for (const Guid guid : leaving) set_join_state(group, guid, 0);
     after_member_change(group, had_full_member);
   }
 }

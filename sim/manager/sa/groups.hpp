@@ -23,8 +23,9 @@ struct Group {
   /// Any other group ends when its last full member leaves.
   bool is_permanent = false;
   std::map<Guid, Member> members;
+  std::size_t full_members = 0;
 
-  [[nodiscard]] bool has_full_member() const;
+  [[nodiscard]] bool has_full_member() const { return full_members > 0; }
 };
 
 class Groups {
@@ -34,7 +35,7 @@ class Groups {
 
   Status serve(Query& query);
   /// Ends the memberships of the ports in a sorted list, and fits the trees to the links.
-  void after_sweep(std::span<const fabric::PortId> lost, bool rewrites_tables);
+  void after_sweep(std::span<const fabric::PortId> gone, TreeUpdate update);
 
   [[nodiscard]] const Group* find(const Gid& gid) const;
   [[nodiscard]] bool has_member(Guid guid) const;
@@ -50,9 +51,10 @@ class Groups {
   Status make_record(const Query& query, const fabric::Port& creator, Record& record);
   [[nodiscard]] std::optional<Lid> free_lid(Lid wish) const;
   [[nodiscard]] Record record_of(const Group& group, Guid guid, const Group::Member& member) const;
-  /// Sends Reports and updates the tables. It deletes a group that has no full member left.
+  /// With a join state of 0, the port is no member any more.
+  void set_join_state(Group& group, Guid guid, unsigned join_state);
+  /// Sends Reports. It deletes a group that has no full member left.
   void after_member_change(Group& group, bool had_full_member);
-  void write_tree(const Group& group);
 
   const Subnet& subnet_;
   Subscriptions& subscriptions_;

@@ -85,10 +85,23 @@ Lids::Outcome Lids::assign(fabric::Fabric& fabric, const Discovered& found) {
     if (raw(fabric[id].lid()) != range.base) outcome.renumbered.push_back(id);
     fabric[id].info.set(port_info::lid, static_cast<Lid>(range.base));
     fabric[id].info.set(port_info::lmc, range.lmc);
-    if (owners_.size() < range.end()) owners_.resize(range.end(), PortId::none);
-    std::fill(owners_.begin() + range.base, owners_.begin() + range.end(), id);
+    set_reachable(id, true);
   }
   return outcome;
+}
+
+bool Lids::has_assigned(const fabric::Fabric& fabric, PortId port) const {
+  const auto entry = assigned_.find(port);
+  return entry != assigned_.end() && entry->second.base == raw(fabric[port].lid()) &&
+         entry->second.lmc == fabric[port].info.get(port_info::lmc);
+}
+
+void Lids::set_reachable(PortId port, bool is_reachable) {
+  const Range range = assigned_.at(port);
+  if (owners_.size() < range.end()) owners_.resize(range.end(), PortId::none);
+  std::fill(owners_.begin() + range.base, owners_.begin() + range.end(),
+            is_reachable ? port : PortId::none);
+  while (!owners_.empty() && owners_.back() == PortId::none) owners_.pop_back();
 }
 
 }  // namespace ibtwin::manager

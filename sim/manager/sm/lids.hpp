@@ -24,6 +24,11 @@ class Lids {
   /// Writes LID and LMC into every end port: those assigned before, else its own, else new ones.
   Outcome assign(fabric::Fabric& fabric, const Discovered& found);
 
+  /// Whether the port still has the LIDs that it was last assigned.
+  [[nodiscard]] bool has_assigned(const fabric::Fabric& fabric, fabric::PortId port) const;
+  /// For a port that has_assigned() accepts, when it goes or comes back.
+  void set_reachable(fabric::PortId port, bool is_reachable);
+
   /// The reachable port with that LID among its own, or none.
   [[nodiscard]] fabric::PortId owner(Lid lid) const {
     return raw(lid) < owners_.size() ? owners_[raw(lid)] : fabric::PortId::none;

@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "sim/manager/routing/routing.hpp"
 #include "sim/manager/sm/lids.hpp"
 #include "sim/wire/sm_info.hpp"
 
@@ -16,13 +17,18 @@ struct Subnet {
   fabric::PortId sm_port;
   Discovered found;
   Lids lids;
+  Routing routing{fabric};
   /// SMInfo's ActCount.
   std::uint32_t activity = 0;
 
   /// With alias GUIDs. Of ports that share a GUID, the first has it.
   std::unordered_map<Guid, fabric::PortId> by_guid;
+  bool has_shared_guids = false;
 
   void index_guids();
+  /// Enters or removes one port that still has the LIDs that it was assigned, and its GUIDs.
+  void add(fabric::PortId end_port);
+  void remove(fabric::PortId end_port);
   /// None if no port has it.
   [[nodiscard]] fabric::PortId find(Guid guid) const;
   /// The prefix must be the subnet's or the link-local one.

@@ -18,7 +18,9 @@ void SubnetManager::sweep() {
   // Represses the trap that announces another SM, which would otherwise be sent again to that SM.
   if (master_) master_->drain();
   Discovered found = discover(fabric_, port_, Links::up);
-  if (has_other_sm()) {
+  const Discovered cabled = discover(fabric_, port_, Links::cabled);
+  // An SM behind an unplugged cable counts: a user who cuts it off wants the rest to have no SM.
+  if (std::ranges::any_of(cabled.end_ports, [&](PortId id) { return runs_sm(id); })) {
     step_down();
     found_as_standby_ = std::move(found);
     next_tables_ = Tables::keep_if_sound;
@@ -31,13 +33,13 @@ void SubnetManager::sweep() {
   // A snapshot may show IsSM where no SM runs now.
   for (const PortId id : found.end_ports) show_sm(id, id == port_);
   ports_without_lid_ =
-      master_->configure(std::move(found), std::exchange(next_tables_, Tables::replace));
+      master_->configure(std::move(found), cabled, std::exchange(next_tables_, Tables::replace));
 }
 
-/// An SM behind an unplugged cable counts: a user who cuts it off wants the rest to have no SM.
-bool SubnetManager::has_other_sm() const {
-  return std::ranges::any_of(discover(fabric_, port_, Links::cabled).end_ports,
-                             [&](PortId id) { return runs_sm(id); });
+bool SubnetManager::sweep_links(std::span<const PortId> links) {
+  if (!master_) return true;
+  master_->drain();
+  return ports_without_lid_ == 0 && master_->update_links(links);
 }
 
 bool SubnetManager::runs_sm(PortId port) const {

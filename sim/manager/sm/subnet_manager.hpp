@@ -15,6 +15,12 @@ class SubnetManager {
   ~SubnetManager() { step_down(); }
 
   void sweep();
+  /// A sweep that looks only at these links. False if they need a whole one.
+  bool sweep_links(std::span<const fabric::PortId> links);
+  /// See Routing::take_work.
+  std::uint64_t take_work() { return master_ ? master_->take_work() : 0; }
+  /// Null unless it is master.
+  [[nodiscard]] const Subnet* subnet() const { return master_ ? &master_->subnet() : nullptr; }
 
   [[nodiscard]] fabric::PortId port() const { return port_; }
   [[nodiscard]] const Discovered& found() const {
@@ -24,7 +30,6 @@ class SubnetManager {
   [[nodiscard]] std::size_t ports_without_lid() const { return ports_without_lid_; }
 
  private:
-  [[nodiscard]] bool has_other_sm() const;
   /// Whether a program holds the port's issm file.
   [[nodiscard]] bool runs_sm(fabric::PortId port) const;
   void show_sm(fabric::PortId port, bool is_sm);

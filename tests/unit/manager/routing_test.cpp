@@ -99,24 +99,32 @@ class Routed : public simulation::Simulation {
   std::vector<PortId> switches;
 };
 
-void expect_shortest(const Routed& routed) {
-  const auto ports = routed.end_ports();
+void expect_shortest(const Routed& routed, const std::vector<PortId>& ports) {
   for (const PortId from : ports) {
     const auto distances = routed.distances(from);
     for (const PortId to : ports) ASSERT_EQ(routed.exits(from, to).size(), distances.at(to));
   }
 }
 
-TEST(Routing, EveryRouteIsAShortestOne) {
+TEST(Routing, OutsideTreesEveryRouteIsAShortestOne) {
   // Several have more switches than one batch of destinations holds.
-  const std::vector<std::pair<std::string, std::string>> shapes{
-      {"fat-tree", "links=2"},    {"fat-tree3", "k=8,missing=9"},    {"torus", "x=5,y=4,z=4"},
-      {"ring", "switches=65"},    {"random", "switches=130,seed=3"}, {"dragonfly", "groups=5"},
-      {"back-to-back", "links=1"}};
+  const std::vector<std::pair<std::string, std::string>> shapes{{"torus", "x=5,y=4,z=4"},
+                                                                {"ring", "switches=65"},
+                                                                {"random", "switches=130,seed=3"},
+                                                                {"dragonfly", "groups=5"},
+                                                                {"back-to-back", "links=1"}};
   for (const auto& [shape, parameters] : shapes) {
     SCOPED_TRACE(shape);
-    expect_shortest(Routed(shape, parameters));
+    const Routed routed(shape, parameters);
+    expect_shortest(routed, routed.end_ports());
   }
+}
+
+TEST(Routing, InFatTreesEveryRouteBetweenHostsIsAShortestOne) {
+  const Routed two_levels("fat-tree", "links=2");
+  expect_shortest(two_levels, two_levels.end_ports());
+  const Routed three_levels("fat-tree3", "k=8,missing=9");
+  expect_shortest(three_levels, three_levels.adapters);
 }
 
 /// How many routes between adapters cross each link between switches, and on how many links.
@@ -148,7 +156,7 @@ TEST(Routing, FatTreesHaveNoCreditLoop) {
   const Routed two_levels("fat-tree", "leaves=6,spines=4,hosts_per_leaf=4");
   EXPECT_FALSE(two_levels.has_credit_loop(two_levels.end_ports()));
   const Routed three_levels("fat-tree3", "k=6");
-  EXPECT_FALSE(three_levels.has_credit_loop(three_levels.adapters));
+  EXPECT_FALSE(three_levels.has_credit_loop(three_levels.end_ports()));
   const Routed ring("ring", "switches=6");
   EXPECT_TRUE(ring.has_credit_loop(ring.adapters));
 }
@@ -161,8 +169,8 @@ TEST(Routing, GoesRoundAnyCableAndBackAgain) {
     const PortId port = routed.fabric[link.one.node].port(link.one.port);
     if (!routed.joins_switches(port)) continue;
     routed.plug(port, false);
-    expect_shortest(routed);
-    EXPECT_FALSE(routed.has_credit_loop(routed.adapters));
+    expect_shortest(routed, routed.adapters);
+    EXPECT_FALSE(routed.has_credit_loop(routed.end_ports()));
     routed.plug(port, true);
     EXPECT_EQ(routed.tables(), healthy);
     ++tried;

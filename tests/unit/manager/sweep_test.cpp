@@ -91,6 +91,15 @@ TEST_F(Sweep, SweepsOnceForChangesThatComeTogetherAndRepressesTheirTraps) {
   EXPECT_TRUE(reaches("a", lid("b")));
 }
 
+TEST_F(Sweep, TheNextChangeRepairsWhatAnSmpHasWritten) {
+  start_manager();
+  const auto block = directed(wire::Method::set, wire::smp::linear_forwarding_table, {1});
+  ASSERT_TRUE(Program(*this, "a", wire::MgmtClass::directed).ask(block));
+  EXPECT_FALSE(reaches("a", lid("b")));
+  plug("c", 1, false);
+  EXPECT_TRUE(reaches("a", lid("b")));
+}
+
 TEST_F(Sweep, KeepsValidLidsAndReplacesTheOthers) {
   preset("a", 1, 40, 2);
   preset("b", 1, 42);

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "sim/fabric/route.hpp"
+
 namespace ibtwin::control {
 
-CheckJob::CheckJob(Simulation& simulation, Pace pace, inspect::RouteCheck::Options options,
+CheckJob::CheckJob(Simulation& simulation, Pace pace, const inspect::RouteCheck::Options& options,
                    bool asks_sa)
     : Timer(simulation.fabric.clock()),
       simulation_(simulation),
@@ -51,15 +53,49 @@ bool CheckJob::take_step() {
     return true;
   }
   const auto target = check_.next_target();
-  if (target) asked_ = sm_port_of(target->port);
-  if (asked_ == fabric::PortId::none) {
+  const fabric::PortId sm_port = target ? sm_port_of(target->port) : fabric::PortId::none;
+  if (sm_port == fabric::PortId::none) {
     has_assumed_ = has_assumed_ || target.has_value();
     check_.step(nullptr);
-  } else {
-    askers_.try_emplace(asked_, simulation_.kernel, asked_, [this] { resume_soon(); })
-        .first->second.ask(target->lid);
+    return true;
   }
+  // Even the built-in SA gets one real query, so that a fault which silences it is reported.
+  if (const auto* levels =
+          askers_.contains(sm_port) ? built_in_levels(sm_port, target->port) : nullptr) {
+    check_.step(levels);
+    return true;
+  }
+  asked_ = sm_port;
+  askers_.try_emplace(asked_, simulation_.kernel, asked_, [this] { resume_soon(); })
+      .first->second.ask(target->lid);
   return true;
+}
+
+/// What its PathRecords would say, without the millions of MADs that would carry them.
+const inspect::LevelsBySource* CheckJob::built_in_levels(fabric::PortId sm_port,
+                                                         fabric::PortId destination) {
+  if (!simulation_.manager) return nullptr;
+  const manager::Manager& manager = *simulation_.manager;
+  const std::optional<bool> has_paths = manager.gives_paths(sm_port, destination);
+  if (!has_paths) return nullptr;
+  const fabric::Fabric& fabric = simulation_.fabric;
+  const auto keys = fabric[destination].tables().p_keys.written();
+  const std::tuple key(sm_port, *has_paths, std::vector(keys.begin(), keys.end()));
+  if (std::exchange(built_in_key_, key) == key) return &built_in_levels_;
+
+  constexpr std::uint16_t only_sl_0 = 1;
+  built_in_levels_.assign(1, 0);
+  for (std::uint32_t index = 0; *has_paths && index < check_.view().ports.size(); ++index) {
+    const fabric::PortId source{index};
+    const Lid lid = check_.view()[source].lid;
+    if (lid == Lid::none || manager.gives_paths(sm_port, source) != true ||
+        !share_partition(fabric[source], fabric[destination])) {
+      continue;
+    }
+    if (raw(lid) >= built_in_levels_.size()) built_in_levels_.resize(raw(lid) + 1U);
+    built_in_levels_[raw(lid)] = only_sl_0;
+  }
+  return &built_in_levels_;
 }
 
 /// The fabric's clock stands still during a slice. A deadline that is already past in real time

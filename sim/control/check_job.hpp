@@ -10,7 +10,8 @@ namespace ibtwin::control {
 
 class CheckJob final : private fabric::Timer {
  public:
-  CheckJob(Simulation& simulation, Pace pace, inspect::RouteCheck::Options options, bool asks_sa);
+  CheckJob(Simulation& simulation, Pace pace, const inspect::RouteCheck::Options& options,
+           bool asks_sa);
 
   /// Shows that somebody still waits for it. Throws Error if it has failed.
   void poll();
@@ -28,6 +29,9 @@ class CheckJob final : private fabric::Timer {
   void on_expiry() override;
   /// False while it waits for an SA.
   bool take_step();
+  /// Null unless the built-in SA runs on that port.
+  const inspect::LevelsBySource* built_in_levels(fabric::PortId sm_port,
+                                                 fabric::PortId destination);
   void resume_soon();
   [[nodiscard]] fabric::PortId sm_port_of(fabric::PortId port) const;
 
@@ -43,6 +47,10 @@ class CheckJob final : private fabric::Timer {
   /// The port of the SA that owes an answer.
   fabric::PortId asked_ = fabric::PortId::none;
   inspect::LevelsBySource levels_;
+  /// The last result of built_in_levels(), and all that it depends on.
+  inspect::LevelsBySource built_in_levels_;
+  std::tuple<fabric::PortId, bool, std::vector<PKey>> built_in_key_{
+      fabric::PortId::none, false, {}};
   bool has_assumed_ = false;
   std::string failure_;
 };

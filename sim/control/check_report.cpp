@@ -15,9 +15,7 @@ class CheckDescriber {
       : simulation_(simulation), view_(check.view()), report_(check.report()), limit_(limit) {}
 
   [[nodiscard]] Json unreachable() const {
-    std::uint64_t paths = 0;
-    for (const auto& [obstacle, losses] : report_.losses) paths += losses.paths;
-    return section(paths, worst_losses(false), [&](const Loss& loss) {
+    return section(report_.lost_paths(), worst_losses(false), [&](const Loss& loss) {
       return with_flow({{"paths", loss.second.paths},
                         {"port", name_of(loss.first.at)},
                         {"reason", reason_for(loss)}},
@@ -80,25 +78,30 @@ class CheckDescriber {
   /// A link to an adapter carries all that adapter's paths whatever the routing, so those come
   /// last.
   [[nodiscard]] Json load() const {
-    std::vector<PortId> exits;
-    for (std::uint32_t index = 0; index < view_.ports.size(); ++index) {
-      if (view_.ports[index].peer != PortId::none && view_.ports[index].is_active())
-        exits.push_back(PortId{index});
-    }
-    const auto paths_of = [&](PortId id) { return report_.loads[raw(id)]; };
-    const auto joins_switches = [&](PortId id) {
-      return std::max(view_[id].owner, view_[view_[id].peer].owner) != view_.no_switch;
+    struct Exit {
+      bool joins_switches = false;
+      std::uint64_t paths = 0;
+      PortId id = PortId::none;
     };
-    std::ranges::stable_sort(exits, std::greater(), [&](PortId id) {
-      return std::pair(joins_switches(id), paths_of(id));
+    std::vector<Exit> exits;
+    for (std::uint32_t index = 0; index < view_.ports.size(); ++index) {
+      const inspect::RoutingView::Port& port = view_.ports[index];
+      if (port.peer == PortId::none || !port.is_active()) continue;
+      exits.push_back({std::max(port.owner, port.next_switch) != view_.no_switch,
+                       report_.loads[index], PortId{index}});
+    }
+    std::ranges::stable_sort(exits, std::greater(), [](const Exit& exit) {
+      return std::pair(exit.joins_switches, exit.paths);
     });
-    Json load = section(exits.size(), exits, [&](PortId id) {
-      return Json{
-          {"port", name_of(id)}, {"peer", name_of(view_[id].peer)}, {"paths", paths_of(id)}};
+    Json load = section(exits.size(), exits, [&](const Exit& exit) {
+      return Json{{"port", name_of(exit.id)},
+                  {"peer", name_of(view_[exit.id].peer)},
+                  {"paths", exit.paths}};
     });
-    const auto inner = static_cast<std::size_t>(std::ranges::count_if(exits, joins_switches));
-    load["least"] = inner == 0 ? 0 : paths_of(exits[inner - 1]);
-    load["most"] = inner == 0 ? 0 : paths_of(exits[0]);
+    const auto inner =
+        static_cast<std::size_t>(std::ranges::count(exits, true, &Exit::joins_switches));
+    load["least"] = inner == 0 ? 0 : exits[inner - 1].paths;
+    load["most"] = inner == 0 ? 0 : exits[0].paths;
     return load;
   }
 
@@ -195,15 +198,14 @@ Json describe_check(Simulation& simulation, const CheckJob& job, std::size_t lim
   for (unsigned sl = 0; sl < 16; ++sl) {
     if ((report.service_levels >> sl & 1U) != 0) levels.push_back(sl);
   }
-  return {{"sound",
-           report.losses.empty() && report.credit_loops.empty() && report.broken_trees.empty()},
+  return {{"sound", report.is_sound()},
           {"end_ports", report.end_ports},
           {"paths", report.paths},
           {"service_levels", levels},
           {"sl_assumed", job.has_assumed()},
           {"paths_without_record", report.paths_without_record},
           {"multicast_groups", report.multicast_groups},
-          {"changed_meanwhile", job.check().view() != inspect::RoutingView(simulation.fabric)},
+          {"changed_meanwhile", !job.check().view().shows(simulation.fabric)},
           {"unreachable", describer.unreachable()},
           {"forwarding_loops", describer.forwarding_loops()},
           {"credit_loops", describer.credit_loops()},

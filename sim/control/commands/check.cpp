@@ -10,6 +10,7 @@ std::uint64_t start_check(Simulation& simulation, Pace pace, CheckJobs& jobs,
   constexpr std::size_t max_jobs = 8;
   const inspect::RouteCheck::Options options{
       .with_switches = arguments.flag("switches"),
+      .with_aggregation_nodes = arguments.flag("aggregation_nodes"),
       .only_connected = arguments.flag("connected"),
       .assumed_sl =
           arguments.has("sl") ? static_cast<unsigned>(arguments.integer("sl", 0, 15)) : 0};
@@ -46,6 +47,7 @@ void add_check_commands(Commands& commands) {
        "Look for unreachable pairs, loops, detours and broken multicast trees, and measure load",
        {{"sl", Use::option, "Give every path this SL, in place of asking the SA"},
         {"switches", Use::flag, "Paths from and to switches too"},
+        {"aggregation_nodes", Use::flag, "Paths from and to SHARP's aggregation nodes too"},
         {"connected", Use::flag, "Only pairs that working links connect"},
         {"limit", Use::option, "The most entries in each list", "10"},
         {"timeout", Use::option, "Seconds to wait for the result", "3600"},

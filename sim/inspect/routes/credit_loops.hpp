@@ -1,10 +1,12 @@
 // Which buffers wait for which. A cycle among them can deadlock (Dally and Seitz, 1987).
 #pragma once
 
-#include <unordered_map>
+#include <array>
+#include <cstdint>
+#include <deque>
 #include <vector>
 
-#include "sim/fabric/packet.hpp"
+#include "sim/inspect/routes/routing_view.hpp"
 
 namespace ibtwin::inspect {
 
@@ -34,21 +36,34 @@ struct CreditLoop {
 
 class ChannelDependencies {
  public:
-  /// The flow holds a buffer of `held` while it waits for one of `wanted`.
+  explicit ChannelDependencies(const RoutingView& view);
+
+  /// The flow holds a buffer of `held` while it waits for one of `wanted`, at the next switch.
   void add(Channel held, Channel wanted, const Flow& flow) {
-    flows_.try_emplace(std::uint64_t{number_of(held)} << 32U | number_of(wanted), flow);
+    std::vector<bool>& is_known = is_known_[held.lane * max_lanes + wanted.lane];
+    const std::size_t turn = first_turns_[raw(held.exit)] + raw(view_[wanted.exit].number);
+    if (is_known.empty() || !is_known[turn]) add_new(held, wanted, flow);
   }
 
   /// One cycle for each set of channels that all wait for each other, however many it has.
   [[nodiscard]] std::vector<CreditLoop> loops() const;
 
  private:
-  static constexpr unsigned lane_bits = 4;
-  static std::uint32_t number_of(Channel channel) {
-    return raw(channel.exit) << lane_bits | channel.lane;
-  }
+  static constexpr std::size_t max_lanes = 16;
 
-  std::unordered_map<std::uint64_t, Flow> flows_;
+  void add_new(Channel held, Channel wanted, const Flow& flow);
+
+  const RoutingView& view_;
+  /// A turn is a link into a switch together with a port of that switch. This is by the link's
+  /// exit.
+  std::vector<std::uint32_t> first_turns_{0};
+  /// By the two VLs, then by turn. Few pairs of VLs occur, and the others stay empty.
+  std::array<std::vector<bool>, max_lanes * max_lanes> is_known_;
+  unsigned lanes_in_use_ = 0;
+  /// Each dependency once. A channel's number is its VL times the number of ports, plus its port.
+  std::deque<std::pair<std::uint32_t, std::uint32_t>> edges_;
+  /// For each edge, the first flow that made it.
+  std::deque<Flow> flows_;
 };
 
 }  // namespace ibtwin::inspect

@@ -1,231 +1,326 @@
 #include "sim/inspect/routes/route_check.hpp"
 
-#include <boost/graph/adjacency_list.hpp>
-#include <boost/graph/breadth_first_search.hpp>
+#include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "sim/fabric/route.hpp"
+#include "sim/inspect/routes/switch_distances.hpp"
 
 namespace ibtwin::inspect {
+namespace {
+
+std::vector<fabric::PortId> ports_to_check(const fabric::Fabric& fabric, const RoutingView& view,
+                                           const RouteCheck::Options& options) {
+  if (options.only_ports) return *options.only_ports;
+  std::vector<fabric::PortId> ports;
+  for (std::uint32_t index = 0; index < view.ports.size(); ++index) {
+    const fabric::PortId id{index};
+    const bool is_wanted =
+        view[id].owner != view.no_switch
+            ? options.with_switches && view[id].number == PortNumber::management
+            : view[id].peer != fabric::PortId::none &&
+                  (options.with_aggregation_nodes || !fabric.node_of(id).is_aggregation_node);
+    if (is_wanted) ports.push_back(id);
+  }
+  return ports;
+}
+
+}  // namespace
 
 /// All routes to one LID form a tree of switches, so each switch is looked at once for each
-/// destination. What is left for each pair is its first hop.
+/// destination. The sources on a switch are followed as a group, so no work is left for each pair.
+/// Destinations are taken in batches, so that a source's switch is fetched from memory
+/// once for all of them.
 class RouteCheck::Work {
   using PortId = fabric::PortId;
   using Cause = Obstacle::Cause;
   static constexpr std::uint32_t no_switch = RoutingView::no_switch;
 
  public:
-  Work(const fabric::Fabric& fabric, Options options)
+  Work(const fabric::Fabric& fabric, const Options& options)
       : view(fabric),
         islands(view.islands(options.only_connected)),
         fabric_(fabric),
-        options_(options),
-        groups_(multicast_groups(view)) {
+        assumed_sl_(options.assumed_sl),
+        ignores_dead_ports_(options.only_connected),
+        multicast_groups_(multicast_groups(view)),
+        sources_(fabric, view, islands, ports_to_check(fabric, view, options), assumed_sl_) {
     report.loads.resize(view.ports.size());
-    for (std::uint32_t index = 0; index < view.ports.size(); ++index) take_in(PortId{index});
-    // Destinations on one switch share their distances.
-    std::ranges::stable_sort(targets_, {},
-                             [&](const Target& target) { return switch_at(target.port); });
+    for (const SourceGroup& group : sources_.all()) {
+      for (const PortId id : group.ports) add_targets(id);
+    }
   }
 
   [[nodiscard]] std::optional<Target> next_target() const {
-    if (done_ >= targets_.size() || at_end_port(targets_[done_].port).cause != Cause::none)
+    if (done_ >= targets_.size() || view.at_end_port(targets_[done_].port).cause != Cause::none)
       return std::nullopt;
     return targets_[done_];
   }
 
   void step(const LevelsBySource* levels) {
     if (done_ < targets_.size()) {
-      check_target(targets_[done_], levels);
-    } else if (const std::size_t group = done_ - targets_.size(); group < groups_) {
+      add_to_batch(targets_[done_], levels);
+      if (done_ + 1 == targets_.size()) check_batch();
+    } else if (const std::size_t group = done_ - targets_.size(); group < multicast_groups_) {
       const TreeCheck tree =
-          check_tree(view, islands, static_cast<unsigned>(group), options_.only_connected);
+          check_tree(view, islands, static_cast<unsigned>(group), ignores_dead_ports_);
       report.multicast_groups += tree.is_used ? 1 : 0;
       std::ranges::copy(tree.faults, std::back_inserter(report.broken_trees));
     } else {
+      count_arrivals();
       report.credit_loops = dependencies_.loops();
     }
     ++done_;
   }
 
   [[nodiscard]] std::size_t done() const { return done_; }
-  [[nodiscard]] std::size_t steps() const { return targets_.size() + groups_ + 1; }
+  [[nodiscard]] std::size_t steps() const { return targets_.size() + multicast_groups_ + 1; }
 
   const RoutingView view;
   const std::vector<std::uint32_t> islands;
   RouteReport report;
 
  private:
-  /// What a switch does with packets for the present destination.
-  struct Hop {
-    enum class State : std::uint8_t { unseen, open, known };
+  static constexpr std::uint32_t max_batch = 128;
+  /// A switch's number times `max_batch`, plus a destination's place in the batch.
+  using HopId = std::uint32_t;
+  static constexpr HopId no_hop = UINT32_MAX;
 
-    State state = State::unseen;
-    PortId exit = PortId::none;
-    std::uint32_t next = no_switch;
+  struct Destination {
+    Target target;
     Obstacle obstacle;
-    /// Links between switches that are still to cross.
-    unsigned length = 0;
-    std::uint64_t paths = 0;
-    /// By SL, a mask of the exit's VLs from which the rest of the way is in the dependencies.
-    std::array<std::uint16_t, 16> followed{};
+    const SourceGroup* group = nullptr;
+    /// By switch.
+    std::span<const std::uint16_t> distances;
+    RouteReport::Detour worst;
   };
 
-  void take_in(PortId id) {
-    const RoutingView::Port& port = view[id];
-    const bool is_port0 = port.number == PortNumber::management;
-    if (!is_port0 && port.peer == PortId::none) return;
-    if (!is_port0 && port.owner != no_switch) {
-      if (port.is_active() && view[port.peer].owner != no_switch)
-        boost::add_edge(port.owner, view[port.peer].owner, links_);
-      return;
-    }
-    if (is_port0 && !options_.with_switches) return;
+  /// What a switch does with packets for one destination.
+  struct Hop {
+    /// The rest is from an earlier batch unless this equals `stamp_`.
+    std::uint32_t stamp = 0;
+    PortId exit = PortId::none;
+    HopId next = no_hop;
+    std::uint32_t paths = 0;
+    Obstacle obstacle;
+    /// Links between switches that are still to cross.
+    std::uint16_t length = 0;
+    /// It is on the route that is being explored, so coming to it again is a loop.
+    bool is_open = false;
+    /// An SL and a VL of the exit, from which the rest of the way is in the dependencies already.
+    std::int16_t followed = -1;
+  };
+
+  /// What the paths from a group with one SL have in common.
+  struct Start {
+    PortId first_port = PortId::none;
+    std::uint32_t count = 0;
+    std::uint32_t at = no_switch;
+    PortNumber entry{};
+    unsigned sl = 0;
+  };
+
+  /// Those from a group to one destination.
+  struct Paths {
+    /// The first of them.
+    Flow flow;
+    std::uint32_t count = 0;
+    HopId first = no_hop;
+  };
+
+  void add_targets(PortId id) {
     ++report.end_ports;
-    sources_[islands[raw(id)]].push_back(id);
-    const unsigned lids = is_unicast(port.lid) ? 1U << port.lmc : 1;
+    const unsigned lids = is_unicast(view[id].lid) ? 1U << view[id].lmc : 1;
     for (unsigned bits = 0; bits < lids; ++bits)
-      targets_.push_back({id, static_cast<Lid>(raw(port.lid) + bits)});
+      targets_.push_back({id, static_cast<Lid>(raw(view[id].lid) + bits)});
   }
 
-  /// The port by which an end port's packets come into the first node that looks at them.
-  [[nodiscard]] PortId entry_of(PortId end) const {
-    return view[end].owner == no_switch ? view[end].peer : end;
-  }
-  [[nodiscard]] std::uint32_t switch_at(PortId end) const { return view[entry_of(end)].owner; }
-
-  [[nodiscard]] Obstacle not_active(PortId id) const {
-    return {view[id].state == wire::PortState::down ? Cause::down : Cause::inactive, id};
-  }
-
-  [[nodiscard]] fabric::Barrier barrier_at(PortId exit, unsigned lane) const {
-    const PortId peer = view[exit].peer;
-    return fabric::link_barrier(view[exit].state, lane,
-                                peer == PortId::none ? wire::PortState::down : view[peer].state);
-  }
-
-  /// What stops packets on every lane.
-  [[nodiscard]] Obstacle on_link(PortId exit) const {
-    const fabric::Barrier barrier = barrier_at(exit, 0);
-    if (barrier == fabric::Barrier::none) return {};
-    return not_active(barrier == fabric::Barrier::sender_not_active ? exit : view[exit].peer);
-  }
-
-  [[nodiscard]] Obstacle at_end_port(PortId id) const {
-    if (!view[id].is_active()) return not_active(id);
-    const Obstacle obstacle = view[id].owner == no_switch ? on_link(id) : Obstacle{};
-    return obstacle.cause == Cause::none && !is_unicast(view[id].lid) ? Obstacle{Cause::no_lid, id}
-                                                                      : obstacle;
-  }
-
-  void check_target(const Target& target, const LevelsBySource* levels) {
-    hops_.assign(view.switches.size(), {});
-    worst_ = {};
-    const Obstacle at_target = at_end_port(target.port);
-    if (at_target.cause == Cause::none) measure_from(switch_at(target.port));
-    for (const PortId source : sources_[islands[raw(target.port)]]) {
-      if (source == target.port) continue;
-      ++report.paths;
-      Flow flow{.from = source, .to = target.port, .lid = target.lid};
-      Obstacle obstacle = at_target.cause != Cause::none ? at_target : follow_tables(flow);
-      if (obstacle.cause == Cause::none) obstacle = carry(flow, levels);
-      if (obstacle.cause != Cause::none) lose(flow, obstacle);
+  void count_arrivals() {
+    for (const SourceGroup& group : sources_.all()) {
+      for (const PortId id : group.ports) report.loads[raw(id)] += group.arrivals;
     }
+  }
+
+  void add_to_batch(const Target& target, const LevelsBySource* levels) {
+    const Obstacle obstacle = view.at_end_port(target.port);
+    const bool has_other_levels = obstacle.cause == Cause::none && !sources_.are_for(levels);
+    const auto place = [&](PortId id) {
+      return std::pair(islands[raw(id)], view.switch_at(id) / SwitchDistances::batch_size);
+    };
+    if (!batch_.empty() && (has_other_levels || batch_.size() == max_batch ||
+                            place(target.port) != place(batch_[0].target.port))) {
+      check_batch();
+    }
+    if (has_other_levels) {
+      count_arrivals();
+      sources_.regroup(levels);
+    }
+    batch_.push_back({target, obstacle, &sources_.group_of(target.port)});
+    if (const std::uint32_t last = view.switch_at(target.port); last != no_switch)
+      batch_.back().distances = switch_distances_.to(last);
+  }
+
+  void check_batch() {
+    ++stamp_;
+    for (SourceGroup& group : sources_.around(batch_[0].target.port)) check_group(group);
     for (; !downstream_first_.empty(); downstream_first_.pop_back()) {
       const Hop& hop = hops_[downstream_first_.back()];
       if (hop.paths == 0) continue;
       report.loads[raw(hop.exit)] += hop.paths;
-      if (hop.next != no_switch) hops_[hop.next].paths += hop.paths;
+      if (hop.next != no_hop) hops_[hop.next].paths += hop.paths;
     }
-    if (worst_.hops > 0) report.detours.push_back(worst_);
+    for (const Destination& destination : batch_) {
+      if (destination.worst.hops > 0) report.detours.push_back(destination.worst);
+    }
+    batch_.clear();
   }
 
-  void measure_from(std::uint32_t root) {
-    if (root == no_switch || std::exchange(distances_root_, root) == root) return;
-    distances_.assign(view.switches.size(), 0);
-    boost::breadth_first_search(links_, root,
-                                boost::visitor(boost::make_bfs_visitor(boost::record_distances(
-                                    distances_.data(), boost::on_tree_edge()))));
+  void check_group(SourceGroup& group) {
+    const auto destinations = static_cast<std::uint32_t>(batch_.size());
+    if (!group.is_healthy() || group.first_switch == no_switch ||
+        !std::has_single_bit(group.levels)) {
+      for (std::uint32_t place = 0; place < destinations; ++place) check_paths(group, place);
+      return;
+    }
+    const Start start{.first_port = group.ports[0],
+                      .count = static_cast<std::uint32_t>(group.ports.size()),
+                      .at = group.first_switch,
+                      .entry = view[group.entry].number,
+                      .sl = static_cast<unsigned>(std::countr_zero(group.levels))};
+    std::uint64_t joined = 0;
+    for (std::uint32_t place = 0; place < destinations; ++place) {
+      if (join_known_route(start, place)) {
+        ++joined;
+      } else {
+        check_paths(group, place);
+      }
+    }
+    group.arrivals += joined;
+    report.paths += joined * start.count;
   }
 
-  Obstacle follow_tables(const Flow& flow) {
-    if (const Obstacle own = at_end_port(flow.from); own.cause != Cause::none) return own;
-    const std::uint32_t first = switch_at(flow.from);
-    // Without a switch, its island is the two ends of one cable.
-    if (first == no_switch) return {};
-    if (hops_[first].state == Hop::State::unseen) explore(first, flow);
-    return hops_[first].obstacle;
+  /// Nearly all paths take one healthy link and then join a shortest route that is known to arrive,
+  /// which leaves little to do. For any other it does nothing, and gives false.
+  bool join_known_route(const Start& start, std::uint32_t place) {
+    const Destination& destination = batch_[place];
+    const RoutingView::Switch& own = view.switches[start.at];
+    const PortId exit =
+        own.port(fabric::table_exit(own.exits, own.port_count, destination.target.lid));
+    if (exit == PortId::none || view[exit].next_switch == no_switch) return false;
+    const RoutingView::Port& port = view[exit];
+    const unsigned lane = port.lane(start.entry, start.sl);
+    Hop& next = hops_[hop_id(port.next_switch, place)];
+    if (lane >= port.lanes || port.barrier(lane) != fabric::Barrier::none || next.stamp != stamp_ ||
+        next.followed < 0 || next.length >= destination.distances[start.at])
+      return false;
+    const unsigned next_lane = view[next.exit].lane(port.peer_number, start.sl);
+    if (next.followed != sl_and_lane(start.sl, next_lane)) return false;
+
+    report.loads[raw(exit)] += start.count;
+    next.paths += start.count;
+    dependencies_.add(
+        {exit, lane}, {next.exit, next_lane},
+        {start.first_port, destination.target.port, destination.target.lid, start.sl});
+    return true;
   }
 
-  void explore(std::uint32_t first, const Flow& flow) {
-    std::uint32_t at = first;
-    for (; at != no_switch && hops_[at].state == Hop::State::unseen; at = hops_[at].next) {
-      trail_.push_back(at);
+  [[gnu::noinline]] void check_paths(SourceGroup& group, std::uint32_t place) {
+    const auto& [target, at_target, own_group, distances, worst] = batch_[place];
+    const bool has_target = &group == own_group;
+    const auto count = static_cast<std::uint32_t>(group.ports.size() - (has_target ? 1 : 0));
+    if (count == 0) return;
+    report.paths += count;
+    // Without a switch, the island is the two ends of one cable.
+    Paths paths{.flow = {.from = group.ports[has_target && group.ports[0] == target.port ? 1 : 0],
+                         .to = target.port,
+                         .lid = target.lid},
+                .count = count,
+                .first = hop_id(group.first_switch, place)};
+    Obstacle obstacle = at_target.cause != Cause::none ? at_target : group.obstacle;
+    if (obstacle.cause == Cause::none && paths.first != no_hop) {
+      if (hops_[paths.first].stamp != stamp_) explore(paths.first, paths.flow);
+      obstacle = hops_[paths.first].obstacle;
+    }
+    if (obstacle.cause == Cause::none) obstacle = carry(group, paths);
+    if (obstacle.cause != Cause::none) lose(paths, obstacle);
+  }
+
+  static HopId hop_id(std::uint32_t at_switch, std::uint32_t place) {
+    return at_switch == no_switch ? no_hop : at_switch * max_batch + place;
+  }
+
+  void explore(HopId first, const Flow& flow) {
+    const std::size_t known = downstream_first_.size();
+    HopId at = first;
+    for (; at != no_hop && hops_[at].stamp != stamp_; at = hops_[at].next) {
+      downstream_first_.push_back(at);
       look_up(at, flow);
     }
-    if (at != no_switch && hops_[at].state == Hop::State::open) {
+    if (at != no_hop && hops_[at].is_open) {
       // Its lowest port names a loop, wherever a packet enters it.
-      const Obstacle loop{Cause::loop, std::ranges::min(cycle_through(at))};
-      hops_[at].obstacle = loop;
+      hops_[at].obstacle = {Cause::loop, std::ranges::min(cycle_through(at))};
     }
-    for (; !trail_.empty(); trail_.pop_back()) {
-      Hop& hop = hops_[trail_.back()];
-      hop.state = Hop::State::known;
-      downstream_first_.push_back(trail_.back());
-      if (hop.next == no_switch) continue;
+    const auto trail = std::span(downstream_first_).subspan(known);
+    std::ranges::reverse(trail);
+    for (const HopId passed : trail) {
+      Hop& hop = hops_[passed];
+      hop.is_open = false;
+      if (hop.next == no_hop) continue;
       hop.obstacle = hops_[hop.next].obstacle;
       hop.length = hops_[hop.next].length + 1;
     }
   }
 
-  void look_up(std::uint32_t at, const Flow& flow) {
-    const RoutingView::Switch& own = view.switches[at];
-    Hop& hop = hops_[at];
-    hop.state = Hop::State::open;
-    hop.exit = own.port(fabric::table_exit(own.exits, own.port_count, flow.lid));
-    if (hop.exit == PortId::none) {
+  void look_up(HopId at, const Flow& flow) {
+    const RoutingView::Switch& own = view.switches[at / max_batch];
+    const PortId exit = own.port(fabric::table_exit(own.exits, own.port_count, flow.lid));
+    Hop& hop = hops_[at] = {.stamp = stamp_, .exit = exit, .is_open = true};
+    if (exit == PortId::none) {
       hop.obstacle = {Cause::no_entry, own.port0};
       return;
     }
-    const bool stays = hop.exit == own.port0;
-    if (!stays) hop.obstacle = on_link(hop.exit);
-    if (hop.obstacle.cause != Cause::none) return;
-    const PortId reached = stays ? hop.exit : view[hop.exit].peer;
-    if (!stays) hop.next = view[reached].owner;
-    if (hop.next == no_switch && reached != flow.to) hop.obstacle = {Cause::misdelivered, reached};
+    const bool stays = exit == own.port0;
+    if (const Obstacle obstacle = stays ? Obstacle{} : view.on_link(exit);
+        obstacle.cause != Cause::none) {
+      hop.obstacle = obstacle;
+      return;
+    }
+    hop.next = hop_id(view[exit].next_switch, at % max_batch);
+    const PortId reached = stays ? exit : view[exit].peer;
+    if (hop.next == no_hop && reached != flow.to) hop.obstacle = {Cause::misdelivered, reached};
   }
 
-  [[nodiscard]] std::vector<PortId> cycle_through(std::uint32_t start) const {
+  [[nodiscard]] std::vector<PortId> cycle_through(HopId start) const {
     std::vector<PortId> exits{hops_[start].exit};
-    for (std::uint32_t at = hops_[start].next; at != start; at = hops_[at].next)
+    for (HopId at = hops_[start].next; at != start; at = hops_[at].next)
       exits.push_back(hops_[at].exit);
     return exits;
   }
 
-  void lose(const Flow& flow, Obstacle obstacle) {
+  void lose(const Paths& paths, Obstacle obstacle) {
     RouteReport::Losses& losses = report.losses[obstacle];
-    if (losses.paths++ > 0) return;
-    losses.example = flow;
-    if (obstacle.cause == Cause::loop) losses.cycle = cycle_through(view[obstacle.at].owner);
+    if (std::exchange(losses.paths, losses.paths + paths.count) > 0) return;
+    losses.example = paths.flow;
+    if (obstacle.cause == Cause::loop)
+      losses.cycle = cycle_through(hop_id(view[obstacle.at].owner, paths.first % max_batch));
   }
 
-  /// For a flow that the tables deliver. Gives it the SL with which it is lost, if it is.
-  Obstacle carry(Flow& flow, const LevelsBySource* levels) {
-    const RoutingView::Port& source = view[flow.from];
-    unsigned mask = levels == nullptr ? 1U << options_.assumed_sl : 0;
-    for (unsigned bits = 0; levels != nullptr && bits < 1U << source.lmc; ++bits)
-      mask |= (*levels)[raw(source.lid) + bits];
-    if (mask == 0) {
-      ++report.paths_without_record;
-      if (!share_partition(fabric_[flow.from], fabric_[flow.to])) return {};
-      mask = 1U << options_.assumed_sl;
+  /// For paths that the tables deliver. Gives the flow the SL with which it is lost, if it is.
+  Obstacle carry(SourceGroup& group, Paths& paths) {
+    Flow& flow = paths.flow;
+    const bool has_record = group.levels != 0;
+    if (has_record || share_partition(fabric_[flow.from], fabric_[flow.to])) {
+      unsigned mask = has_record ? group.levels : 1U << assumed_sl_;
+      report.service_levels |= mask;
+      for (; mask != 0; mask &= mask - 1) {
+        flow.sl = static_cast<unsigned>(std::countr_zero(mask));
+        const PortId blocked = follow_lanes(group, paths);
+        if (blocked != PortId::none) return {Cause::no_lane, blocked};
+      }
+      count_paths(group, paths);
     }
-    report.service_levels |= mask;
-    for (; mask != 0; mask &= mask - 1) {
-      flow.sl = static_cast<unsigned>(std::countr_zero(mask));
-      if (const PortId at = follow_lanes(flow); at != PortId::none) return {Cause::no_lane, at};
-    }
-    count_path(flow);
+    if (!has_record) report.paths_without_record += paths.count;
     return {};
   }
 
@@ -237,66 +332,77 @@ class RouteCheck::Work {
   }
 
   /// Gives the port that shuts the flow's SL off, if one does.
-  PortId follow_lanes(const Flow& flow) {
-    if (view[flow.from].owner == no_switch &&
-        barrier_at(flow.from, lane_at(flow.from, PortNumber::management, flow)) !=
-            fabric::Barrier::none)
+  PortId follow_lanes(const SourceGroup& group, const Paths& paths) {
+    const Flow& flow = paths.flow;
+    if (group.has_bad_lane && view[flow.from].barrier(lane_at(flow.from, PortNumber::management,
+                                                              flow)) != fabric::Barrier::none)
       return flow.from;
-    channels_.clear();
-    for (PortId entry = entry_of(flow.from); view[entry].owner != no_switch;) {
-      const Hop& hop = hops_[view[entry].owner];
+    std::size_t count = 0;
+    PortNumber entry = view[group.entry].number;
+    for (HopId at = paths.first; at != no_hop; at = hops_[at].next) {
+      const Hop& hop = hops_[at];
       const RoutingView::Port& exit = view[hop.exit];
       if (exit.number == PortNumber::management) break;
-      const unsigned lane = lane_at(hop.exit, view[entry].number, flow);
-      if (barrier_at(hop.exit, lane) != fabric::Barrier::none) return hop.exit;
+      const unsigned lane = lane_at(hop.exit, entry, flow);
+      if (exit.barrier(lane) != fabric::Barrier::none) return hop.exit;
       // Adapters always take what comes, so the last link waits for nothing.
-      if (hop.next == no_switch) break;
-      channels_.push_back({hop.exit, lane});
-      if ((hop.followed[flow.sl] >> lane & 1U) != 0) break;
-      entry = exit.peer;
+      if (hop.next == no_hop) break;
+      channels_[count++] = {hop.exit, lane};
+      if (hop.followed == sl_and_lane(flow.sl, lane)) break;
+      entry = exit.peer_number;
     }
-    for (std::size_t index = 0; index < channels_.size(); ++index) {
+    HopId at = paths.first;
+    for (std::size_t index = 0; index < count; ++index, at = hops_[at].next) {
       const Channel& channel = channels_[index];
-      hops_[view[channel.exit].owner].followed[flow.sl] |= 1U << channel.lane;
+      hops_[at].followed = sl_and_lane(flow.sl, channel.lane);
       if (index > 0) dependencies_.add(channels_[index - 1], channel, flow);
     }
     return PortId::none;
   }
 
-  void count_path(const Flow& flow) {
-    ++report.loads[raw(flow.from)];
-    const std::uint32_t first = switch_at(flow.from);
-    if (first == no_switch) return;
-    Hop& hop = hops_[first];
-    ++hop.paths;
-    if (hop.length <= distances_[first]) return;
-    ++report.longer_paths;
-    if (hop.length - distances_[first] <= worst_.hops - worst_.shortest) return;
+  static std::int16_t sl_and_lane(unsigned sl, unsigned lane) {
+    return static_cast<std::int16_t>(sl << 4U | lane);
+  }
+
+  void count_paths(SourceGroup& group, const Paths& paths) {
+    const Flow& flow = paths.flow;
+    ++group.arrivals;
+    // The destination is in this group, and has no path to itself.
+    if (paths.count < group.ports.size()) --report.loads[raw(flow.to)];
+    if (paths.first == no_hop) return;
+    Hop& hop = hops_[paths.first];
+    hop.paths += paths.count;
+    Destination& destination = batch_[paths.first % max_batch];
+    const unsigned shortest = destination.distances[group.first_switch];
+    if (hop.length <= shortest) return;
+    report.longer_paths += paths.count;
+    RouteReport::Detour& worst = destination.worst;
+    if (hop.length - shortest <= worst.hops - worst.shortest) return;
     unsigned to_adapters = 0;
-    for (const PortId end : {flow.from, flow.to}) to_adapters += entry_of(end) != end ? 1 : 0;
-    worst_ = {flow, hop.length + to_adapters, distances_[first] + to_adapters};
+    for (const PortId end : {flow.from, flow.to}) to_adapters += view.entry_of(end) != end ? 1 : 0;
+    worst = {flow, hop.length + to_adapters, shortest + to_adapters};
   }
 
   const fabric::Fabric& fabric_;
-  const Options options_;
-  const unsigned groups_;
-  boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS> links_{view.switches.size()};
-  std::map<std::uint32_t, std::vector<PortId>> sources_;
+  const unsigned assumed_sl_;
+  const bool ignores_dead_ports_;
+  const unsigned multicast_groups_;
+  SourceGroups sources_;
   std::vector<Target> targets_;
   std::size_t done_ = 0;
-  ChannelDependencies dependencies_;
+  SwitchDistances switch_distances_{view};
+  ChannelDependencies dependencies_{view};
 
-  // The rest is for one destination.
-  std::vector<Hop> hops_;
-  std::vector<std::uint32_t> downstream_first_;
-  std::vector<std::uint32_t> trail_;
-  std::vector<Channel> channels_;
-  std::vector<unsigned> distances_;
-  std::uint32_t distances_root_ = no_switch;
-  RouteReport::Detour worst_;
+  // The rest is for one batch.
+  std::vector<Destination> batch_;
+  std::uint32_t stamp_ = 0;
+  std::vector<Hop> hops_ = std::vector<Hop>(view.switches.size() * max_batch);
+  std::vector<HopId> downstream_first_;
+  /// Room for the longest route.
+  std::vector<Channel> channels_ = std::vector<Channel>(view.switches.size());
 };
 
-RouteCheck::RouteCheck(const fabric::Fabric& fabric, Options options)
+RouteCheck::RouteCheck(const fabric::Fabric& fabric, const Options& options)
     : work_(std::make_unique<Work>(fabric, options)) {}
 
 RouteCheck::~RouteCheck() = default;

@@ -3,30 +3,13 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "sim/inspect/routes/credit_loops.hpp"
 #include "sim/inspect/routes/multicast_check.hpp"
+#include "sim/inspect/routes/source_groups.hpp"
 
 namespace ibtwin::inspect {
-
-/// Where and why packets are lost.
-struct Obstacle {
-  enum class Cause : std::uint8_t {
-    none,
-    down,
-    inactive,
-    no_lid,
-    no_entry,
-    misdelivered,
-    loop,
-    no_lane
-  };
-
-  Cause cause = Cause::none;
-  fabric::PortId at = fabric::PortId::none;
-
-  auto operator<=>(const Obstacle&) const = default;
-};
 
 /// A path is a flow's way; a port with an LMC is the end of several from each source.
 struct RouteReport {
@@ -66,10 +49,16 @@ struct RouteReport {
   std::vector<std::uint64_t> loads;
   unsigned multicast_groups = 0;
   std::vector<BrokenTree> broken_trees;
-};
 
-/// For each source LID a mask of the SLs that its paths to one destination have.
-using LevelsBySource = std::vector<std::uint16_t>;
+  [[nodiscard]] bool is_sound() const {
+    return losses.empty() && credit_loops.empty() && broken_trees.empty();
+  }
+  [[nodiscard]] std::uint64_t lost_paths() const {
+    std::uint64_t lost = 0;
+    for (const auto& entry : losses) lost += entry.second.paths;
+    return lost;
+  }
+};
 
 /// Works on a copy of the tables. Each step is short, so that its caller can spread them out.
 class RouteCheck {
@@ -77,6 +66,9 @@ class RouteCheck {
   struct Options {
     /// Port 0 of each switch counts as an end port too.
     bool with_switches = false;
+    bool with_aggregation_nodes = false;
+    /// These cabled end ports, each once, in place of all that the two options above give.
+    std::optional<std::vector<fabric::PortId>> only_ports;
     /// Leaves out pairs that no working links connect, which no routing could serve.
     bool only_connected = false;
     /// For paths whose SL is not given.
@@ -88,7 +80,7 @@ class RouteCheck {
     Lid lid = Lid::none;
   };
 
-  RouteCheck(const fabric::Fabric& fabric, Options options);
+  RouteCheck(const fabric::Fabric& fabric, const Options& options);
   RouteCheck(const RouteCheck&) = delete;
   RouteCheck& operator=(const RouteCheck&) = delete;
   ~RouteCheck();

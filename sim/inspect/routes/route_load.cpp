@@ -42,7 +42,7 @@ class RouteTally {
   void take_in(const fabric::Node& node, PortNumber entry) {
     const PortId end = fabric_[node.port(entry)].peer;
     if (end == PortId::none || fabric_.node_of(end).type != NodeType::adapter ||
-        fabric_[end].state() != wire::PortState::active)
+        fabric_.node_of(end).is_aggregation_node || fabric_[end].state() != wire::PortState::active)
       return;
     ends_.push_back(end);
     if (leave_by(fabric_, PortNumber::management, end, 0).barrier != Barrier::none) return;

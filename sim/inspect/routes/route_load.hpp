@@ -7,7 +7,7 @@
 
 namespace ibtwin::inspect {
 
-/// For each PortId of a switch, how many routes leave by it: one from every active adapter port
+/// For each PortId of a switch, how many routes leave by it: one from every active port of a host
 /// on a switch to the base LID of every other, on SL 0. The work grows as switches times adapters.
 std::vector<std::uint64_t> routes_by_exit(const fabric::Fabric& fabric);
 

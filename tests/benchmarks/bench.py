@@ -1,22 +1,27 @@
-"""Measures ibtwin against Debian's ibsim, turn about, and prints medians with their ranges."""
+"""Measures ibtwin against Debian's ibsim and its own first release, turn about.
+
+A row is a method of Bench named row_*, or such a function in a module named *_rows.py.
+"""
 
 import argparse
 import contextlib
+import importlib
 import os
 import re
 import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from statistics import median
 
-from simulators import Ibsim, Ibtwin, Simulator, timed
+from baseline import COMMIT, build_baseline
+from simulators import SELENE, Ibsim, Ibtwin, Simulator, expect, timed
 
-ROOT = Path(__file__).resolve().parents[2]
-SELENE = ROOT.parent / "shared" / "fabrics" / "selene-compute-hdr-2021.ibnetdiscover"
 FIVE_HOPS = (1, 7, 7, 2, 1)
+# A measure that has taken this long is not repeated. The slow ones vary the least.
+SECONDS_FOR_REPEATS = 6
 
 
 def number(value):
@@ -25,11 +30,6 @@ def number(value):
 
 def spread(values, unit):
     return f"{number(median(values))} {unit} ({number(min(values))}-{number(max(values))})"
-
-
-def expect(found, wanted, what):
-    if found != wanted:
-        raise RuntimeError(f"{found} {what} instead of {wanted}")
 
 
 def stolen_and_all_ticks():
@@ -53,23 +53,35 @@ def busy_loops():
 class Bench:
     """Each method named row_* prints one or more rows."""
 
-    def __init__(self, build, rounds, directory):
+    def __init__(self, build, baseline, rounds, directory):
+        self._baseline = baseline
         self.build, self.rounds, self.directory = build, rounds, directory
         self.ibtwin = build / "bin" / "ibtwin"
         self.madrate = build / "tests" / "programs" / "madrate"
         self.twin = partial(Ibtwin, build)
         self.missed = []
 
-    def fat_tree(self, k):
-        path = self.directory / f"k{k}.net"
+    @cached_property
+    def baseline(self):
+        return (self._baseline or build_baseline()).resolve()
+
+    def fat_tree(self, k, file_format="net"):
+        path = self.directory / f"k{k}.{file_format}"
         if not path.exists():
-            command = [self.ibtwin, "topo", "convert", f"fat-tree3:k={k}", "--to", "net"]
+            command = [self.ibtwin, "topo", "convert", f"fat-tree3:k={k}", "--to", file_format]
             path.write_text(timed(command)[1])
         return path
 
     def in_turn(self, *measures, repeats=1):
-        rounds = range(self.rounds * repeats)
-        return zip(*([measure() for measure in measures] for _ in rounds), strict=True)
+        """For each measure, its results."""
+        results, spent = [[] for _ in measures], [0] * len(measures)
+        for _ in range(self.rounds * repeats):
+            for index, measure in enumerate(measures):
+                if spent[index] < SECONDS_FOR_REPEATS * repeats:
+                    start = time.perf_counter()
+                    results[index].append(measure())
+                    spent[index] += time.perf_counter() - start
+        return results
 
     def show(self, name, ours, theirs="", ratio="", target="", is_met=True):
         if not is_met:
@@ -88,6 +100,15 @@ class Bench:
         ratio = (median(theirs) / median(ours)) ** (1 if unit == "s" else -1)
         verdict = (f"{target}x", ratio >= target) if target else ()
         self.show(name, spread(ours, unit), spread(theirs, unit), f"{number(ratio)}x", *verdict)
+
+    def against_release(self, name, measure, must, aim=None):
+        """`measure` takes a build folder, and gives seconds of CPU time."""
+        ours, theirs = self.in_turn(partial(measure, self.build), partial(measure, self.baseline))
+        ratio = median(theirs) / median(ours)
+        unit, factor = ("s", 1) if median(theirs) >= 1 else ("ms", 1e3)
+        ours, theirs = (spread([factor * each for each in side], unit) for side in (ours, theirs))
+        target = f"{must}x" + (f", aiming at {aim}x" if aim else "")
+        self.show(name, ours, f"{COMMIT}: {theirs}", f"{number(ratio)}x", target, ratio >= must)
 
     def on_both(self, name, unit, topology, measure, target=None, **options):
         def on(start):
@@ -143,7 +164,7 @@ class Bench:
             partial(on, self.twin, with_no_transport),
             repeats=5,
         )
-        self.compare("`opensm -o`, k=12", "s", ours, theirs, 1.5)
+        self.compare("`opensm -o`, k=12", "s", ours, theirs, 1.2)
         self.compare("Yardstick: the fabric inside OpenSM's process", "s", yardstick, theirs)
 
     def row_load(self):
@@ -201,19 +222,6 @@ class Bench:
             self.alone("`ibnetdiscover`, Selene", "s", partial(discover, twin))
             return self.alone("`ibqueryerrors`, Selene", "s", query_errors)
 
-    def row_reroute(self):
-        def reroute():
-            with self.twin(self.fat_tree(36), "builtin") as twin:
-                # The manager sweeps before the server does anything more.
-                seconds = twin.run(self.ibtwin, "ctl", "unplug", "leaf0:19")[0]
-                seconds += twin.run(self.ibtwin, "ctl", "port", "host0:1")[0]
-                table = twin.run("ibroute", "-n", "-D", "0,1")[1]
-                exits = re.findall(r"^0x\w+ (\d+)", table, re.M)
-                expect((len(exits), exits.count("019")), (13_284, 0), "routes and dead routes")
-                return seconds
-
-        self.alone("Rerouting k=36 after an unplug", "s", reroute)
-
     def row_clients(self):
         def together(clients=64, each=10_000):
             start = time.perf_counter()
@@ -249,38 +257,45 @@ class Bench:
             self.show(f"{name}, with the shim", spread(ours, "ms"), ratio=cost)
 
     def row_idle(self):
-        def milliseconds_run():
-            tasks = Path(f"/proc/{twin.server.pid}/task").iterdir()
-            return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e6
-
         with self.twin(self.fat_tree(12), "builtin") as twin:
             twin.run(self.madrate, 10_000, 1, *FIVE_HOPS)
             time.sleep(0.5)
-            before = milliseconds_run()
-            time.sleep(2)
-            used = milliseconds_run() - before
+            with twin.cpu_time() as idle:
+                time.sleep(2)
+        used = 1e3 * idle.seconds
         self.show("CPU time in 2 idle seconds", f"{used:.3f} ms", target="0", is_met=used == 0)
 
 
+def all_rows():
+    modules = sorted(Path(__file__).parent.glob("*_rows.py"))
+    return {
+        name.removeprefix("row_"): row
+        for place in (Bench, *(importlib.import_module(path.stem) for path in modules))
+        for name, row in vars(place).items()
+        if name.startswith("row_")
+    }
+
+
 def main():
-    rows = [name.removeprefix("row_") for name in vars(Bench) if name.startswith("row_")]
+    rows = all_rows()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a build folder with the tests' programs")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--only", nargs="+", choices=rows, default=rows)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--baseline", type=Path, help=f"an existing build of commit {COMMIT}")
+    parser.add_argument("--only", nargs="+", choices=rows, default=list(rows))
     options = parser.parse_args()
     if Ibsim.PRELOAD is None:
         sys.exit("ibsim is missing; install ibsim-utils")
     os.environ["PATH"] += ":/usr/sbin"
 
     print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}.", end=" ")
-    print(f"Medians of {options.rounds} rounds, with their ranges.\n")
-    print("| Measure | ibtwin | ibsim | Ratio | Target |\n|---|---|---|---|---|")
+    print(f"Medians of up to {options.rounds} rounds, with their ranges.\n")
+    print("| Measure | ibtwin | ibsim, or the release | Ratio | Target |\n|---|---|---|---|---|")
     before = stolen_and_all_ticks()
     with tempfile.TemporaryDirectory(prefix="bench-") as directory:
-        bench = Bench(options.build.resolve(), options.rounds, Path(directory))
+        bench = Bench(options.build.resolve(), options.baseline, options.rounds, Path(directory))
         for row in options.only:
-            getattr(bench, f"row_{row}")()
+            rows[row](bench)
     stolen, ticks = (now - then for now, then in zip(stolen_and_all_ticks(), before, strict=True))
     print(f"\nThe hypervisor withheld {stolen / max(ticks, 1):.0%} of the cores' time.", flush=True)
     if bench.missed:

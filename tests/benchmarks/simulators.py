@@ -1,5 +1,6 @@
 """ibtwin and Debian's ibsim behind one interface. Each is ready when its constructor returns."""
 
+import contextlib
 import os
 import re
 import subprocess
@@ -7,9 +8,18 @@ import tempfile
 import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
+
+FABRICS = Path(__file__).resolve().parents[3] / "shared" / "fabrics"
+SELENE = FABRICS / "selene-compute-hdr-2021.ibnetdiscover"
 
 
-def timed(command, limit=180, **options):
+def expect(found, wanted, what):
+    if found != wanted:
+        raise RuntimeError(f"{found} {what} instead of {wanted}")
+
+
+def timed(command, limit=180, statuses=(0,), **options):
     """The seconds that a command takes, and its output."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     start = time.perf_counter()
@@ -22,7 +32,7 @@ def timed(command, limit=180, **options):
         seconds = time.perf_counter() - start
         watchdog.cancel()
     # ibqueryerrors says with status 1 that it has found some.
-    if process.returncode != 0 and "## Summary" not in output:
+    if process.returncode not in statuses and "## Summary" not in output:
         outcome = f"was killed after {limit} s" if seconds >= limit else "failed"
         raise RuntimeError(f"{command} {outcome}:\n{output[-500:]}\n{errors[-500:]}")
     return seconds, output
@@ -85,6 +95,24 @@ class Simulator:
             raise RuntimeError(f"OpenSM failed:\n{log.read_text()[-1000:]}")
         return seconds
 
+    def cpu_seconds(self):
+        """What the server's threads have used so far, in user space and in the kernel."""
+        tasks = Path(f"/proc/{self.server.pid}/task").iterdir()
+        return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+
+    @contextlib.contextmanager
+    def cpu_time(self):
+        """Afterwards, the result's `seconds` is what the server has used meanwhile."""
+
+        def when_asleep():
+            # The kernel adds a thread's latest time only once it has stopped running.
+            time.sleep(0.02)
+            return self.cpu_seconds()
+
+        used, before = SimpleNamespace(), when_asleep()
+        yield used
+        used.seconds = when_asleep() - before
+
     def peak_mib(self):
         status = Path(f"/proc/{self.server.pid}/status").read_text()
         return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
@@ -102,6 +130,10 @@ class Ibtwin(Simulator):
         self._start(
             [self.command, "serve", "-t", topology, "--sm", sm, "--socket", socket], "ready"
         )
+
+    def ctl(self, *words, **options):
+        command = [self.command, "ctl", "--socket", self.directory / "socket", *map(str, words)]
+        return timed(command, **options)[1]
 
 
 class Ibsim(Simulator):

@@ -1,4 +1,5 @@
 // multicast_member join|leave: joins or leaves the IPoIB broadcast group, and prints its LID.
+// multicast_member join GUID...: makes those ports members, by proxy.
 // multicast_member send LID COUNT: sends that many datagrams to a multicast LID.
 #include <infiniband/mad.h>
 #include <infiniband/umad.h>
@@ -9,7 +10,7 @@
 static uint8_t broadcast[16] = {0xff, 0x12, 0x40, 0x1b, 0xff, 0xff, 0,    0,
                                 0,    0,    0,    0,    0xff, 0xff, 0xff, 0xff};
 
-static int change_membership(struct ibmad_port* port, unsigned method) {
+static int change_membership(struct ibmad_port* port, unsigned method, char** guids, int count) {
   enum { mgid_bit = 1, port_gid_bit = 2, join_state_bit = 1 << 16, full_member = 1 };
   ib_portid_t sm = {0};
   ibmad_gid_t own;
@@ -17,15 +18,18 @@ static int change_membership(struct ibmad_port* port, unsigned method) {
       ib_resolve_self_via(&(ib_portid_t){0}, NULL, &own, port) < 0)
     return 1;
 
-  uint8_t record[IB_SA_DATA_SIZE] = {0};
-  mad_set_array(record, 0, IB_SA_MCM_MGID_F, broadcast);
-  mad_set_array(record, 0, IB_SA_MCM_PORTGID_F, own);
-  mad_set_field(record, 0, IB_SA_MCM_JOIN_STATE_F, full_member);
-  ib_sa_call_t call = {.method = method,
-                       .attrid = IB_SA_ATTR_MCRECORD,
-                       .mask = mgid_bit | port_gid_bit | join_state_bit};
-  if (sa_rpc_call(port, record, &sm, &call, 0) == NULL) return 1;
-  printf("%#x\n", mad_get_field(record, 0, IB_SA_MCM_MLID_F));
+  for (int done = 0; done == 0 || done < count; ++done) {
+    if (count > 0) mad_set_field64(own, 0, IB_GID_GUID_F, strtoull(guids[done], NULL, 16));
+    uint8_t record[IB_SA_DATA_SIZE] = {0};
+    mad_set_array(record, 0, IB_SA_MCM_MGID_F, broadcast);
+    mad_set_array(record, 0, IB_SA_MCM_PORTGID_F, own);
+    mad_set_field(record, 0, IB_SA_MCM_JOIN_STATE_F, full_member);
+    ib_sa_call_t call = {.method = method,
+                         .attrid = IB_SA_ATTR_MCRECORD,
+                         .mask = mgid_bit | port_gid_bit | join_state_bit};
+    if (sa_rpc_call(port, record, &sm, &call, 0) == NULL) return 1;
+    printf("%#x\n", mad_get_field(record, 0, IB_SA_MCM_MLID_F));
+  }
   return 0;
 }
 
@@ -53,10 +57,10 @@ int main(int count, char** words) {
   struct ibmad_port* port = mad_rpc_open_port(NULL, 0, classes, 4);
   if (port == NULL) return 1;
   int status = 2;
-  if (count == 2 && strcmp(words[1], "join") == 0) {
-    status = change_membership(port, IB_MAD_METHOD_SET);
+  if (count >= 2 && strcmp(words[1], "join") == 0) {
+    status = change_membership(port, IB_MAD_METHOD_SET, words + 2, count - 2);
   } else if (count == 2 && strcmp(words[1], "leave") == 0) {
-    status = change_membership(port, IB_MAD_METHOD_DELETE);
+    status = change_membership(port, IB_MAD_METHOD_DELETE, NULL, 0);
   } else if (count == 4 && strcmp(words[1], "send") == 0) {
     status = send_datagrams(port, (int)strtol(words[2], NULL, 0), strtol(words[3], NULL, 0));
   }

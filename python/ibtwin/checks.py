@@ -146,18 +146,26 @@ class Checks(Base):
         *,
         sl: int | None = None,
         switches: bool = False,
+        aggregation_nodes: bool = False,
         connected: bool = False,
         limit: int = 10,
         timeout: float = 3600,
         progress: Callable[[float], object] | None = None,
     ) -> RouteCheck:
-        """Follows the tables between all adapters, each path on the SL that the SA gives it.
+        """Follows the tables between all hosts, each path on the SL that the SA gives it.
 
-        `sl` gives all paths one SL instead, `switches` makes switches ends of paths too, and
-        `connected` leaves out pairs that no working links join. `progress` hears numbers from 0
-        to 1 while it waits.
+        `sl` gives all paths one SL instead, `switches` and `aggregation_nodes` make those ends of
+        paths too, and `connected` leaves out pairs that no working links join. `progress` hears
+        numbers from 0 to 1 while it waits.
         """
-        result = self.call("check", sl=sl, switches=switches, connected=connected, limit=limit)
+        result = self.call(
+            "check",
+            sl=sl,
+            switches=switches,
+            aggregation_nodes=aggregation_nodes or None,
+            connected=connected,
+            limit=limit,
+        )
 
         def is_finished() -> bool:
             nonlocal result

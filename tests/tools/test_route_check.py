@@ -13,7 +13,7 @@ from harness import IBTWIN, call, real_fabric, records
 
 RING = "ring:switches=6,hosts_per_switch=1"
 TREE = "fat-tree:leaves=2,spines=2,hosts_per_leaf=2"
-SL_TO_VL, LINEAR_TABLE, MULTICAST_TABLE = 0x17, 0x19, 0x1B
+P_KEY_TABLE, SL_TO_VL, LINEAR_TABLE, MULTICAST_TABLE = 0x16, 0x17, 0x19, 0x1B
 
 
 def check(fabric, *options):
@@ -286,9 +286,41 @@ def test_the_fabric_lives_and_a_terminal_sees_progress_while_the_sa_is_slow(serv
     os.close(its_end)
 
 
-def test_selene(serve):
-    fabric = serve(real_fabric("selene-compute-hdr-2021.ibnetdiscover"), "builtin")
-    result = ask(fabric, "check", "--sl", 0, check=False)
-    assert result["paths"] == result["end_ports"] * (result["end_ports"] - 1) > 18_000_000
-    assert result["unreachable"]["count"] == 0
-    assert len(result["load"]["list"]) == 10
+def test_the_built_in_sa_is_read_as_its_path_records_would_say(serve):
+    fabric = serve(TREE, "builtin")
+    limited_default = (0x7FFF).to_bytes(2, "big")
+    for host in ("host2", "host3"):
+        set_attribute(fabric, host, P_KEY_TABLE, 0, limited_default)
+    lids = {ask(fabric, "port", f"host{number}")["lid"] for number in range(4)}
+    pairs = {
+        (int(each["slid"]), int(each["dlid"]))
+        for each in records(fabric.out("host0", "saquery", "-p"))
+    }
+    missing = sum((one, other) not in pairs for one in lids for other in lids if one != other)
+    assert check(fabric)["paths_without_record"] == missing == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "host_ports", "aggregation_nodes", "switches"),
+    [
+        ("selene-compute-hdr-2021.ibnetdiscover", 3675, 666, 666),
+        ("topograph-dgx-ndr-2025.ibnetdiscover", 542, 40, 40),
+        ("ufm-director-hdr-puttylog-2021.ibnetdiscover", 2328, 0, 400),
+        ("tacc-ranger-sdr-2011.ibnetdiscover.gz", 4042, 0, 1376),
+        ("hwloc-plafrim-2016.ibnetdiscover-p", 125, 0, 9),
+        ("loginoff-sx6036.ibnetdiscover", 145, 0, 8),
+        ("sequoia-ndr-2025.lst", 256, 7, 9),
+    ],
+)
+def test_real_trees_are_sound_under_the_built_in_manager(
+    serve, name, host_ports, aggregation_nodes, switches
+):
+    fabric = serve(real_fabric(name), "builtin")
+    for options, ports in (
+        ([], host_ports),
+        (["--aggregation-nodes", "--switches"], host_ports + aggregation_nodes + switches),
+    ):
+        result = ask(fabric, "check", *options)
+        assert (result["end_ports"], result["paths"]) == (ports, ports * (ports - 1))
+        assert (result["sound"], result["credit_loops"]["count"]) == (True, 0)
+        assert (result["sl_assumed"], result["paths_without_record"]) == (False, 0)

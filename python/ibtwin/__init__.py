@@ -6,6 +6,7 @@ from ibtwin.checks import RouteCheck
 from ibtwin.connection import WaitTimeout
 from ibtwin.fabric import Fabric
 from ibtwin.faults import Fault
+from ibtwin.firmware import HeldMad, Hold
 from ibtwin.generators import (
     back_to_back,
     dragonfly,
@@ -34,6 +35,8 @@ __all__ = [
     "Fabric",
     "Fault",
     "Finding",
+    "HeldMad",
+    "Hold",
     "Link",
     "Mad",
     "Node",

@@ -61,6 +61,8 @@ class Connection:
         self.close = weakref.finalize(self, shut_down, os.getpid(), self._children, end_fabric)
         self.socket = socket
         self.is_manual = is_manual
+        # Under the manual clock no thread answers for a node, so these run after each command.
+        self.after_call: list[Callable[[], None]] = []
 
     def call(self, command: str, /, **arguments: object) -> Any:
         if not self.close.alive:
@@ -73,6 +75,8 @@ class Connection:
         response = json.loads(self._respond(request))
         if "error" in response:
             raise Error(response["error"])
+        for action in list(self.after_call):
+            action()
         return response["result"]
 
     def wait_until(self, condition: Callable[[], T | None], timeout: float, what: str) -> T:

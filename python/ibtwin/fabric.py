@@ -10,7 +10,8 @@ from ibtwin import _core
 from ibtwin._core import Error
 from ibtwin.checks import Checks
 from ibtwin.connection import COMMAND, Connection, Word
-from ibtwin.faults import AgentFaults, Fault
+from ibtwin.faults import Fault
+from ibtwin.firmware import Holding
 from ibtwin.opensm import PATIENCE, OpenSm
 from ibtwin.parts import Link, Node, Port, Route
 from ibtwin.pictures import Pictures
@@ -25,7 +26,7 @@ class UnknownNode(Error, KeyError):
     __str__ = Error.__str__
 
 
-class Fabric(Checks, Watching, Pictures, AgentFaults):
+class Fabric(Checks, Watching, Pictures, Holding):
     """Starts at once, and returns when the subnet manager has it active. Close it when done."""
 
     def __init__(

@@ -9,7 +9,8 @@ from typing import Any
 
 from ibtwin._core import Error
 from ibtwin.connection import Connection, Named, Word
-from ibtwin.faults import AgentFaults, Code, Fault, MadFaults
+from ibtwin.faults import Code, Fault, MadFaults
+from ibtwin.firmware import Firmware
 from ibtwin.mads import Agent
 from ibtwin.opensm import OpenSm
 
@@ -36,7 +37,7 @@ class Handle(Named):
         return f"<{type(self).__name__} {self.name}>"
 
 
-class Node(Handle, AgentFaults):
+class Node(Handle, Firmware):
     """An adapter, a switch or a router. A host goes by its first adapter."""
 
     def _place(self) -> dict[str, object]:

@@ -36,6 +36,16 @@ wire::ClassAttribute attribute_of(const Arguments& arguments) {
                    "a number up to 0xffff or a name such as " + topology::nearest(typed, names));
 }
 
+wire::Status status_of(const Arguments& arguments) {
+  static const Arguments::Choices statuses{{"busy", 0x01},
+                                           {"redirect", 0x02},
+                                           {"bad-version", 0x04},
+                                           {"unsupported-method", 0x08},
+                                           {"unsupported-attribute", 0x0c},
+                                           {"invalid-field", 0x1c}};
+  return static_cast<wire::Status>(arguments.choice("status", statuses, INT16_MAX));
+}
+
 wire::MadFilter mad_filter_of(const Arguments& arguments) {
   wire::MadFilter filter;
   if (arguments.has("attribute")) {

@@ -1,4 +1,4 @@
-// Arguments that name a class, a method, an attribute or a counter.
+// Arguments that name a class, a method, an attribute, a status or a counter.
 #pragma once
 
 #include "sim/arguments/arguments.hpp"
@@ -8,10 +8,11 @@
 
 namespace ibtwin {
 
-/// These three take numbers too.
+/// These four take numbers too.
 wire::MgmtClass class_of(const Arguments& arguments);
 wire::Method method_of(const Arguments& arguments);
 wire::ClassAttribute attribute_of(const Arguments& arguments);
+wire::Status status_of(const Arguments& arguments);
 
 inline constexpr Parameter class_option{
     "class", Use::option,

@@ -4,7 +4,7 @@
 #include "sim/fabric/links.hpp"
 #include "sim/fabric/observer.hpp"
 #include "sim/fabric/power_on.hpp"
-#include "sim/wire/rmpp.hpp"
+#include "sim/wire/response.hpp"
 
 namespace ibtwin::fabric {
 
@@ -35,6 +35,7 @@ void Fabric::add(const topology::Topology& topology, NodeId id) {
 }
 
 void Fabric::reset(const topology::Topology& topology, NodeId id) {
+  firmware_->on_reset(id);
   Node fresh = initial_node(topology.node(id));
   fresh.first_port = (*this)[id].first_port;
   fresh.omissions = (*this)[id].omissions;
@@ -72,13 +73,16 @@ Firmware::Verdict Fabric::process(Arrival& arrival) {
     refuse(arrival, Loss::fault);
     return Firmware::Verdict::consumed;
   }
-  wire::Mad& mad = arrival.packet.mad;
-  const wire::Method asked = mad.get(wire::mad::method);
-  wire::make_response(mad, fault->status);
-  if (asked != wire::Method::set) mad.set(wire::mad::method, asked);
-  mad.set(wire::mad::response_bit, true);
-  if (wire::rmpp::is_active(mad)) mad.set(wire::rmpp::flags, 0);
+  wire::turn_into_response(arrival.packet.mad, fault->status);
   return Firmware::Verdict::answered;
+}
+
+void Fabric::finish(Arrival& arrival, Firmware::Verdict verdict) {
+  if (verdict == Firmware::Verdict::consumed) return;
+  if (verdict == Firmware::Verdict::answered && !arrival.is_local) return answer(*this, arrival);
+  if (verdict == Firmware::Verdict::answered && observer_ != nullptr)
+    observer_->on_arrival(arrival);
+  hosts_->receive(arrival);
 }
 
 bool Fabric::run_until(Time moment, std::size_t budget) {
@@ -98,11 +102,7 @@ bool Fabric::deliver_next() {
     delivered_ = 0;
   }
   Arrival& arrival = delivering_[delivered_++];
-  switch (process(arrival)) {
-    case Firmware::Verdict::answered: answer(*this, arrival); break;
-    case Firmware::Verdict::declined: hosts_->receive(arrival); break;
-    case Firmware::Verdict::consumed: break;
-  }
+  finish(arrival, process(arrival));
   return true;
 }
 

@@ -45,6 +45,10 @@ class Firmware {
   /// When it has answered, the arrival's MAD has become the response.
   virtual Verdict process(Arrival& arrival) = 0;
   virtual void report(const Incident& incident) = 0;
+  /// The node's host is sending this response, which the firmware may change.
+  virtual void on_host_response(PortId /*from*/, wire::Mad& /*response*/) {}
+  /// The node has lost power, or is booting.
+  virtual void on_reset(NodeId /*node*/) {}
 };
 
 /// The operating systems behind the nodes.
@@ -119,6 +123,8 @@ class Fabric {
 
   /// Offers a MAD to its node's firmware, unless a fault answers or swallows it first.
   Firmware::Verdict process(Arrival& arrival);
+  /// Sends the firmware's answer back, or gives what it has declined to the host.
+  void finish(Arrival& arrival, Firmware::Verdict verdict);
 
   /// Delivers packets and fires timers up to that moment. Gives false if it stopped early because
   /// it had handled `budget` events.

@@ -6,7 +6,7 @@
 #include "sim/fabric/chance.hpp"
 #include "sim/fabric/forwarding.hpp"
 #include "sim/fabric/observer.hpp"
-#include "sim/wire/rmpp.hpp"
+#include "sim/wire/response.hpp"
 #include "sim/wire/smp.hpp"
 
 namespace ibtwin::fabric {
@@ -120,13 +120,7 @@ const MadFault* Faults::meet_at_agents(const Arrival& arrival) {
   const NodeId node = fabric_[arrival.port].node;
   for (Active* active : waiting_at({key_of(Site::any_agents), key_of(Site::agents, raw(node))})) {
     const MadFault& fault = active->fault;
-    const wire::Method method = mad.get(wire::mad::method);
-    const bool wants_response =
-        !wire::is_response(mad) && method != wire::Method::send && method != wire::Method::trap;
-    // An RMPP ACK looks like a request, but is none.
-    const bool is_rmpp_control =
-        wire::rmpp::is_active(mad) && mad.get(wire::rmpp::type) != wire::rmpp::Type::data;
-    if (fault.action == Action::respond && (!wants_response || is_rmpp_control)) continue;
+    if (fault.action == Action::respond && !wire::wants_response(mad)) continue;
     if (strikes(*active, arrival.port, arrival.packet)) return &fault;
   }
   return nullptr;

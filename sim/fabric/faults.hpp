@@ -61,6 +61,9 @@ class Faults {
 
   /// Whether a MAD with this transaction id is being held back, and will go on later.
   [[nodiscard]] bool holds(std::uint64_t tid) const { return held_tids_.contains(tid); }
+  /// For MADs that wait elsewhere.
+  void note_held(std::uint64_t tid) { held_tids_.insert(tid); }
+  void note_let_go(std::uint64_t tid) { held_tids_.erase(held_tids_.find(tid)); }
 
   /// Nodes without power. Their hosts do not see them.
   std::set<NodeId>& off() { return off_; }

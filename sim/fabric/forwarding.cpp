@@ -118,7 +118,10 @@ void launch(Fabric& fabric, PortId from, Packet& packet) {
 
 }  // namespace
 
-void transmit(Fabric& fabric, PortId from, Packet packet) { launch(fabric, from, packet); }
+void transmit(Fabric& fabric, PortId from, Packet packet) {
+  if (packet.mad.get(wire::mad::response_bit)) fabric.firmware().on_host_response(from, packet.mad);
+  launch(fabric, from, packet);
+}
 
 // With its steps inlined, a hop takes half the time.
 [[gnu::flatten]] void travel(Fabric& fabric, Leg leg, PortId at, Packet& packet) {

@@ -27,6 +27,7 @@ enum class Loss : std::uint8_t {
   q_key,
   m_key,
   cc_key,
+  firmware_queue_full,
   malformed,
   nobody_registered,
   no_request,

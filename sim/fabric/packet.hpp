@@ -53,6 +53,8 @@ struct Arrival {
   PortNumber entry{};
   std::uint16_t p_key_index = 0;
   Packet packet;
+  /// A directed SMP of no hops. It comes from the node's own host, and never touches the link.
+  bool is_local = false;
 };
 
 }  // namespace ibtwin::fabric

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "sim/arguments/arguments.hpp"
+#include "sim/firmware/overrides/rules.hpp"
 #include "sim/host/call_faults.hpp"
 #include "sim/inspect/names.hpp"
 
@@ -172,6 +173,19 @@ struct Omit : Base {
   bool operator==(const Omit&) const = default;
 };
 
+/// patch, slow-firmware, take-over and hold.
+struct OnFirmware : Base {
+  firmware::Rule rule;
+
+  /// A node's firmware has one service time.
+  [[nodiscard]] std::optional<std::uint32_t> place() const;
+  [[nodiscard]] Saved save(const Names& names) const;
+  void apply(Context& context) const;
+  static void undo(Context& context);
+  void suspend(Context& context, Json& state);
+  bool operator==(const OnFirmware&) const = default;
+};
+
 // Counters.
 
 struct SetCounter : Base {
@@ -236,7 +250,7 @@ struct FailCall : Base {
 };
 
 using Fault = std::variant<Unplug, Flap, Degrade, PowerOff, RemoveNode, SetGuid, SetPortGuid,
-                           OnMads, Omit, SetCounter, GrowCounter, Traffic, FailCall>;
+                           OnMads, Omit, OnFirmware, SetCounter, GrowCounter, Traffic, FailCall>;
 
 /// A command that makes a fault. Snapshots hold faults in this form too.
 struct Kind {
@@ -253,6 +267,7 @@ using Kinds = std::vector<Kind>;
 Kinds cable_faults();
 Kinds node_faults();
 Kinds mad_faults();
+Kinds firmware_faults();
 Kinds counter_faults();
 Kinds host_faults();
 

@@ -17,12 +17,6 @@ constexpr std::array<std::string_view, 6> mad_commands{"drop",    "delay",   "du
                                                        "reorder", "silence", "respond"};
 
 Fault load_on_mads(MadAction action, const Arguments& arguments, const Names& names) {
-  static const Arguments::Choices statuses{{"busy", 0x01},
-                                           {"redirect", 0x02},
-                                           {"bad-version", 0x04},
-                                           {"unsupported-method", 0x08},
-                                           {"unsupported-attribute", 0x0c},
-                                           {"invalid-field", 0x1c}};
   if (arguments.has("link") && arguments.has("node"))
     throw Error(fmt::format("{} takes a link or a node, not both", arguments.command()));
   MadFault rule{.action = action,
@@ -32,8 +26,7 @@ Fault load_on_mads(MadAction action, const Arguments& arguments, const Names& na
   if (arguments.has("node")) rule.node = names.node(arguments.text("node"));
   if (arguments.has("count")) rule.max_hits = arguments.integer("count", 1);
   if (arguments.takes("seconds")) rule.delay = arguments.duration("seconds");
-  if (action == MadAction::respond)
-    rule.status = static_cast<wire::Status>(arguments.choice("status", statuses, INT16_MAX));
+  if (action == MadAction::respond) rule.status = status_of(arguments);
   return OnMads{.rule = rule};
 }
 

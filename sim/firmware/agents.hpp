@@ -8,6 +8,9 @@
 
 namespace ibtwin::firmware {
 
+/// Whether an agent of the firmware takes it. The node's host gets all else.
+bool is_for_firmware(const fabric::Packet& packet);
+
 class Agents final : public fabric::Firmware {
  public:
   /// Attaches itself to the fabric.

@@ -14,13 +14,9 @@ Sma::Sma(fabric::Fabric& fabric, Traps& traps)
 
 Verdict Sma::process(fabric::Arrival& arrival) {
   wire::Mad& mad = arrival.packet.mad;
-  const bool is_repress = mad.get(wire::mad::method) == wire::Method::trap_repress;
-  if (!is_repress && !wire::is_get_or_set(mad)) return Verdict::declined;
-  if (mad.get(wire::mad::attribute) == smp::sm_info) return Verdict::declined;
-
   const Access access = m_keys_.check(arrival);
   if (access == Access::refused) return Verdict::consumed;
-  if (is_repress) {
+  if (mad.get(wire::mad::method) == wire::Method::trap_repress) {
     traps_.repress(arrival.port, mad.get(wire::mad::tid));
     return Verdict::consumed;
   }

@@ -11,6 +11,7 @@ class Sma {
  public:
   Sma(fabric::Fabric& fabric, Traps& traps);
 
+  /// Takes only what is_for_firmware has accepted.
   fabric::Firmware::Verdict process(fabric::Arrival& arrival);
 
  private:

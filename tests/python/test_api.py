@@ -27,6 +27,11 @@ def test_the_readmes_example():
         ("sm_failover", "before: master standby\nafter: ended master\n"),
         ("flapping_link", "alarm: the link went down 5 times\n"),
         ("lossy_link", "lossy: failed\nsound: 38 nodes\n"),
+        (
+            "own_device",
+            "MtuCap: 1024\nhost9 is on fire\nheld: performance Get(ClassPortInfo)\n"
+            "held: performance Get(PortCounters)\nSymbolErrorCounter: 77\n",
+        ),
         ("partition_change", "before: True\nafter: False True\n"),
     ],
 )

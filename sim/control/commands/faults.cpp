@@ -56,7 +56,8 @@ Json insert_adapter(Simulation& simulation, const Arguments& arguments) {
 Json list_faults(const Simulation& simulation) {
   Json list = Json::array();
   for (const auto& [id, entry] : simulation.faults.all()) {
-    const auto hits = simulation.fabric.faults().hits(id);
+    auto hits = simulation.fabric.faults().hits(id);
+    if (!hits) hits = simulation.faults.overrides.hits(id);
     const auto& [command, given] = entry.origin;
     list.push_back({{"fault", id},
                     {"hits", hits ? Json(*hits) : Json()},

@@ -111,7 +111,7 @@ std::errc Agent::send_packet(const Header& header, Packet& packet) {
       return std::errc::invalid_argument;
     }
     if (fabric::has_ended_directed_route(packet.mad)) {
-      port_.handle_locally(*this, packet.mad, header.pkey_index);
+      port_.handle_locally(packet.mad, header.pkey_index);
       return ok;
     }
   }

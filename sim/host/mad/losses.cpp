@@ -10,7 +10,8 @@ std::optional<Finding::Kind> kind_of_loss(const MadPort& sender, fabric::Loss re
   using fabric::Loss;
   using Kind = Finding::Kind;
   const wire::Mad& mad = request.mad;
-  if (reason == Loss::fault || reason == Loss::ethernet) return std::nullopt;
+  if (reason == Loss::fault || reason == Loss::firmware_queue_full || reason == Loss::ethernet)
+    return std::nullopt;
   if (reason == Loss::unused_p_key_index) return Kind::unused_p_key_index;
   // An SM probes routes that have changed under it, and talks before and after other SMs do.
   if (sender.is_sm()) return std::nullopt;

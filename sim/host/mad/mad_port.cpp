@@ -135,23 +135,16 @@ void MadPort::reply(const fabric::Arrival& cause, const wire::Mad& mad) {
   fabric::answer(fabric_, answered);
 }
 
-void MadPort::handle_locally(Agent& sender, const wire::Mad& smp, std::uint16_t p_key_index) {
-  using Verdict = fabric::Firmware::Verdict;
-  fabric::Arrival arrival{
-      .port = id_,
-      .entry = port().number,
-      .p_key_index = p_key_index,
-      .packet = {
-          .envelope = {.source = Lid::permissive, .destination = Lid::permissive, .origin = id_},
-          .mad = smp}};
-  const Verdict verdict = fabric_.process(arrival);
-  if (verdict == Verdict::consumed) return;
-  Agent* receiver = verdict == Verdict::answered ? &sender : find_agent(smp);
-  if (receiver == nullptr) return fabric_.refuse(arrival, fabric::Loss::nobody_registered);
-  if (fabric_.observer() != nullptr && verdict == Verdict::answered) {
-    fabric_.observer()->on_arrival(arrival);
-  }
-  receiver->hand_over(arrival);
+void MadPort::handle_locally(const wire::Mad& smp, std::uint16_t p_key_index) {
+  fabric::Arrival arrival{.port = id_,
+                          .entry = port().number,
+                          .p_key_index = p_key_index,
+                          .packet = {.envelope = {.source = Lid::permissive,
+                                                  .destination = Lid::permissive,
+                                                  .origin = id_},
+                                     .mad = smp},
+                          .is_local = true};
+  fabric_.finish(arrival, fabric_.process(arrival));
 }
 
 Agent* MadPort::find_agent(const wire::Mad& mad) const {
@@ -163,6 +156,11 @@ Agent* MadPort::find_agent(const wire::Mad& mad) const {
 }
 
 void MadPort::receive(const fabric::Arrival& arrival) {
+  if (arrival.is_local) {
+    Agent* receiver = find_agent(arrival.packet.mad);
+    if (receiver == nullptr) return fabric_.refuse(arrival, fabric::Loss::nobody_registered);
+    return receiver->hand_over(arrival);
+  }
   if (!passes_filter(arrival.packet)) return fabric_.refuse(arrival, fabric::Loss::malformed);
   if (Agent* agent = find_agent(arrival.packet.mad)) return agent->receive(arrival);
   fabric_.refuse(arrival, fabric::Loss::nobody_registered);

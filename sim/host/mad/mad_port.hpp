@@ -52,7 +52,7 @@ class MadPort {
   /// Sends a MAD of the kernel's own back the way that `cause` came.
   void reply(const fabric::Arrival& cause, const wire::Mad& mad);
   /// For a directed SMP whose route ends on the port that sends it.
-  void handle_locally(Agent& sender, const wire::Mad& smp, std::uint16_t p_key_index);
+  void handle_locally(const wire::Mad& smp, std::uint16_t p_key_index);
   void receive(const fabric::Arrival& arrival);
 
  private:

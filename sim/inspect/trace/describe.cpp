@@ -83,6 +83,7 @@ LossDescription describe(fabric::Loss reason) {
     case q_key: return {"q-key", "its Q_Key is not that of QP1"};
     case m_key: return {"m-key", "its M_Key is not the port's"};
     case cc_key: return {"cc-key", "its CC_Key is not the port's"};
+    case firmware_queue_full: return {"firmware-queue-full", "the firmware's queue is full"};
     case malformed: return {"malformed", "its base version or class is wrong for this QP"};
     case nobody_registered: return {"nobody-registered", "nobody is registered for it"};
     case no_request:

@@ -97,7 +97,10 @@ topology::End end_of(const Topology& topology, const std::string& name, long por
 
 std::string write_as(const Topology& topology, const std::string& format) {
   for (const topology::Writer& writer : topology::writers()) {
-    if (writer.name == format) return writer.write(filled(topology));
+    if (writer.name != format) continue;
+    if (const std::string lost = writer.left_out(filled(topology)); !lost.empty())
+      std::fprintf(stderr, "ibtwin: left out %s\n", lost.c_str());
+    return writer.write(topology);
   }
   throw Error("no format \"" + format + "\"; choose ibnetdiscover, net, json, dot or slurm");
 }

@@ -13,6 +13,9 @@ int main(int count, char** words) {
   mallopt(M_ARENA_MAX, 1);
   try {
     return ibtwin::cli::parse(count, words)();
+  } catch (const std::bad_alloc&) {
+    std::fputs("ibtwin: this needs more memory than the process may have\n", stderr);
+    return ibtwin::cli::failure_status;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "ibtwin: %s\n", error.what());
     const auto* cannot_start = dynamic_cast<const ibtwin::os::CannotStart*>(&error);

@@ -19,6 +19,19 @@ void Counters::add(Counter counter, std::uint64_t amount) {
   }
 }
 
+std::vector<Counter> Counters::moved() const {
+  std::vector<Counter> found;
+  for (const Total& total : totals_) {
+    if (share_of_smps(total.first) == 0) found.push_back(total.first);
+  }
+  for (Counter each{}; sent_smps_ + received_smps_ > 0 && each <= Counter::vl15_rcv_packets;
+       each = each + 1) {
+    if (share_of_smps(each) != 0) found.push_back(each);
+  }
+  std::erase_if(found, [&](Counter counter) { return (*this)[counter] == 0; });
+  return found;
+}
+
 std::uint64_t Counters::share_of_smps(Counter counter) const {
   switch (counter) {
     case Counter::xmit_packets:

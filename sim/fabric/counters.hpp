@@ -16,6 +16,8 @@ class Counters {
  public:
   std::uint64_t operator[](Counter counter) const;
   [[gnu::noinline]] void add(Counter counter, std::uint64_t amount = 1);
+  /// Those that are not 0.
+  [[nodiscard]] std::vector<Counter> moved() const;
 
   // Nearly all packets are unicast SMPs without a GRH. Each moves eight counters by fixed amounts,
   // so only their number is kept.

@@ -13,15 +13,19 @@ Fabric::Fabric(const topology::Topology& topology) {
   for (const NodeId id : topology.nodes()) port_total += topology.node(id).ports.size();
   nodes_.reserve(topology.node_count());
   ports_.reserve(port_total);
-  for (const NodeId id : topology.nodes()) add(topology, id);
-
-  for (const topology::Link& link : topology.links()) {
-    const PortId one = (*this)[link.one.node].port(link.one.port);
-    const PortId other = (*this)[link.other.node].port(link.other.port);
-    (*this)[one].peer = other;
-    (*this)[other].peer = one;
-    (*this)[one].plugged = (*this)[other].plugged = true;
-    train(*this, one);
+  for (const NodeId id : topology.nodes()) {
+    add(topology, id);
+    // Each cable is laid as soon as both its ends exist, while one of them is still in the cache.
+    for (unsigned number = 1; number <= (*this)[id].port_count; ++number) {
+      const auto peer = topology.peer({id, port_number(number)});
+      if (!peer || peer->node > id) continue;
+      const PortId one = (*this)[id].port(port_number(number));
+      const PortId other = (*this)[peer->node].port(peer->port);
+      (*this)[one].peer = other;
+      (*this)[other].peer = one;
+      (*this)[one].plugged = (*this)[other].plugged = true;
+      train(*this, one);
+    }
   }
 }
 

@@ -18,6 +18,8 @@ inline constexpr FecMasks supported_fec{0x0003, 0x000d, 0x6018, 0x6018};
 struct Fec {
   FecMasks enabled = supported_fec;
   wire::FecMode active = wire::FecMode::none;
+
+  bool operator==(const Fec&) const = default;
 };
 
 /// Empty if the ends enable no common mode for that speed.

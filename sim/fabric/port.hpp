@@ -31,6 +31,8 @@ struct PortTables {
   Table<SlToVl, initial_sl_to_vl> sl_to_vl;
   wire::SmpData low_priority;
   wire::SmpData high_priority;
+
+  bool operator==(const PortTables&) const = default;
 };
 
 /// A counter's total when it was last reset. Each attribute that shows it resets by itself.

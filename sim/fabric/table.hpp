@@ -30,9 +30,12 @@ class Table {
     return std::span(entries_).first(count);
   }
 
+  void assign(std::vector<Entry> entries) { entries_ = std::move(entries); }
+
   /// Saves the slack of doubling where the final size is known.
   void reserve(std::size_t count) { entries_.reserve(count); }
   [[nodiscard]] std::span<const Entry> written() const { return entries_; }
+  bool operator==(const Table&) const = default;
 
  private:
   std::vector<Entry> entries_;

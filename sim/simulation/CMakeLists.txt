@@ -1,1 +1,1 @@
-ibtwin_layer(simulation USES manager faults)
+ibtwin_layer(simulation USES manager faults LIBRARIES PRIVATE ZLIB::ZLIB)

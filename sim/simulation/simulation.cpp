@@ -3,6 +3,7 @@
 #include "sim/fabric/presets.hpp"
 #include "sim/simulation/snapshot.hpp"
 #include "sim/simulation/snapshot_upgrade.hpp"
+#include "sim/topology/presets.hpp"
 #include "sim/topology/subnets.hpp"
 
 namespace ibtwin::simulation {
@@ -10,8 +11,9 @@ namespace ibtwin::simulation {
 Simulation::Simulation(topology::Topology described, std::optional<std::uint64_t> seed)
     : topology(std::move(described)) {
   fabric::apply_presets(fabric, topology);
-  const SnapshotExtras saved =
-      is_snapshot(topology) ? restore_snapshot(fabric, topology) : SnapshotExtras();
+  is_restored = is_snapshot(topology);
+  const SnapshotExtras saved = is_restored ? restore_snapshot(fabric, topology) : SnapshotExtras();
+  std::string().swap(topology.presets().state);  // This frees its memory.
   faults.seed = seed.value_or(saved.seed);
   const Json list = Json::parse(saved.faults);
   faults.resume(saved.version == 1 ? upgrade_faults_of_version_1(list, names) : list);
@@ -23,8 +25,7 @@ void Simulation::start_manager(manager::Options options) {
       options.ports.push_back(fabric[end.node].port(end.port));
     }
   }
-  options.keep_tables =
-      options.keep_tables || fabric::has_preset_tables(topology) || is_snapshot(topology);
+  options.keep_tables = options.keep_tables || fabric::has_preset_tables(topology) || is_restored;
   manager.emplace(kernel, options);
 }
 

@@ -28,6 +28,8 @@ struct Simulation {
   faults::Cabling cabling{topology, hosts, fabric};
   faults::ActiveFaults faults{cabling, kernel, names};
   std::optional<manager::Manager> manager;
+  /// Whether it started from a snapshot.
+  bool is_restored = false;
 };
 
 /// A port in each subnet to run an SM on: the default host's if it has one there.

@@ -18,6 +18,7 @@ struct SnapshotExtras {
   std::uint64_t version = snapshot_version;
 };
 
+/// Throws Error as soon as it would pass a limit that the reader has.
 std::string write_snapshot(const topology::Topology& topology, const fabric::Fabric& fabric,
                            fabric::Time now, const SnapshotExtras& extras);
 

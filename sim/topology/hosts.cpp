@@ -48,7 +48,9 @@ Placement place(const Node& node) {
   const auto numbered = [&](unsigned index) {
     return fmt::format("{}_{}", model_of(node).driver, index);
   };
-  Cursor words(node.description);
+  // A name with a NUL could be neither typed nor passed to a program.
+  Cursor words(node.description.find('\0') == std::string::npos ? std::string_view(node.description)
+                                                                : "");
   const std::string_view host = words.take_word();
   const std::string_view device = words.take_word();
   if (words.at_end() && device.empty()) return {host, numbered(0)};

@@ -1,5 +1,7 @@
 #include "sim/topology/subnets.hpp"
 
+#include <fmt/core.h>
+
 namespace ibtwin::topology {
 
 std::vector<std::vector<End>> subnets(const Topology& topology) {
@@ -12,8 +14,10 @@ std::vector<std::vector<End>> subnets(const Topology& topology) {
       ends.push_back({id, port_number(number)});
     }
   }
+  first_end.push_back(ends.size());
+  // A switch has one entry for all its ports.
   const auto vertex = [&](End end) {
-    return first_end[raw(end.node)] + (topology.node(end.node).is_switch() ? 0 : raw(end.port));
+    return std::min(first_end[raw(end.node)] + raw(end.port), first_end[raw(end.node) + 1] - 1);
   };
 
   // This runs at every start. It walks the cables itself, since building a Boost graph of the end
@@ -45,6 +49,21 @@ std::vector<std::vector<End>> subnets(const Topology& topology) {
   }
   std::erase_if(found, [](const auto& subnet) { return subnet.empty(); });
   return found;
+}
+
+void check_lids_suffice(const Topology& topology) {
+  constexpr std::size_t lids = raw(Lid::first_multicast) - 1;
+  std::size_t end_ports = 0;
+  for (const NodeId id : topology.nodes())
+    end_ports += topology.node(id).is_switch() ? 1 : topology.node(id).port_count();
+  if (end_ports <= lids) return;
+  for (const std::vector<End>& subnet : subnets(topology)) {
+    if (subnet.size() <= lids) continue;
+    throw Error(fmt::format(
+        "the subnet of \"{}\" has {} end ports, and its {} unicast LIDs leave {} of them without "
+        "one; make it smaller, or use --sm none",
+        topology.node(subnet[0].node).description, subnet.size(), lids, subnet.size() - lids));
+  }
 }
 
 }  // namespace ibtwin::topology

@@ -48,6 +48,7 @@ void check_port_values(const Port& port) {
 
 void check_shape(const Node& node) {
   if (node.id.empty()) throw Error("a node's id is empty");
+  if (node.id.find('\0') != std::string::npos) throw Error("a node's id holds a NUL");
   check_port_count(node.id, node.ports.size() - 1);
   std::ranges::for_each(node.ports, check_port_values);
   check_description(node, node.description);
@@ -140,6 +141,7 @@ NodeId Topology::add(Node node) {
   graph_->by_node_guid.emplace(node.guid, id);
   for (const Port& port : end_ports(node)) graph_->by_port_guid.emplace(port.guid, id);
   Vertex& vertex = graph_->cabling[boost::add_vertex(graph_->cabling)];
+  graph_->cabling.out_edge_list(raw(id)).reserve(node.port_count());
   vertex.peers.resize(node.ports.size());
   vertex.node = std::move(node);
   return id;

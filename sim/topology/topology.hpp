@@ -84,10 +84,11 @@ struct Link {
   End other;
 };
 
-/// A subnet has 49,151 LIDs. This leaves room for files that hold several.
-inline constexpr std::size_t max_nodes = 1'000'000;
+/// A subnet has 49,151 LIDs. This leaves room for five, and all that is within both limits
+/// loads in 1 GiB.
+inline constexpr std::size_t max_nodes = 250'000;
 /// Of all nodes together. Without it a few lines could ask for gigabytes.
-inline constexpr std::size_t max_total_ports = 4'000'000;
+inline constexpr std::size_t max_total_ports = 1'500'000;
 inline constexpr std::size_t max_description = 64;
 
 /// Where the default GUIDs of adapters, switches and routers start. The first two are ibsim's. It

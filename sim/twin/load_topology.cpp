@@ -9,6 +9,7 @@
 #include <set>
 #include <sstream>
 
+#include "sim/os/huge_pages.hpp"
 #include "sim/os/input_file.hpp"
 #include "sim/topology/formats/readers.hpp"
 #include "sim/topology/formats/text/encoding.hpp"
@@ -65,6 +66,10 @@ topology::Topology load_named(const std::string& name, const topology::ReadOptio
   const auto kind = std::filesystem::status(name, ignored).type();
   const bool is_absent = kind == std::filesystem::file_type::not_found;
   if (!is_absent && kind != std::filesystem::file_type::directory) {
+    constexpr std::uintmax_t large = 1U << 20U;
+    if (kind == std::filesystem::file_type::regular &&
+        std::filesystem::file_size(name, ignored) > large)
+      os::prefer_huge_pages();
     return read_topology(topology_file(name), options);
   }
   std::string built_in_names;

@@ -5,6 +5,7 @@
 #include "sim/control/control.hpp"
 #include "sim/control/ibsim/console_commands.hpp"
 #include "sim/os/private_directory.hpp"
+#include "sim/topology/subnets.hpp"
 #include "sim/transport/clients.hpp"
 #include "sim/transport/session.hpp"
 #include "sim/twin/managers.hpp"
@@ -57,8 +58,9 @@ struct Twin::Parts final : control::AttachedPrograms {
   std::optional<Server> server;
 };
 
-Twin::Twin(topology::Topology topology, const TwinOptions& options)
-    : parts_(std::make_unique<Parts>(std::move(topology), options)) {
+Twin::Twin(topology::Topology topology, const TwinOptions& options) {
+  if (options.sm != Sm::none) check_lids_suffice(topology);
+  parts_ = std::make_unique<Parts>(std::move(topology), options);
   // OpenSM dies with the thread that starts it, so that must be the fabric's.
   with([&](simulation::Simulation& simulation, Managers& managers) {
     control::Control& control = parts_->control;

@@ -1,8 +1,10 @@
 """Saving a running fabric, and starting from the file."""
 
+import itertools
 import json
 import os
 import re
+import zlib
 
 import pytest
 from console import ask, ctl, script
@@ -10,6 +12,7 @@ from harness import IBTWIN, ROOT, fields, ibtwin, real_fabric, wait_until
 
 TREE = "fat-tree:leaves=2,spines=2,hosts_per_leaf=2"
 FIXTURE = ROOT / "tests" / "fixtures" / "snapshot-v1.json"
+OWN_KEYS = {"guid", "counters", "baselines", "settings"}
 
 
 def save(fabric, name="saved.json"):
@@ -23,6 +26,12 @@ def state_of(path):
     del state["checksum"]
     for node in state["nodes"]:
         del node["uptime_ms"]
+        # What follows spells version 2 out as version 1 did.
+        for key in ("linear_table", "multicast_table"):
+            if node.get(key) and state["version"] > 1:
+                node[key] = zlib.decompress(bytes.fromhex(node[key])).hex()
+        for before, port in itertools.pairwise(node["ports"]):
+            port |= {key: before[key] for key in before.keys() - port.keys() - OWN_KEYS}
     return state
 
 
@@ -233,6 +242,8 @@ def in_state(old, new):
         (in_state('"linear_table":"ff', '"linear_table":"01'), "checksum does not fit"),
         (in_state('"checksum": ', '"checksum": 1, "was": '), "damaged"),
         (in_state('"seed": 11', '"seed": ' + "[" * 100_000 + "]" * 100_000), "nested too deeply"),
+        (in_state('"led":false', '"led":false,"lamp":1'), "unknown key 'lamp'"),
+        (in_state('"tables":0', '"tables":99'), "tables are missing"),
         (lambda text: text.replace('"device_id":', '"device_id":1', 1), "checksum does not fit"),
         (lambda text: text[: len(text) // 2], "cut short"),
     ],

@@ -224,6 +224,28 @@ def test_convert_says_what_it_cannot_do(tmp_path):
     assert done.stderr.endswith("port settings and counters, forwarding tables\n")
 
 
+def test_a_description_stays_the_same_or_a_warning_says_so(tmp_path):
+    def convert(description, *formats):
+        topology = json.loads(ibtwin("topo", "convert", "back-to-back", "--to", "json").stdout)
+        topology["nodes"][0]["description"] = description
+        text, warnings = json.dumps(topology), ""
+        for each in formats:
+            (tmp_path / "f").write_text(text)
+            done = ibtwin("topo", "convert", tmp_path / "f", "--to", each)
+            text, warnings = done.stdout, warnings + done.stderr
+        return text, warnings
+
+    for description in ("ibwarn: [1] f: x", "a\u00a0b", ' "x" # lid 3 '):
+        text, warnings = convert(description, "net", "ibnetdiscover", "json")
+        assert (json.loads(text)["nodes"][0]["description"], warnings) == (description, "")
+    for each in ("net", "ibnetdiscover", "dot"):
+        assert "1 description (that of 'host0' is now 'a b')" in convert("a\0b", each)[1]
+    assert 'label="&amp;lt;"' in convert("&lt;", "dot")[0]
+    (tmp_path / "f").write_text(convert("a\0b", "json")[0])
+    shown = ibtwin("run", "-t", tmp_path / "f", "--", IBTWIN, "ctl", "--json", "dump").stdout
+    assert json.loads(shown)["nodes"][0]["description"] == "a\0b"
+
+
 def test_gzip_is_unpacked_and_its_damage_is_named(tmp_path):
     def converted(data):
         (tmp_path / "f").write_bytes(data)

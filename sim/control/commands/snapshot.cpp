@@ -1,7 +1,6 @@
 #include "sim/simulation/snapshot.hpp"
 #include "sim/control/command.hpp"
 #include "sim/os/whole_file.hpp"
-#include "sim/topology/formats/text/encoding.hpp"
 
 namespace ibtwin::control {
 namespace {
@@ -16,10 +15,6 @@ Json save_snapshot(Simulation& simulation, const Arguments& arguments) {
   const std::string text = simulation::write_snapshot(
       simulation.topology, simulation.fabric, simulation.fabric.clock().now(),
       {.seed = simulation.faults.seed, .faults = to_text(faults)});
-  if (text.size() > topology::max_file_size) {
-    throw Error(fmt::format("the snapshot would have {} MiB, and ibtwin reads up to {}",
-                            text.size() >> 20U, topology::max_file_size >> 20U));
-  }
   os::write_whole_file(file, text);
   return {{"file", file}, {"bytes", text.size()}, {"faults_left_out", left_out}};
 }

@@ -13,6 +13,8 @@ std::string dot_string(std::string_view text) {
   for (const char letter : on_one_line(text)) {
     if (letter == '"' || letter == '\\') quoted += '\\';
     quoted += letter;
+    // Graphviz reads "&lt;" and its kin as HTML does.
+    if (letter == '&') quoted += "amp;";
   }
   return quoted + '"';
 }

@@ -19,9 +19,9 @@ NodeId Draft::add(Place place, Node node) {
     long_descriptions_.push_back(place);
     node.description.resize(fit_description(node.description).size());
   }
-  const std::size_t first_port = cable_by_port_.size();
-  cable_by_port_.resize(first_port + node.ports.size(), no_cable);
-  records_.push_back({place, std::move(node), first_port});
+  cable_by_port_.resize(cable_by_port_.size() + node.ports.size(), no_cable);
+  first_ports_.push_back(static_cast<std::uint32_t>(cable_by_port_.size()));
+  records_.push_back({place, std::move(node)});
   return static_cast<NodeId>(size() - 1);
 }
 
@@ -45,13 +45,17 @@ NodeId Draft::add_planned(Place place, NodeType type, const std::string& name, u
   return id;
 }
 
+void Draft::check_port(Place place, End end) const {
+  if (end.port != PortNumber::management && port_index(end) < first_ports_[raw(end.node) + 1])
+    return;
+  const Node& node = records_[raw(end.node)].node;
+  throw PlacedError(place, fmt::format("\"{}\" has no port {}; its ports are 1 to {}", node.id,
+                                       raw(end.port), node.port_count()));
+}
+
 Port& Draft::port(Place place, End end) {
-  Node& node = (*this)[end.node];
-  if (end.port == PortNumber::management || raw(end.port) > node.port_count()) {
-    throw PlacedError(place, fmt::format("\"{}\" has no port {}; its ports are 1 to {}", node.id,
-                                         raw(end.port), node.port_count()));
-  }
-  return node.ports[raw(end.port)];
+  check_port(place, end);
+  return (*this)[end.node].ports[raw(end.port)];
 }
 
 Port& Draft::end_port(Place place, End end) {
@@ -64,9 +68,7 @@ void Draft::set_rate(Place place, End end, std::optional<Rate> rate) {
   if (!rate) unknown_rates_.push_back(place);
 }
 
-std::size_t Draft::port_index(End end) const {
-  return records_[raw(end.node)].first_port + raw(end.port);
-}
+std::size_t Draft::port_index(End end) const { return first_ports_[raw(end.node)] + raw(end.port); }
 
 const Draft::Cable* Draft::cable_at(End end) const {
   const std::uint32_t index = cable_by_port_[port_index(end)];
@@ -80,8 +82,8 @@ std::string Draft::name(End end) const {
 }
 
 void Draft::list_cable(Place place, End near, End far) {
-  port(place, near);
-  port(place, far);
+  check_port(place, near);
+  check_port(place, far);
   if (near == far) throw PlacedError(place, fmt::format("{} is cabled to itself", name(near)));
   if (const Cable* earlier = cable_at(near)) {
     throw PlacedError(place, fmt::format("{} is already cabled to {} ({})", name(near),
@@ -92,8 +94,8 @@ void Draft::list_cable(Place place, End near, End far) {
 }
 
 void Draft::state_cable(Place place, End near, End far) {
-  port(place, near);
-  port(place, far);
+  check_port(place, near);
+  check_port(place, far);
   for (const Link link : {Link{near, far}, Link{far, near}}) {
     const Cable* earlier = cable_at(link.one);
     if (earlier == nullptr || earlier->far != link.other) list_cable(place, link.one, link.other);

@@ -47,8 +47,6 @@ class Draft {
   struct Record {
     Place place;
     Node node;
-    /// Where its ports begin in `cable_by_port_`.
-    std::size_t first_port = 0;
   };
   struct Cable {
     Place place;
@@ -61,6 +59,7 @@ class Draft {
   };
   static constexpr std::uint32_t no_cable = UINT32_MAX;
 
+  void check_port(Place place, End end) const;
   [[nodiscard]] std::size_t port_index(End end) const;
   [[nodiscard]] const Cable* cable_at(End end) const;
   [[nodiscard]] std::string name(End end) const;
@@ -72,6 +71,9 @@ class Draft {
   const ReadOptions& options_;
   std::deque<Record> records_;
   std::deque<Cable> cables_;
+  /// For each node, and one past the last, where its ports begin in `cable_by_port_`. It is apart
+  /// from the records, so that looking at a cable's far end stays within the processor's cache.
+  std::vector<std::uint32_t> first_ports_{0};
   std::vector<std::uint32_t> cable_by_port_;
   std::vector<Missing> missing_;
   std::vector<Place> unknown_rates_;

@@ -47,14 +47,14 @@ const Reader& format_of(std::string_view text, std::string_view file_name) {
   return text_formats[0];
 }
 
-/// The JSON object among whatever a terminal or a message put around it, on the same lines.
-std::optional<std::string> json_within(std::string_view text) {
-  for (std::size_t lines = 0; !text.empty(); ++lines) {
+/// The JSON object among whatever a terminal or a message put around it.
+std::optional<std::string_view> json_within(std::string_view text) {
+  while (!text.empty()) {
     const std::string_view rest = text;
     const std::string_view line = take_line(text);
     Cursor cursor(line.starts_with('{') ? rest : "");
     if (cursor.take("{") && (cursor.at_end() || cursor.take("\"") || cursor.take("}"))) {
-      return std::string(lines, '\n').append(rest.substr(0, rest.find('\n', rest.rfind('}'))));
+      return rest.substr(0, rest.find('\n', rest.rfind('}')));
     }
     const auto shows = [&](const Reader& format) { return format.recognises(line); };
     if (std::ranges::any_of(text_formats, shows)) break;
@@ -71,8 +71,9 @@ const Reader& reader_named(std::string_view name) {
 
 Topology read_topology(File file, const ReadOptions& options) {
   std::string text = blaming({file.name}, [&] { return decode_text(std::move(file.bytes)); });
-  if (const auto json = json_within(text)) return from_json(*json, file.name);
-  text = clean_transcript(std::move(text));
+  if (const auto json = json_within(text))
+    return from_json(*json, file.name, 1 + std::count(text.c_str(), json->data(), '\n'));
+  text = blaming({file.name}, [&] { return clean_transcript(std::move(text)); });
   return format_of(text, file.name).read(text, file.name, options);
 }
 

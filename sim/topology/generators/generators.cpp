@@ -23,7 +23,7 @@ class Catalog {
     add_grids();
     add_dragonflies();
     add(shapes::random_graph, "random", "Switches cabled at random, all connected",
-        {{"switches", 8, 2, max_nodes, "Switches"},
+        {{"switches", 8, 2, 1'000'000, "Switches"},
          {"degree", 3, 2, max_ports, "The most cables from a switch to others"},
          hosts_per_switch});
     add(shapes::back_to_back, "back-to-back", "Two hosts and no switch",
@@ -74,7 +74,7 @@ class Catalog {
     add(shapes::torus, "torus", "A grid of up to three dimensions that wraps around", sides);
     add(shapes::mesh, "mesh", "A grid of up to three dimensions", sides);
     add(shapes::ring, "ring", "Switches in a circle",
-        {{"switches", 6, 2, max_nodes, "Switches"}, hosts_per_switch});
+        {{"switches", 6, 2, 1'000'000, "Switches"}, hosts_per_switch});
     add(shapes::hypercube, "hypercube", "2^dimensions switches",
         {{"dimensions", 3, 1, 20, "Cables from each switch to others"}, hosts_per_switch});
   }

@@ -31,8 +31,8 @@ std::uint16_t generated_device_id(NodeType type, Speed speed) {
 void Plan::start(const Size& size) {
   const std::uint64_t adapters = size.hosts * size.adapters_per_host;
   if (adapters + size.switches > max_nodes) {
-    throw Error(
-        fmt::format("that makes {} nodes; the limit is {}", adapters + size.switches, max_nodes));
+    throw Error(fmt::format("that makes {} nodes; the limit is {}, and a subnet has LIDs for {}",
+                            adapters + size.switches, max_nodes, raw(Lid::first_multicast) - 1));
   }
   if (const std::uint64_t ports = 2 * (adapters + size.cables); ports > max_total_ports) {
     throw Error(fmt::format("that makes {} ports; the limit is {}", ports, max_total_ports));

@@ -151,7 +151,7 @@ TEST(NetFile, IncludesThatMultiplyAreStopped) {
 TEST(NetFile, TooManyPortsAreRefusedWhereTheyPassTheLimit) {
   std::string text;
   for (int node = 0; node < 16'000; ++node) text += "Switch 254 \"" + std::to_string(node) + "\"\n";
-  EXPECT_EQ(refusal(text), "f:15749: more than 4000000 ports");
+  EXPECT_EQ(refusal(text), "f:5906: more than 1500000 ports");
 }
 
 TEST(NetFile, EveryMistakeIsRefusedWithItsLine) {

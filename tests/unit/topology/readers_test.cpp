@@ -82,6 +82,11 @@ TEST_P(LabFile, ReadsLatin1AsTheSameLetters) {
             to_json(load(replaced(text, "beta", "b\xc3\xa9ta"))));
 }
 
+TEST_P(LabFile, TakesNoDescriptionForAWarning) {
+  EXPECT_THAT(wiring(load(replaced(text, "beta", "ibwarn: [1] beta"))),
+              testing::Contains(StartsWith("ibwarn: [1] beta HCA-1[2] 100004")));
+}
+
 TEST_P(LabFile, TakesNoDescriptionForAPrompt) {
   EXPECT_THAT(wiring(load(replaced(text, "beta", "me@x $ beta"))),
               testing::Contains(StartsWith("me@x $ beta HCA-1[2] 100004")));

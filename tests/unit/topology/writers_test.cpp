@@ -5,6 +5,7 @@
 #include "loading.hpp"
 #include "sim/topology/formats/json/json_format.hpp"
 #include "sim/topology/formats/net/dump_writer.hpp"
+#include "sim/topology/formats/text/encoding.hpp"
 
 namespace ibtwin::topology {
 namespace {
@@ -26,11 +27,28 @@ class RandomFabric {
   NodeId any_node() { return NodeId{below(topology.node_count())}; }
 
   std::string description() {
-    constexpr std::array parts{" ", "\"", "#",        "lid 7", "w=1",     "4xDDR", "[3]",
-                               "é", "\\", "enhanced", "==(",   "me@x $ ", "a"};
+    constexpr std::array parts{" ",
+                               "\"",
+                               "#",
+                               "lid 7",
+                               "w=1",
+                               "4xDDR",
+                               "[3]",
+                               "é",
+                               "\\",
+                               "enhanced",
+                               "==(",
+                               "me@x $ ",
+                               "a",
+                               "ibwarn: [1] x: y",
+                               "src/query_smp.c:1; ",
+                               "\xc2\xa0",
+                               "\x7f",
+                               "{",
+                               "'"};
     std::string text;
     for (unsigned count = below(6); count > 0; --count) text += parts[below(parts.size())];
-    return text;
+    return std::string(fit_description(text));
   }
 
   void add_node() {

@@ -1,153 +1,33 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
-#include <set>
+#include <bitset>
 
 #include "sim/topology/formats/json/json_format.hpp"
 #include "sim/topology/formats/json/json_names.hpp"
-#include "sim/topology/formats/reading.hpp"
+#include "sim/topology/formats/json/json_parts.hpp"
 #include "sim/topology/formats/text/fields.hpp"
 #include "sim/topology/presets.hpp"
 
 namespace ibtwin::topology {
 namespace {
 
-using Json = nlohmann::json;
-
-/// A value's text, and where it begins.
-struct JsonPart {
-  Place place;
-  std::string_view text;
-};
-
-/// The elements of an array, or the keys and values of an object in turn. The text must be valid.
-/// nlohmann/json does not report line numbers, and its tree of a large file takes many times the
-/// file's size.
-std::vector<JsonPart> parts_of(JsonPart whole) {
-  std::vector<JsonPart> parts;
-  Place place = whole.place;
-  std::size_t depth = 0;
-  const char* start = nullptr;
-  for (const char* next = whole.text.data(); next != whole.text.end(); ++next) {
-    const char letter = *next;
-    if (letter == '\n') ++place.line;
-    if (static_cast<unsigned char>(letter) <= ' ') continue;
-    if (depth == 1 && (letter == ',' || letter == ':' || letter == '}' || letter == ']')) {
-      if (start != nullptr) parts.back().text = trim({std::exchange(start, nullptr), next});
-    } else if (depth == 1 && start == nullptr) {
-      start = next;
-      parts.push_back({place, {}});
-    }
-    if (letter == '{' || letter == '[') ++depth;
-    if (letter == '}' || letter == ']') --depth;
-    if (letter != '"') continue;
-    for (++next; *next != '"'; ++next) next += *next == '\\' ? 1 : 0;
-  }
-  return parts;
-}
-
-void check_syntax(std::string_view text, std::string_view file_name) {
-  // The library would take a NUL for the end of the text.
-  const bool has_nul = text.find('\0') != std::string_view::npos;
-  if (!has_nul && Json::accept(text)) return;
-  std::size_t offset = 0;
-  std::string cause = "it holds a NUL";
-  try {
-    const Json discarded = Json::parse(text, [](int, Json::parse_event_t, Json&) { return false; });
-  } catch (const Json::parse_error& error) {
-    offset = std::min(error.byte, text.size() + 1) - 1;
-    cause =
-        offset == text.size() ? "it is cut short" : "unexpected " + excerpt(text.substr(offset));
-  } catch (const Json::exception&) {
-    cause = "a number is too large";
-  }
-  const auto lines = static_cast<std::size_t>(std::ranges::count(text.substr(0, offset), '\n'));
-  throw PlacedError({file_name, lines + 1}, "not valid JSON: " + cause);
-}
-
-std::uint64_t json_number(const Json& value, std::string_view what, std::uint64_t min,
-                          std::uint64_t max) {
-  if (!value.is_number_unsigned() || value.get<std::uint64_t>() < min ||
-      value.get<std::uint64_t>() > max) {
-    throw Error(fmt::format("\"{}\" must be a whole number from {} to {}", what, min, max));
-  }
-  return value.get<std::uint64_t>();
-}
-
-const std::string& json_text(const Json& value, std::string_view what) {
-  if (!value.is_string()) throw Error(fmt::format("\"{}\" must be a string", what));
-  return value.get_ref<const std::string&>();
-}
-
 template <class All>
-auto json_choice(const Json& value, std::string_view what, const All& all) {
-  std::string words;
+auto json_choice(const JsonValue& value, std::string_view what, const All& all) {
   for (const auto member : all) {
     if (same_in_any_case(json_name(member), json_text(value, what))) return member;
-    words.append(words.empty() ? "" : ", ").append(json_name(member));
   }
+  std::string words;
+  for (const auto member : all) words.append(words.empty() ? "" : ", ").append(json_name(member));
   throw Error(fmt::format("\"{}\" must be one of {}, not {}", what, words,
                           excerpt(json_text(value, what))));
 }
 
-/// An object with none but the known keys, so that a mistyped one is noticed.
-class JsonObject {
- public:
-  JsonObject(const Json& value, std::initializer_list<std::string_view> known) : value_(value) {
-    if (!value.is_object())
-      throw Error(fmt::format("expected an object, found {}", value.type_name()));
-    for (auto member = value.begin(); member != value.end(); ++member) {
-      if (std::ranges::find(known, member.key()) == known.end()) {
-        throw Error(fmt::format("unknown key {}", excerpt(member.key())));
-      }
-    }
-  }
-
-  [[nodiscard]] bool has(const char* key) const { return value_.contains(key); }
-  const Json& operator[](const char* key) const {
-    if (!has(key)) throw Error(fmt::format("\"{}\" is missing", key));
-    return value_[key];
-  }
-  [[nodiscard]] const std::string& text(const char* key) const {
-    return json_text((*this)[key], key);
-  }
-  [[nodiscard]] unsigned number(const char* key, unsigned min, unsigned max) const {
-    return static_cast<unsigned>(json_number((*this)[key], key, min, max));
-  }
-  [[nodiscard]] unsigned number_or_0(const char* key, unsigned max) const {
-    return has(key) ? number(key, 0, max) : 0;
-  }
-  [[nodiscard]] bool flag(const char* key) const {
-    if (has(key) && !value_[key].is_boolean())
-      throw Error(fmt::format("\"{}\" must be true or false", key));
-    return has(key) && value_[key].get<bool>();
-  }
-  [[nodiscard]] Guid guid(const char* key) const {
-    const auto guid = parse_hex(text(key));
-    if (!guid) throw Error(fmt::format("{} is not a GUID", excerpt(text(key))));
-    return Guid{*guid};
-  }
-  /// Empty if the key is absent.
-  [[nodiscard]] const Json::array_t& array(const char* key) const {
-    static const Json::array_t none;
-    if (has(key) && !value_[key].is_array())
-      throw Error(fmt::format("\"{}\" must be an array", key));
-    return has(key) ? value_[key].get_ref<const Json::array_t&>() : none;
-  }
-  [[nodiscard]] NamedValues values(const char* key) const {
-    NamedValues values;
-    if (!has(key)) return values;
-    if (!value_[key].is_object()) throw Error(fmt::format("\"{}\" must be an object", key));
-    for (auto member = value_[key].begin(); member != value_[key].end(); ++member) {
-      values[member.key()] = json_number(member.value(), member.key(), 0, UINT64_MAX);
-    }
-    return values;
-  }
-
- private:
-  const Json& value_;
-};
+Guid json_guid(const JsonObject& object, std::string_view key) {
+  const auto guid = parse_hex(json_text(object[key], key));
+  if (!guid) throw Error(fmt::format("{} is not a GUID", excerpt(object.text(key))));
+  return Guid{*guid};
+}
 
 unsigned json_port_number(const JsonObject& object, const Node& node) {
   return object.number("port", node.is_switch() ? 0 : 1, node.port_count());
@@ -160,7 +40,7 @@ Rate json_rate(const std::string& text) {
 }
 
 Firmware json_firmware(const JsonObject& object) {
-  const Json::array_t& parts = object.array("version");
+  const std::span<const JsonValue> parts = object.array("version");
   if (parts.size() != 3) throw Error(R"(a firmware's "version" is an array of three numbers)");
   const auto part = [&](std::size_t index) {
     return static_cast<unsigned>(json_number(parts[index], "version", 0, UINT32_MAX));
@@ -169,7 +49,7 @@ Firmware json_firmware(const JsonObject& object) {
 }
 
 void read_json_port(const JsonObject& object, Port& port) {
-  if (object.has("guid")) port.guid = object.guid("guid");
+  if (object.has("guid")) port.guid = json_guid(object, "guid");
   port.lid = port_lid(object.number_or_0("lid", UINT16_MAX));
   port.lmc = object.number_or_0("lmc", max_lmc);
   port.is_ethernet = object.flag("ethernet");
@@ -177,22 +57,22 @@ void read_json_port(const JsonObject& object, Port& port) {
   if (object.has("cable_limit")) port.cable_limit = json_rate(object.text("cable_limit"));
   if (object.has("widths")) port.enabled.widths = {};
   if (object.has("speeds")) port.enabled.speeds = {};
-  for (const Json& word : object.array("widths"))
+  for (const JsonValue& word : object.array("widths"))
     port.enabled.widths.insert(json_choice(word, "widths", json_widths));
-  for (const Json& word : object.array("speeds"))
+  for (const JsonValue& word : object.array("speeds"))
     port.enabled.speeds.insert(json_choice(word, "speeds", json_speeds));
 }
 
-void read_json_node(const Json& value, Topology& topology) {
+void read_json_node(const JsonValue& value, Topology& topology) {
   const JsonObject object(
       value, {"id", "type", "description", "guid", "system_image_guid", "vendor_id", "device_id",
               "enhanced_port0", "smi_device", "firmware", "port_count", "ports"});
   Node node{.type = json_choice(object["type"], "type", json_types),
             .id = object.text("id"),
             .description = object.text(object.has("description") ? "description" : "id"),
-            .guid = object.guid("guid"),
+            .guid = json_guid(object, "guid"),
             .system_image_guid =
-                object.guid(object.has("system_image_guid") ? "system_image_guid" : "guid"),
+                json_guid(object, object.has("system_image_guid") ? "system_image_guid" : "guid"),
             .vendor_id = object.number_or_0("vendor_id", 0xff'ffff),
             .device_id = static_cast<std::uint16_t>(object.number_or_0("device_id", UINT16_MAX)),
             .enhanced_port0 = object.flag("enhanced_port0"),
@@ -201,12 +81,13 @@ void read_json_node(const Json& value, Topology& topology) {
   if (object.has("firmware"))
     node.firmware = json_firmware({object["firmware"], {"version", "board_id"}});
   number_ports(node);
-  std::set<unsigned> seen;
-  for (const Json& element : object.array("ports")) {
+  std::bitset<max_ports + 1> seen;
+  for (const JsonValue& element : object.array("ports")) {
     const JsonObject port(element, {"port", "guid", "lid", "lmc", "rate", "widths", "speeds",
                                     "cable_limit", "ethernet"});
     const unsigned number = json_port_number(port, node);
-    if (!seen.insert(number).second) throw Error(fmt::format("port {} is listed twice", number));
+    if (seen[number]) throw Error(fmt::format("port {} is listed twice", number));
+    seen.set(number);
     read_json_port(port, node.ports[number]);
   }
   topology.add(std::move(node));
@@ -223,35 +104,35 @@ End json_end(const JsonObject& object, const Topology& topology) {
   return {node, port_number(json_port_number(object, topology.node(node)))};
 }
 
-void read_json_link(const Json& value, Topology& topology) {
-  if (!value.is_array() || value.size() != 2) throw Error("a link is an array of its two ends");
+void read_json_link(const JsonValue& value, Topology& topology) {
+  if (!value.IsArray() || value.Size() != 2) throw Error("a link is an array of its two ends");
   topology.connect(json_end({value[0], {"node", "port"}}, topology),
                    json_end({value[1], {"node", "port"}}, topology));
 }
 
-void read_json_command(const Json& value, Topology& topology) {
+void read_json_command(const JsonValue& value, Topology& topology) {
   const JsonObject object(value, {"place", "text"});
   topology.presets().commands.push_back({object.text("place"), object.text("text")});
 }
 
-void read_json_alias(const Json& value, Topology& topology) {
+void read_json_alias(const JsonValue& value, Topology& topology) {
   const JsonObject object(value, {"node", "port", "name"});
   if (!topology.presets().aliases.emplace(object.text("name"), json_end(object, topology)).second) {
     throw Error(fmt::format("the alias \"{}\" is already defined", object.text("name")));
   }
 }
 
-void read_json_preset(const Json& value, Topology& topology) {
+void read_json_preset(const JsonValue& value, Topology& topology) {
   const JsonObject object(value, {"node", "port", "settings", "counters", "p_keys"});
   PortPreset preset{json_end(object, topology), object.values("settings"),
                     object.values("counters")};
-  for (const Json& key : object.array("p_keys")) {
+  for (const JsonValue& key : object.array("p_keys")) {
     preset.p_keys.push_back(static_cast<PKey>(json_number(key, "p_keys", 0, UINT16_MAX)));
   }
   topology.presets().ports.push_back(std::move(preset));
 }
 
-void read_json_table(const Json& value, Topology& topology) {
+void read_json_table(const JsonValue& value, Topology& topology) {
   const JsonObject object(value, {"node", "exits"});
   ForwardingTable table{json_node(object.text("node"), topology)};
   const Node& node = topology.node(table.node);
@@ -259,8 +140,8 @@ void read_json_table(const Json& value, Topology& topology) {
   if (object.array("exits").size() > raw(Lid::first_multicast)) {
     throw Error(fmt::format("a table has {} entries at most", raw(Lid::first_multicast)));
   }
-  for (const Json& exit : object.array("exits")) {
-    const bool is_none = exit.is_number_unsigned() && exit == raw(PortNumber::none);
+  for (const JsonValue& exit : object.array("exits")) {
+    const bool is_none = exit.IsUint() && exit.GetUint() == raw(PortNumber::none);
     table.exits.push_back(
         is_none ? PortNumber::none
                 : static_cast<PortNumber>(json_number(exit, "exits", 0, node.port_count())));
@@ -270,18 +151,7 @@ void read_json_table(const Json& value, Topology& topology) {
 
 class JsonReader {
  public:
-  JsonReader(std::string_view text, std::string_view file_name) : start_{file_name} {
-    check_syntax(text, file_name);
-    if (!trim(text).starts_with('{')) throw PlacedError(start_, "expected a JSON object");
-    const std::vector<JsonPart> parts = parts_of({start_, text});
-    for (std::size_t index = 0; index < parts.size(); index += 2) {
-      if (!members_.emplace(Json::parse(parts[index].text).get<std::string>(), parts[index + 1])
-               .second) {
-        throw PlacedError(parts[index].place,
-                          fmt::format("the key {} comes twice", excerpt(parts[index].text)));
-      }
-    }
-  }
+  explicit JsonReader(JsonPart whole) : start_(whole.place), members_(members_of(whole)) {}
 
   Topology read() && {
     check_version();
@@ -293,7 +163,8 @@ class JsonReader {
     read_array("tables", read_json_table);
     if (const auto origin = take("origin")) {
       blaming(origin->place, [&] {
-        topology_.set_origin(json_node(json_text(Json::parse(origin->text), "origin"), topology_));
+        topology_.set_origin(
+            json_node(std::string(json_text(parser_.parse(*origin), "origin")), topology_));
       });
     }
     if (const auto state = take("state")) topology_.presets().state = state->text;
@@ -311,16 +182,21 @@ class JsonReader {
     return member ? std::optional(member.mapped()) : std::nullopt;
   }
 
+  bool is_ours(JsonPart format) {
+    const JsonValue& name = blaming(format.place, [&]() -> auto& { return parser_.parse(format); });
+    return name.IsString() && json_text(name, "format") == json_format_name;
+  }
+
   void check_version() {
     const auto format = take("format");
     const auto version = take("version");
-    if (!format || !version || Json::parse(format->text) != Json(json_format_name)) {
+    if (!format || !version || !is_ours(*format)) {
       throw PlacedError(
           start_, fmt::format(R"(this JSON is not ours, which has "format": "{}" and a "version")",
                               json_format_name));
     }
     blaming(version->place, [&] {
-      const auto number = json_number(Json::parse(version->text), "version", 1, UINT32_MAX);
+      const auto number = json_number(parser_.parse(*version), "version", 1, UINT32_MAX);
       if (number <= json_version) return;
       throw Error(
           fmt::format("the file has version {}, and this ibtwin reads up to {}; use a newer ibtwin",
@@ -328,31 +204,33 @@ class JsonReader {
     });
   }
 
-  void read_array(const std::string& key, void (*read_element)(const Json&, Topology&)) {
+  void read_array(const std::string& key, void (*read_element)(const JsonValue&, Topology&)) {
     const auto array = take(key);
     if (!array) return;
     if (!array->text.starts_with('['))
       throw PlacedError(array->place, fmt::format("\"{}\" must be an array", key));
     std::size_t index = 0;
-    for (const JsonPart& element : parts_of(*array)) {
+    for_each_part(*array, [&](JsonPart element) {
       try {
-        read_element(Json::parse(element.text), topology_);
+        if (index == max_total_ports) throw Error(fmt::format("more than {} entries", index));
+        read_element(parser_.parse(element), topology_);
       } catch (const Error& error) {
         throw PlacedError(element.place, fmt::format("{}[{}]: {}", key, index, error.what()));
       }
       ++index;
-    }
+    });
   }
 
   Place start_;
   std::map<std::string, JsonPart> members_;
+  JsonParser parser_;
   Topology topology_;
 };
 
 }  // namespace
 
-Topology from_json(std::string_view text, std::string_view file_name) {
-  return JsonReader(text, file_name).read();
+Topology from_json(std::string_view text, std::string_view file_name, std::size_t first_line) {
+  return JsonReader(checked_json(text, {file_name, first_line})).read();
 }
 
 }  // namespace ibtwin::topology

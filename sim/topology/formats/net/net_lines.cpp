@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "sim/topology/formats/text/encoding.hpp"
 #include "sim/topology/formats/text/fields.hpp"
@@ -19,7 +20,7 @@ struct Comment {
 
 Comment split_comment(std::string_view text) {
   const std::size_t open = text.find('"');
-  const std::size_t close = text.rfind('"');
+  const std::size_t close = open == text.npos ? open : text.rfind('"');
   if (open == close) return {.before = text, .quoted = std::nullopt, .after = {}};
   return {.before = text.substr(0, open),
           .quoted = text.substr(open + 1, close - open - 1),
@@ -30,19 +31,17 @@ bool starts_with_digit(std::string_view text) {
   return !text.empty() && text[0] >= '0' && text[0] <= '9';
 }
 
-/// The first `lid N` and `lmc N`. Comments are free text otherwise.
-Address read_address(std::string_view text) {
-  Address address;
-  for (Cursor cursor(text); !cursor.at_end();) {
-    const std::string_view word = cursor.take_word();
-    if (!starts_with_digit(cursor.rest())) continue;
-    if (!address.lid && same_in_any_case(word, "lid")) {
-      address.lid = expect_lid(cursor);
-    } else if (!address.lmc && same_in_any_case(word, "lmc")) {
-      address.lmc = static_cast<unsigned>(cursor.expect_number("an LMC", 0, max_lmc));
-    }
+/// Takes the number after the first `lid` and the first `lmc`. Comments are free text otherwise.
+bool take_address_part(std::string_view word, Cursor& cursor, Address& address) {
+  if (word.size() != 3 || !starts_with_digit(cursor.rest())) return false;
+  if (!address.lid && same_in_any_case(word, "lid")) {
+    address.lid = expect_lid(cursor);
+  } else if (!address.lmc && same_in_any_case(word, "lmc")) {
+    address.lmc = static_cast<unsigned>(cursor.expect_number("an LMC", 0, max_lmc));
+  } else {
+    return false;
   }
-  return address;
+  return true;
 }
 
 /// Passes the labels that follow a port number. A GUID is the last of them, if there is one.
@@ -63,36 +62,51 @@ std::optional<Guid> read_port_guid(Cursor& cursor) {
   }
 }
 
-/// Reads the words after the peer. A stated rate wins over the options.
-void read_rate_words(std::string_view text, bool in_comment, RateOptions& options, PortLine& line) {
-  std::string_view previous;
-  std::string_view before_previous;
+bool is_like_rate(std::string_view word) {
+  const auto is_cross = [](char letter) { return to_lower(letter) == 'x' || letter == '?'; };
+  return (starts_with_digit(word) || word[0] == '?') && std::ranges::any_of(word, is_cross);
+}
+
+std::optional<Rate> rate_in(std::string_view word) {
+  return is_like_rate(word) ? parse_rate(word) : std::nullopt;
+}
+
+/// The parts of a port line after the peer. Only the second has this port's address: after the
+/// description stands the peer's LID.
+enum class Part : std::uint8_t { before_comment, before_description, after_description };
+
+/// A stated rate wins over the options.
+void read_words(std::string_view text, Part part, RateOptions& options, PortLine& line) {
+  bool was_lid = false;
   for (Cursor cursor(text); !cursor.at_end();) {
     const std::string_view word = cursor.take_word();
-    const bool is_like_rate =
-        (starts_with_digit(word) || word[0] == '?') && std::ranges::any_of(word, [](char letter) {
-          return letter == 'x' || letter == 'X' || letter == '?';
-        });
-    if (const auto rate = is_like_rate ? parse_rate(word) : std::nullopt) {
+    const bool is_lid = same_in_any_case(word, "lid") && starts_with_digit(cursor.rest()) &&
+                        !rate_in(Cursor(cursor).take_word());
+    const bool follows_a_lid = std::exchange(was_lid, is_lid);
+    if (part == Part::before_description && (is_lid || same_in_any_case(word, "lmc")) &&
+        take_address_part(word, cursor, line.address))
+      continue;
+    if (part != Part::before_comment && is_lid) {
+      cursor.take_word();
+      continue;
+    }
+    if (const auto rate = rate_in(word)) {
       line.enabled = Rates::up_to(*rate);
       line.stated = PortLine::Stated::rate;
     } else if (word.size() >= 2 && word[1] == '=') {
       Cursor value(word.substr(2));
-      const char option = lower_case(word.substr(0, 1))[0];
+      const char option = to_lower(word[0]);
       options.read(option, value);
       if (option == 'v' && word.size() == 3 && word[2] >= '1' && word[2] <= '5') {
         line.vl_cap = static_cast<unsigned>(word[2] - '0');
       }
-    } else if (is_like_rate && same_in_any_case(before_previous, "lid") &&
-               starts_with_digit(previous)) {
+    } else if (follows_a_lid && is_like_rate(word)) {
       // ibnetdiscover writes question marks for a rate that is newer than itself.
       if (word.find('?') == std::string_view::npos) fail_unknown_rate(word);
       line.stated = PortLine::Stated::unknown_rate;
-    } else if (!in_comment) {
+    } else if (part == Part::before_comment) {
       throw Error(fmt::format("expected w=, s=, e=, a rate or a comment, found {}", excerpt(word)));
     }
-    before_previous = previous;
-    previous = word;
   }
 }
 
@@ -141,7 +155,8 @@ NodeLine read_node_line(Cursor cursor) {
     details = comment.before.substr(end);
   }
   line.enhanced_port0 = contains_in_any_case(details, "enhanced");
-  line.address = read_address(details);
+  for (Cursor words(details); !words.at_end();)
+    take_address_part(words.take_word(), words, line.address);
   return line;
 }
 
@@ -158,11 +173,9 @@ PortLine read_port_line(Cursor cursor, RateOptions defaults) {
   const std::size_t hash = rest.find('#');
   const Comment comment =
       split_comment(hash == std::string_view::npos ? "" : rest.substr(hash + 1));
-  // After the description stands the peer's LID, not this port's.
-  line.address = read_address(comment.before);
-  read_rate_words(rest.substr(0, hash), false, defaults, line);
-  read_rate_words(comment.before, true, defaults, line);
-  read_rate_words(comment.after, true, defaults, line);
+  read_words(rest.substr(0, hash), Part::before_comment, defaults, line);
+  read_words(comment.before, Part::before_description, defaults, line);
+  read_words(comment.after, Part::after_description, defaults, line);
   if (line.stated != PortLine::Stated::rate) line.enabled = defaults.rates();
   return line;
 }

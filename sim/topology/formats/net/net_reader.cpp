@@ -48,16 +48,15 @@ bool is_like_net_line(std::string_view line) {
   if (cursor.take("[") && cursor.take_digits() && cursor.take("]")) {
     return !cursor.take("+") && !cursor.take("-");  // A shell reports on its jobs so.
   }
-  if (line.find("\"[") != std::string_view::npos) return true;
   if (line[0] == '[') return line.find('"') != std::string_view::npos;
 
   cursor = Cursor(line);
-  const std::string keyword = cursor.take_letters();
+  const std::string letters = cursor.take_letters();
+  const std::string_view keyword = letters;
+  if (keyword.ends_with("guid") || keyword == "vendid" || keyword == "devid") return true;
+  if (line.find("\"[") != std::string_view::npos) return true;
   if (keyword == "do") return is_like_command(cursor);
-  if (keyword == "include" || keyword.ends_with("guid") || keyword == "vendid" ||
-      keyword == "devid" || is_heading(keyword, cursor)) {
-    return true;
-  }
+  if (keyword == "include" || is_heading(keyword, cursor)) return true;
   if (node_type_of_keyword(keyword) && (cursor.at_end() || Cursor(cursor).take_digits()))
     return true;
   if (cursor.take("=") || cursor.take("+")) return cursor.take_digits() || cursor.take("\"");
@@ -67,6 +66,11 @@ bool is_like_net_line(std::string_view line) {
   return cursor.take("\"") || (words.take_digits() && words.take("\""));
 }
 
+/// Lets a map with string keys be searched for a view.
+struct TextHash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+
 class NetReader {
  public:
   NetReader(std::string_view file_name, const ReadOptions& options)
@@ -74,7 +78,7 @@ class NetReader {
 
   void read(std::string_view text, std::string_view file_name) {
     // A node takes a few hundred bytes of a file, and growing the index costs more than filling it.
-    constexpr std::size_t bytes_per_node = 128;
+    constexpr std::size_t bytes_per_node = 256;
     if (by_id_.empty()) by_id_.reserve(text.size() / bytes_per_node);
     read_lines(text, file_name, options_,
                {.expected = net_lines_expected,
@@ -114,13 +118,16 @@ class NetReader {
     if (line.text[0] == '[') return add_port(line);
     if (cursor.take("@[")) return add_alias(line.place, cursor);
 
-    const std::string keyword = cursor.take_letters();
+    const std::string letters = cursor.take_letters();
+    const std::string_view keyword = letters;
     if (const auto type = node_type_of_keyword(keyword)) {
       add_node(line.place, settings_.make_node(*type, read_node_line(cursor)));
     } else if (keyword == "include") {
       include(line.place, cursor);
     } else if (keyword == "do") {
       if (cursor.at_end()) throw Error("expected a console command after do");
+      if (presets_.commands.size() == max_total_ports)
+        throw Error(fmt::format("more than {} commands", max_total_ports));
       presets_.commands.push_back({line.place.text(), std::string(cursor.rest())});
     } else if (!is_heading(keyword, cursor) && !settings_.read(keyword, cursor)) {
       throw Error(fmt::format("expected {}, found {}", net_lines_expected, excerpt(line.text)));
@@ -163,12 +170,12 @@ class NetReader {
   }
 
   void add_node(Place place, Node node) {
-    if (const auto earlier = by_id_.find(node.id); earlier != by_id_.end()) {
+    const auto [earlier, is_new] = by_id_.emplace(node.id, static_cast<NodeId>(draft_.size()));
+    if (!is_new) {
       throw PlacedError(place, fmt::format("\"{}\" is already defined ({})", node.id,
                                            draft_.place_of(earlier->second).seen_from(place)));
     }
     current_ = draft_.add(place, std::move(node));
-    by_id_.emplace(draft_[*current_].id, *current_);
     first_listed_ = listed_.size();
     is_listed_ = {};
   }
@@ -226,7 +233,7 @@ class NetReader {
   [[nodiscard]] std::optional<NodeId> find_peer(const Listed& listed) const {
     auto found = by_id_.end();
     if (!listed.module->empty())
-      found = by_id_.find(fmt::format("{}#{}", *listed.module, listed.peer));
+      found = by_id_.find(std::string_view(fmt::format("{}#{}", *listed.module, listed.peer)));
     if (found == by_id_.end()) found = by_id_.find(listed.peer);
     return found == by_id_.end() ? std::nullopt : std::optional(found->second);
   }
@@ -261,7 +268,8 @@ class NetReader {
 
   /// Keeps the index's entries close together, and frees them in one go.
   std::pmr::monotonic_buffer_resource index_memory_;
-  std::pmr::unordered_map<std::string_view, NodeId> by_id_{&index_memory_};
+  std::pmr::unordered_map<std::pmr::string, NodeId, TextHash, std::equal_to<>> by_id_{
+      &index_memory_};
   std::deque<Listed> listed_;
   std::vector<std::pair<End, Guid>> port_guids_;
   // The node whose port lines are being read.

@@ -8,7 +8,7 @@
 
 namespace ibtwin::topology {
 
-bool NetSettings::read(const std::string& name, Cursor cursor) {
+bool NetSettings::read(std::string_view name, Cursor cursor) {
   const auto value = [&](std::uint64_t min, std::uint64_t max) {
     cursor.expect("=");
     return cursor.expect_number(name, min, max);

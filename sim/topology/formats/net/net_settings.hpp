@@ -13,7 +13,7 @@ namespace ibtwin::topology {
 class NetSettings {
  public:
   /// The cursor stands after the name. Gives false if there is no such setting.
-  bool read(const std::string& name, Cursor cursor);
+  bool read(std::string_view name, Cursor cursor);
 
   /// Uses up the settings that hold for one node only.
   Node make_node(NodeType type, const NodeLine& stated);

@@ -32,6 +32,8 @@ std::vector<std::string> split_cells(std::string_view line, char separator) {
     const char letter = line[index];
     const char next = index + 1 < line.size() ? line[index + 1] : separator;
     if (letter == separator && !is_quoted) {
+      constexpr std::size_t max_cells = 20'000;  // More than a spreadsheet has.
+      if (cells.size() == max_cells) throw Error(fmt::format("more than {} values", max_cells));
       cells.emplace_back();
     } else if (letter == '"' && (is_quoted ? next == separator : cells.back().empty())) {
       is_quoted = !is_quoted;

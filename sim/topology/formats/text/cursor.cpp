@@ -8,39 +8,6 @@
 #include "sim/topology/topology.hpp"
 
 namespace ibtwin::topology {
-namespace {
-
-// Lambdas, which the algorithms inline more readily than pointers to functions.
-constexpr auto is_blank = [](char letter) {
-  return letter == ' ' || (letter >= '\t' && letter <= '\r');
-};
-
-constexpr auto to_lower = [](char letter) {
-  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-};
-
-constexpr auto is_letter = [](char letter) {
-  return to_lower(letter) >= 'a' && to_lower(letter) <= 'z';
-};
-
-template <class Predicate>
-std::string_view take_while(std::string_view& text, Predicate belongs) {
-  const std::string_view run(text.begin(), std::ranges::find_if_not(text, belongs));
-  text.remove_prefix(run.size());
-  return run;
-}
-
-}  // namespace
-
-std::string_view trim(std::string_view text) {
-  take_while(text, is_blank);
-  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-  return text;
-}
-
-bool same_in_any_case(std::string_view one, std::string_view other) {
-  return one.size() == other.size() && std::ranges::equal(one, other, {}, to_lower, to_lower);
-}
 
 std::size_t find_in_any_case(std::string_view text, std::string_view wanted) {
   const auto found = std::ranges::search(text, wanted, {}, to_lower, to_lower);
@@ -78,38 +45,6 @@ std::string excerpt(std::string_view text) {
   return shown + (text.size() > limit ? "...'" : "'");
 }
 
-void Cursor::advance(std::size_t count) {
-  while (count < rest_.size() && is_blank(rest_[count])) ++count;
-  rest_.remove_prefix(count);
-}
-
-bool Cursor::take(std::string_view text) {
-  if (rest_.size() < text.size()) return false;
-  for (std::size_t index = 0; index < text.size(); ++index) {
-    if (to_lower(rest_[index]) != to_lower(text[index])) return false;
-  }
-  advance(text.size());
-  return true;
-}
-
-std::string Cursor::take_letters() {
-  const std::string_view letters = take_while(rest_, is_letter);
-  advance(0);
-  return letters.empty() ? std::string() : lower_case(letters);
-}
-
-std::string_view Cursor::take_word() {
-  const auto word = take_while(rest_, [](char letter) { return !is_blank(letter); });
-  advance(0);
-  return word;
-}
-
-bool Cursor::take_digits() {
-  const auto digits = take_while(rest_, [](char letter) { return letter >= '0' && letter <= '9'; });
-  advance(0);
-  return !digits.empty();
-}
-
 std::string_view Cursor::expect_until(std::string_view mark) {
   const std::size_t end = find_in_any_case(rest_, mark);
   if (end == std::string_view::npos) {
@@ -136,9 +71,7 @@ void Cursor::fail_expecting(std::string_view what) const {
                           at_end() ? "the end of the line" : excerpt(rest())));
 }
 
-void Cursor::expect(std::string_view text) {
-  if (!take(text)) fail_expecting(excerpt(text));
-}
+void Cursor::fail_lacking(std::string_view text) const { fail_expecting(excerpt(text)); }
 
 std::string_view Cursor::expect_quoted(std::string_view what) {
   const auto text = take_enclosed('"', '"');
@@ -160,11 +93,13 @@ std::uint64_t Cursor::expect_hex(std::string_view what, std::uint64_t min, std::
 
 std::uint64_t Cursor::expect_digits(std::string_view what, int base, std::uint64_t min,
                                     std::uint64_t max) {
-  const bool has_prefix = same_in_any_case(rest_.substr(0, 2), "0x");
+  const bool has_prefix = rest_.size() >= 2 && rest_[0] == '0' && to_lower(rest_[1]) == 'x';
+  const char* first = rest_.data() + (has_prefix ? 2 : 0);
+  const char* last = rest_.data() + rest_.size();
   std::uint64_t value = 0;
-  const auto [end, error] =
-      std::from_chars(rest_.data() + (has_prefix ? 2 : 0), rest_.data() + rest_.size(), value,
-                      has_prefix ? 16 : base);
+  // With a constant base, from_chars is several times as quick.
+  const auto [end, error] = has_prefix || base == 16 ? std::from_chars(first, last, value, 16)
+                                                     : std::from_chars(first, last, value, 10);
   if (error == std::errc::invalid_argument) fail_expecting(what);
   if (error != std::errc{} || value < min || value > max) {
     const std::string range =

@@ -1,6 +1,7 @@
 // Scanning one line of a topology file.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,7 +9,25 @@
 
 namespace ibtwin::topology {
 
-std::string_view trim(std::string_view text);
+// The small steps are inline, since a large file takes millions of them.
+
+inline constexpr auto is_blank = [](char letter) {
+  return letter <= ' ' && (letter == ' ' || (letter >= '\t' && letter <= '\r'));
+};
+
+inline constexpr auto to_lower = [](char letter) {
+  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+};
+
+inline std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+inline bool same_in_any_case(std::string_view one, std::string_view other) {
+  return one.size() == other.size() && std::ranges::equal(one, other, {}, to_lower, to_lower);
+}
 
 /// Every step skips the blanks before it. Those named `expect_` throw Error, without a place.
 class Cursor {
@@ -20,19 +39,35 @@ class Cursor {
   [[nodiscard]] std::string_view rest() const { return rest_; }
 
   /// Takes `text`, in any letter case, if it comes next.
-  bool take(std::string_view text);
+  bool take(std::string_view text) {
+    if (rest_.size() < text.size() || !same_in_any_case({rest_.data(), text.size()}, text))
+      return false;
+    advance(text.size());
+    return true;
+  }
   /// Takes a run of letters, and gives it in lower case.
-  std::string take_letters();
+  std::string take_letters() {
+    std::string letters(
+        take_while([](char each) { return to_lower(each) >= 'a' && to_lower(each) <= 'z'; }));
+    for (char& letter : letters) letter = to_lower(letter);
+    return letters;
+  }
   /// Takes everything up to the next blank.
-  std::string_view take_word();
+  std::string_view take_word() {
+    return take_while([](char letter) { return !is_blank(letter); });
+  }
   /// Takes everything up to `mark`, in any letter case, and the mark.
   std::string_view expect_until(std::string_view mark);
   /// Takes a run of decimal digits, and says whether there was one.
-  bool take_digits();
+  bool take_digits() {
+    return !take_while([](char letter) { return letter >= '0' && letter <= '9'; }).empty();
+  }
   /// Takes `open`, and gives what stands between it and `close`.
   std::optional<std::string_view> take_enclosed(char open, char close);
 
-  void expect(std::string_view text);
+  void expect(std::string_view text) {
+    if (!take(text)) fail_lacking(text);
+  }
   std::string_view expect_quoted(std::string_view what);
   /// Decimal, or hexadecimal after 0x.
   std::uint64_t expect_number(std::string_view what, std::uint64_t min, std::uint64_t max);
@@ -44,14 +79,26 @@ class Cursor {
   std::uint64_t expect_digits(std::string_view what, int base, std::uint64_t min,
                               std::uint64_t max);
   [[noreturn]] void fail_expecting(std::string_view what) const;
+  [[noreturn]] void fail_lacking(std::string_view text) const;
 
-  void advance(std::size_t count);
+  void advance(std::size_t count) {
+    while (count < rest_.size() && is_blank(rest_[count])) ++count;
+    rest_.remove_prefix(count);
+  }
+
+  template <class Predicate>
+  std::string_view take_while(Predicate belongs) {
+    std::size_t size = 0;
+    while (size < rest_.size() && belongs(rest_[size])) ++size;
+    const std::string_view run(rest_.data(), size);
+    advance(size);
+    return run;
+  }
 
   /// Has no blanks at either end.
   std::string_view rest_;
 };
 
-bool same_in_any_case(std::string_view one, std::string_view other);
 /// Gives npos if it is not there.
 std::size_t find_in_any_case(std::string_view text, std::string_view wanted);
 inline bool contains_in_any_case(std::string_view text, std::string_view wanted) {

@@ -26,16 +26,31 @@ std::size_t escape_length(std::string_view text) {
   return 1;
 }
 
+constexpr std::string_view no_break_space = "\xc2\xa0";
+
+/// A web page has no-break spaces for blanks anywhere. If all are within quotes, they are text.
+bool is_from_web_page(std::string_view text) {
+  if (text.find(no_break_space) == text.npos) return false;
+  while (!text.empty()) {
+    const std::string_view line = take_line(text);
+    const std::size_t first = line.find(no_break_space);
+    if (first != line.npos &&
+        (first < line.find('"') || line.rfind(no_break_space) > line.rfind('"')))
+      return true;
+  }
+  return false;
+}
+
 /// Also turns the no-break spaces of web pages into blanks.
 void remove_escapes(std::string& text) {
-  constexpr std::string_view no_break_space = "\xc2\xa0";
-  std::size_t kept = std::min(text.find('\x1b'), text.find(no_break_space));
+  const bool has_false_blanks = is_from_web_page(text);
+  std::size_t kept = has_false_blanks ? 0 : text.find('\x1b');
   if (kept == std::string::npos) return;
   for (std::string_view rest = std::string_view(text).substr(kept); !rest.empty();) {
     if (rest[0] == '\x1b') {
       rest.remove_prefix(escape_length(rest));
     } else {
-      const bool is_space = rest.starts_with(no_break_space);
+      const bool is_space = has_false_blanks && rest.starts_with(no_break_space);
       text[kept++] = is_space ? ' ' : rest[0];
       rest.remove_prefix(is_space ? no_break_space.size() : 1);
     }
@@ -55,6 +70,18 @@ std::size_t find_warning(std::string_view text) {
   return first;
 }
 
+/// A warning runs to the line's end. What merely looks like one in a description is followed by the
+/// description's closing quote or brace, or lacks the colon after the function's name.
+std::size_t warning_in_line(std::string_view line) {
+  const std::size_t start = trim(line).starts_with('#') ? line.npos : find_warning(line);
+  if (start == line.npos) return start;
+  const std::string_view rest = line.substr(start);
+  const bool is_enclosed = line.substr(0, start).find_first_of("\"{") != line.npos &&
+                           rest.find_first_of("\"}") != line.npos;
+  const bool is_whole = rest.find(rest.starts_with("ibwarn") ? ": " : "; ", 8) != line.npos;
+  return is_whole && !is_enclosed ? start : line.npos;
+}
+
 /// With 2>&1, a warning lands wherever the output's buffer was flushed: mostly within a line.
 std::string without_warnings(std::string_view text) {
   std::string clean;
@@ -62,7 +89,7 @@ std::string without_warnings(std::string_view text) {
   while (!text.empty()) {
     const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
     text.remove_prefix(line.size());
-    const std::size_t warning = trim(line).starts_with('#') ? line.npos : find_warning(line);
+    const std::size_t warning = warning_in_line(line);
     const std::string_view before = line.substr(0, warning);
     if (warning == line.npos) {
       clean.append(line).append(std::exchange(owed_lines, 0), '\n');
@@ -115,12 +142,14 @@ void read_line(const Line& line, const ReadOptions& options, const LineFormat& f
 }  // namespace
 
 std::string clean_transcript(std::string text) {
+  if (text.size() > max_lines && std::cmp_greater(std::ranges::count(text, '\n'), max_lines))
+    throw Error(fmt::format("more than {} lines", max_lines));
   remove_escapes(text);
   return find_warning(text) == std::string::npos ? std::move(text) : without_warnings(text);
 }
 
 std::string transcript_of(std::string bytes, std::string_view file_name) {
-  return clean_transcript(blaming({file_name}, [&] { return decode_text(std::move(bytes)); }));
+  return blaming({file_name}, [&] { return clean_transcript(decode_text(std::move(bytes))); });
 }
 
 std::string_view take_line(std::string_view& text) {

@@ -9,6 +9,9 @@
 
 namespace ibtwin::topology {
 
+/// Readers keep something for each line, so a file of tiny ones could ask for gigabytes.
+inline constexpr std::size_t max_lines = 10'000'000;
+
 /// Takes colours and the tools' warnings out of decoded text. Lines keep their numbers.
 std::string clean_transcript(std::string text);
 /// decode_text and clean_transcript.

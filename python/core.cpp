@@ -8,7 +8,7 @@
 #include "sim/arguments/arguments.hpp"
 #include "sim/inspect/pictures/drawing.hpp"
 #include "sim/inspect/pictures/report_page.hpp"
-#include "sim/os/whole_file.hpp"
+#include "sim/os/output_file.hpp"
 #include "sim/topology/checks/results.hpp"
 #include "sim/topology/formats/writers.hpp"
 #include "sim/topology/generators/generators.hpp"

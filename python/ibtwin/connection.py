@@ -17,6 +17,10 @@ from ibtwin._core import Error
 
 COMMAND = str(Path(__file__).parent / "bin" / "ibtwin")
 
+# Python spells a path's bytes that are no UTF-8 as lone surrogates, which JSON cannot hold. The
+# server takes private code points for them.
+ESCAPED_BYTES = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}
+
 T = TypeVar("T")
 Word = str | int | os.PathLike[str]
 
@@ -70,8 +74,11 @@ class Connection:
         # Python reserves `class` and `from`.
         named = {name.rstrip("_"): value for name, value in arguments.items()}
         request = json.dumps(
-            {"command": command, "arguments": named}, default=encode, allow_nan=False
-        )
+            {"command": command, "arguments": named},
+            default=encode,
+            allow_nan=False,
+            ensure_ascii=False,
+        ).translate(ESCAPED_BYTES)
         response = json.loads(self._respond(request))
         if "error" in response:
             raise Error(response["error"])

@@ -70,9 +70,36 @@ std::string Arguments::text(std::string_view name) const {
   return found;
 }
 
+namespace {
+
+/// In UTF-8, U+10FE80 to U+10FEFF are these two bytes, 0xba or 0xbb, and the low six bits.
+constexpr std::string_view escape_start = "\xf4\x8f";
+
+std::string unescape_bytes(std::string text) {
+  for (std::size_t at = 0; (at = text.find(escape_start, at)) != std::string::npos; ++at) {
+    if (at + 3 >= text.size() || (text[at + 2] != '\xba' && text[at + 2] != '\xbb')) continue;
+    text.replace(at, 4, 1, static_cast<char>(text[at + 3] | (text[at + 2] == '\xbb' ? 0x40 : 0)));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string escape_bytes(std::string_view word) {
+  if (Json::parse(to_text(word)) == word && word.find(escape_start) == std::string_view::npos)
+    return std::string(word);
+  std::string escaped;
+  for (const char byte : word) {
+    if ((byte & 0x80) != 0)
+      escaped.append(escape_start).push_back((byte & 0x40) != 0 ? '\xbb' : '\xba');
+    escaped.push_back(static_cast<char>((byte & 0x80) != 0 ? byte & 0xbf : byte));
+  }
+  return escaped;
+}
+
 std::filesystem::path Arguments::path(std::string_view name) const {
   if (text(name).empty()) refuse(name, "a path");
-  return absolute(directory_ / text(name));
+  return absolute(std::filesystem::path(unescape_bytes((directory_ / text(name)).string())));
 }
 
 std::vector<std::string> Arguments::list(std::string_view name) const {

@@ -76,6 +76,9 @@ class Arguments {
 
 /// Text that is no UTF-8 gets replacement characters.
 std::string to_text(const Json& json);
+/// A path is bytes, and JSON holds only text. So the bytes from 0x80 up of a word that is no UTF-8
+/// travel as the private code points from U+10FE80 up, which Arguments::path turns back.
+std::string escape_bytes(std::string_view word);
 inline std::string guid_text(Guid guid) { return fmt::format("{:#018x}", raw(guid)); }
 inline double seconds_of(std::chrono::nanoseconds time) {
   return std::chrono::duration<double>(time).count();

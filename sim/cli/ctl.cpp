@@ -3,17 +3,20 @@
 
 #include <filesystem>
 #include <iostream>
-#include <nlohmann/json.hpp>
 #include <thread>
 
+#include "sim/arguments/words.hpp"
 #include "sim/cli/subcommands.hpp"
+#include "sim/control/command.hpp"
 #include "sim/control/ibsim/console.hpp"
+#include "sim/os/input_file.hpp"
+#include "sim/os/output_file.hpp"
+#include "sim/transport/frames.hpp"
 #include "sim/transport/remote.hpp"
 
 namespace ibtwin::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using control::Words;
 
 /// On a terminal, one line that says how far a job has come. It is gone when this is.
@@ -34,15 +37,38 @@ class ProgressLine {
   int percent_ = -1;
 };
 
-/// Asks again and again, until the command succeeds or its patience ends.
+/// How long the whole command may take, if it has a timeout of its own.
+std::optional<std::chrono::duration<double>> time_limit(const Words& words) {
+  try {
+    const Signature signature = control::find_command(words[0]).signature();
+    const Arguments arguments(signature, parse_words(signature, words));
+    if (!arguments.takes("timeout")) return std::nullopt;
+    const double timeout = arguments.real("timeout", 0, 1e9);
+    if (timeout == 0 && !arguments.has("timeout")) return std::nullopt;
+    // The last answer may take a moment longer.
+    return std::chrono::duration<double>(std::max(timeout, 1.0) + 1);
+  } catch (const Error&) {
+    // It is one of ibsim's commands, or the server will say what is wrong with it.
+    return std::nullopt;
+  }
+}
+
+/// Asks again and again, until the command succeeds or its timeout ends.
 Json final_response(const Ctl& options, const Words& words) {
+  using std::chrono::milliseconds;
   std::error_code ignored;
-  Json request{{"words", words}, {"directory", std::filesystem::current_path(ignored)}};
+  Json request{{"words", Json::array()},
+               {"directory", escape_bytes(std::filesystem::current_path(ignored).string())}};
+  for (const std::string& word : words) request["words"].push_back(escape_bytes(word));
+  const auto limit = time_limit(words);
   const auto start = std::chrono::steady_clock::now();
   ProgressLine line;
   while (true) {
-    Json response = Json::parse(transport::ask_control(
-        options.socket, request.dump(-1, ' ', false, Json::error_handler_t::replace)));
+    const auto left =
+        limit ? std::chrono::ceil<milliseconds>(*limit - (std::chrono::steady_clock::now() - start))
+              : milliseconds(transport::longest_wait);
+    Json response = Json::parse(
+        transport::ask_control(options.socket, request.dump(), std::max(left, milliseconds(1))));
     if (response.contains("error")) throw Error(response["error"].get<std::string>());
     const std::chrono::duration<double> patience(response["patience"].get<double>());
     if (response["ok"] || std::chrono::steady_clock::now() - start >= patience) return response;
@@ -54,12 +80,27 @@ Json final_response(const Ctl& options, const Words& words) {
   }
 }
 
+/// The server cannot write to a descriptor of this process, such as /dev/stdout. So a command that
+/// writes one whole file gets a memfd, whose contents are passed on.
+Json response_with_file(const Ctl& options, Words words) {
+  const bool writes_file = words.size() == 2 && (words[0] == "snapshot" || words[0] == "report");
+  if (!writes_file || !os::descriptor_named(words[1])) return final_response(options, words);
+  const os::Descriptor memfd = transport::memfd_with({});
+  const std::string place = fmt::format("/proc/{}/fd/{}", getpid(), *memfd);
+  const std::string name = std::exchange(words[1], place);
+  Json response = final_response(options, words);
+  os::write_whole_file(name, os::read_whole_file(place, SIZE_MAX));
+  response["result"]["file"] = name;
+  // Nothing else may get into the file.
+  if (os::descriptor_named(name) == STDOUT_FILENO) response["text"] = "";
+  return response;
+}
+
 /// Gives whether the command succeeded.
 bool ask(const Ctl& options, const Words& words) {
-  const Json response = final_response(options, words);
-  std::cout << (options.json ? response["result"].dump() + '\n'
-                             : response["text"].get<std::string>())
-            << std::flush;
+  const Json response = response_with_file(options, words);
+  os::print(options.json ? to_text(response["result"]) + '\n'
+                         : response["text"].get<std::string>());
   return response["ok"];
 }
 

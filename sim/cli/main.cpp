@@ -1,8 +1,11 @@
 #include <malloc.h>
 
+#include <csignal>
 #include <cstdio>
 
 #include "sim/cli/options.hpp"
+#include "sim/os/descriptor.hpp"
+#include "sim/os/input_file.hpp"
 #include "sim/os/program.hpp"
 
 int main(int count, char** words) {
@@ -11,8 +14,14 @@ int main(int count, char** words) {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
   mallopt(M_ARENA_MAX, 1);
+  // A write beyond `ulimit -f` then fails like any other. Unlike SIG_IGN, exec resets a handler.
+  std::signal(SIGXFSZ, [](int) {});
+  ibtwin::os::protect_inputs();
   try {
-    return ibtwin::cli::parse(count, words)();
+    const int status = ibtwin::cli::parse(count, words)();
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      ibtwin::os::fail_with_errno("cannot write the output");
+    return status;
   } catch (const std::bad_alloc&) {
     std::fputs("ibtwin: this needs more memory than the process may have\n", stderr);
     return ibtwin::cli::failure_status;

@@ -93,7 +93,7 @@ class SysfsFollower {
       : socket_(client.socket),
         request_(nlohmann::json{{"command", "sysfs"}, {"arguments", {{"host", client.host}}}}.dump(
             -1, ' ', false, nlohmann::json::error_handler_t::replace)),
-        copy_(root) {}
+        copy_(root, SysfsCopy::Folder::temporary) {}
 
   void refresh() {
     std::string text = transport::ask_control(socket_, request_);

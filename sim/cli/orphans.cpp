@@ -34,7 +34,14 @@ std::set<pid_t> children() {
 
 }  // namespace
 
-Orphans::Orphans() : spared_(children()) { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+Orphans::Orphans()
+    : spared_(children()), cleanup_([earlier = spared_] {
+        for (const pid_t child : children()) {
+          if (!earlier.contains(child)) kill(child, SIGKILL);
+        }
+      }) {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
 
 std::set<pid_t> Orphans::living() const {
   std::set<pid_t> found = children();

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "sim/cli/signals.hpp"
+#include "sim/os/forced_exit.hpp"
 
 namespace ibtwin::cli {
 
@@ -24,6 +25,7 @@ class Orphans {
   [[nodiscard]] std::set<pid_t> living() const;
 
   std::set<pid_t> spared_;
+  os::ExitCleanup cleanup_;
 };
 
 }  // namespace ibtwin::cli

@@ -5,6 +5,7 @@
 #include "sim/cli/orphans.hpp"
 #include "sim/cli/subcommands.hpp"
 #include "sim/inspect/findings.hpp"
+#include "sim/os/output_file.hpp"
 #include "sim/topology/subnets.hpp"
 #include "sim/twin/load_topology.hpp"
 #include "sim/twin/managers.hpp"
@@ -20,18 +21,14 @@ using twin::Twin;
 using Clock = std::chrono::steady_clock;
 
 /// The signals must be blocked first.
-Twin start(topology::Topology topology, const FabricOptions& fabric) {
-  twin::TwinOptions options = fabric.twin;
+Twin start(topology::Topology topology, twin::TwinOptions options) {
   os::raise_descriptor_limit();
   options.shim = own_shim();
   return {std::move(topology), options};
 }
 
-/// Unlike fmt::print, it does not throw if nobody reads the stream any more.
-void say(std::FILE* stream, const std::string& line) {
-  std::fprintf(stream, "%s\n", line.c_str());
-  std::fflush(stream);
-}
+/// The fabric goes on if nobody reads the stream any more.
+void say(int fd, const std::string& line) { static_cast<void>(os::write_all(fd, line + '\n')); }
 
 /// Gives the signal, if one ends the wait.
 std::optional<Signal> bring_up(Twin& twin, const Signals& signals) {
@@ -42,20 +39,15 @@ std::optional<Signal> bring_up(Twin& twin, const Signals& signals) {
 }
 
 /// The fabric goes on without it, as a real one would.
-void notice_dead_managers(Twin& twin) {
-  twin.with([](Simulation&, Managers& managers) {
-    for (const std::string& message : managers.take_exit_messages())
-      say(stderr, "ibtwin: " + message);
-  });
+void notice_dead_managers(Managers& managers) {
+  for (const std::string& message : managers.take_exit_messages())
+    say(STDERR_FILENO, "ibtwin: " + message);
 }
 
 /// On the fabric's thread, so that no OpenSM can start in between and be taken for an orphan.
-void with_managers_spared(Twin& twin, Orphans& orphans, const std::function<void()>& work) {
-  twin.with([&](Simulation&, Managers& managers) {
-    for (unsigned number = 0; number < managers.count(); ++number)
-      orphans.spare(managers.state(number).pid);
-    work();
-  });
+void spare_managers(Managers& managers, Orphans& orphans) {
+  for (unsigned number = 0; number < managers.count(); ++number)
+    orphans.spare(managers.state(number).pid);
 }
 
 /// Passes signals on. A command that has been asked to end gets a few seconds for it.
@@ -71,8 +63,12 @@ int supervise(os::Process& command, Twin& twin, const Signals& signals, Orphans&
     }
     if (!signal || signal->number == SIGPIPE) continue;
     if (signal->number == SIGCHLD) {
-      notice_dead_managers(twin);
-      with_managers_spared(twin, orphans, [&] { orphans.reap(); });
+      // Signals must be passed on even while the fabric is stuck.
+      twin.post([&orphans](Managers& managers) {
+        notice_dead_managers(managers);
+        spare_managers(managers, orphans);
+        orphans.reap();
+      });
     } else if (!signal->is_from_terminal || signal->number == SIGHUP) {
       command.signal(signal->number);
       // To OpenSM and many daemons, SIGHUP means to read their files again.
@@ -91,7 +87,7 @@ bool summarise_findings(Twin& twin, bool has_failed) {
     findings = inspect::umad_findings(simulation.kernel, simulation.names);
     hint = inspect::hint_about_missing_sm(simulation.kernel, simulation.names);
   });
-  if (findings.empty() && has_failed && hint) say(stderr, "ibtwin: " + *hint);
+  if (findings.empty() && has_failed && hint) say(STDERR_FILENO, "ibtwin: " + *hint);
   if (findings.empty()) return false;
   std::string text =
       fmt::format("ibtwin: {} finding{}:", findings.size(), findings.size() == 1 ? "" : "s");
@@ -102,7 +98,7 @@ bool summarise_findings(Twin& twin, bool has_failed) {
     text += fmt::format("\n  and {} more, which `ibtwin ctl findings` lists",
                         findings.size() - most_lines);
   }
-  say(stderr, text);
+  say(STDERR_FILENO, text);
   return true;
 }
 
@@ -110,8 +106,13 @@ bool summarise_findings(Twin& twin, bool has_failed) {
 
 int perform(const Run& options) {
   topology::Topology topology = twin::load_topology(options.fabric.source);
+  // Before the fabric starts, since that empties the files of a capture and a trace.
+  const os::Program wanted(options.command, os::own_environment());
+  if (access(wanted.program().c_str(), X_OK) != 0) throw os::CannotStart(wanted.name(), errno);
+  twin::TwinOptions settings = options.fabric.twin;
+  settings.needed_host = options.host;
   const Signals signals;
-  Twin twin = start(std::move(topology), options.fabric);
+  Twin twin = start(std::move(topology), settings);
   const os::Program command =
       command_for(options.command, twin.client(options.host), options.mount);
   if (const auto signal = bring_up(twin, signals)) return signal->status();
@@ -120,7 +121,8 @@ int perform(const Run& options) {
   os::Process process(command);
   orphans.spare(process.pid());
   const int status = supervise(process, twin, signals, orphans);
-  with_managers_spared(twin, orphans, [] {});
+  signals.exit_with(status);
+  twin.with([&](Simulation&, Managers& managers) { spare_managers(managers, orphans); });
   orphans.end_all(signals);
   const bool has_findings = summarise_findings(twin, status != 0);
   return status == 0 && options.strict && has_findings ? failure_status : status;
@@ -130,15 +132,19 @@ int perform(const Serve& options) {
   topology::Topology topology = twin::load_topology(options.fabric.source);
   const std::size_t nodes = topology.node_count();
   const std::size_t subnets = topology::subnets(topology).size();
+  twin::TwinOptions settings = options.fabric.twin;
+  // It wakes the loop below, whose next question to the fabric throws the message.
+  settings.on_failure = [] { kill(getpid(), SIGCHLD); };
   const Signals signals;
-  Twin twin = start(std::move(topology), options.fabric);
+  signals.exit_with(0);
+  Twin twin = start(std::move(topology), settings);
   if (bring_up(twin, signals)) return 0;
-  say(stdout, fmt::format("ready: {} nodes in {} subnet{} at {}", nodes, subnets,
-                          subnets == 1 ? "" : "s", twin.socket_path()));
+  say(STDOUT_FILENO, fmt::format("ready: {} nodes in {} subnet{} at {}", nodes, subnets,
+                                 subnets == 1 ? "" : "s", twin.socket_path()));
   twin.prepare_default_host();
   while (true) {
     if (const auto signal = signals.next(); signal && signal->asks_to_end()) return 0;
-    notice_dead_managers(twin);
+    twin.with([](Simulation&, Managers& managers) { notice_dead_managers(managers); });
   }
 }
 

@@ -10,7 +10,7 @@
 #include "sim/inspect/pictures/drawing.hpp"
 #include "sim/inspect/pictures/report_page.hpp"
 #include "sim/os/descriptor.hpp"
-#include "sim/os/whole_file.hpp"
+#include "sim/os/output_file.hpp"
 #include "sim/topology/checks/results.hpp"
 #include "sim/topology/formats/text/cursor.hpp"
 #include "sim/topology/formats/writers.hpp"

@@ -4,16 +4,9 @@
 #include "sim/inspect/trace/pcap.hpp"
 
 namespace ibtwin::control {
-namespace {
 
 using inspect::TraceEvent;
-
-bool is_same_file(const std::filesystem::path& one, const std::filesystem::path& other) {
-  std::error_code missing;
-  return one.lexically_normal() == other.lexically_normal() || equivalent(one, other, missing);
-}
-
-}  // namespace
+using os::is_same_file;
 
 Recorder::Recorder(Simulation& simulation, Pace pace)
     : Timer(simulation.fabric.clock()), names_(simulation.names), fabric_(simulation.fabric) {

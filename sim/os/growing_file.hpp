@@ -4,14 +4,17 @@
 #include <filesystem>
 #include <string>
 
-#include "sim/os/descriptor.hpp"
+#include "sim/os/output_file.hpp"
 
 namespace ibtwin::os {
 
 /// A failed write ends the file after its last whole record, with a message on standard error.
 class GrowingFile {
  public:
-  /// Empties the file, or throws Error. `what` names its contents in messages.
+  /// See check_output.
+  static void check(const std::filesystem::path& path, const std::string& what);
+
+  /// See open_output. `what` names its contents in messages.
   GrowingFile(std::filesystem::path path, std::string what);
   GrowingFile(const GrowingFile&) = delete;
   GrowingFile& operator=(const GrowingFile&) = delete;
@@ -31,7 +34,7 @@ class GrowingFile {
 
   std::filesystem::path path_;
   std::string what_;
-  Descriptor file_;
+  OpenOutput output_;
   std::string waiting_;
   std::uint64_t waiting_records_ = 0;
   std::uint64_t records_ = 0;

@@ -3,13 +3,59 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <memory>
+#include <mutex>
+#include <set>
 
 #include "sim/os/descriptor.hpp"
 
 namespace ibtwin::os {
+namespace {
+
+struct Inputs {
+  std::mutex mutex;
+  bool are_protected = false;
+  std::set<std::filesystem::path> names;
+};
+
+Inputs& inputs() {
+  static Inputs all;
+  return all;
+}
+
+auto is_same_as(const std::filesystem::path& name) {
+  return [&name](const std::filesystem::path& input) {
+    std::error_code ignored;
+    return equivalent(input, name, ignored);
+  };
+}
+
+void note_input(const std::filesystem::path& name) {
+  const std::scoped_lock lock(inputs().mutex);
+  std::error_code ignored;
+  if (inputs().are_protected && is_regular_file(name, ignored))
+    inputs().names.insert(canonical(name, ignored));
+}
+
+}  // namespace
+
+void protect_inputs() {
+  const std::scoped_lock lock(inputs().mutex);
+  inputs().are_protected = true;
+}
+
+bool is_protected_input(const std::filesystem::path& name) {
+  const std::scoped_lock lock(inputs().mutex);
+  return std::ranges::any_of(inputs().names, is_same_as(name));
+}
+
+void unprotect_input(const std::filesystem::path& name) {
+  const std::scoped_lock lock(inputs().mutex);
+  std::erase_if(inputs().names, is_same_as(name));
+}
 
 std::string read_whole_file(const std::string& name, std::size_t max_size) {
   const auto check_size = [&](std::size_t size, const char* verdict) {
@@ -19,6 +65,7 @@ std::string read_whole_file(const std::string& name, std::size_t max_size) {
   // zlib passes a file that is not packed through as it is.
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(name.c_str(), "rbe"), gzclose);
   if (!file) fail_with_errno(name);
+  note_input(name);
   std::string bytes;
   std::error_code is_no_regular_file;
   if (const auto size = std::filesystem::file_size(name, is_no_regular_file); !is_no_regular_file) {

@@ -6,17 +6,23 @@
 
 namespace ibtwin::os {
 
-PrivateDirectory::PrivateDirectory() {
+namespace {
+
+std::filesystem::path make_private_directory() {
   const char* chosen = std::getenv("TMPDIR");
   const std::string parent = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
   std::string pattern = parent + "/ibtwin-XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr) {
     fail_with_errno("cannot make a folder in " + parent + " (set TMPDIR to use another)");
   }
-  path_ = std::filesystem::canonical(pattern);
+  return std::filesystem::canonical(pattern);
 }
 
-PrivateDirectory::~PrivateDirectory() {
+}  // namespace
+
+PrivateDirectory::PrivateDirectory() : path_(make_private_directory()) {}
+
+void PrivateDirectory::remove() const {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
 }

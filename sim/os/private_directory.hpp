@@ -3,6 +3,8 @@
 
 #include <filesystem>
 
+#include "sim/os/forced_exit.hpp"
+
 namespace ibtwin::os {
 
 class PrivateDirectory {
@@ -10,13 +12,16 @@ class PrivateDirectory {
   PrivateDirectory();
   PrivateDirectory(const PrivateDirectory&) = delete;
   PrivateDirectory& operator=(const PrivateDirectory&) = delete;
-  ~PrivateDirectory();
+  ~PrivateDirectory() { remove(); }
 
   /// Absolute, and through no link.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
  private:
+  void remove() const;
+
   std::filesystem::path path_;
+  ExitCleanup cleanup_{[this] { remove(); }};
 };
 
 }  // namespace ibtwin::os

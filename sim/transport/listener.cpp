@@ -27,9 +27,10 @@ Listener::Listener(std::string path) : path_(std::move(path)), socket_(new_socke
     os::fail_with_errno("cannot listen at " + path_);
   }
   inode_ = status.st_ino;
+  cleanup_.emplace([this] { remove_file(); });
 }
 
-Listener::~Listener() {
+void Listener::remove_file() const {
   struct stat status {};
   if (lstat(path_.c_str(), &status) == 0 && status.st_ino == inode_) unlink(path_.c_str());
 }

@@ -3,9 +3,11 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 
 #include "sim/os/descriptor.hpp"
+#include "sim/os/forced_exit.hpp"
 
 namespace ibtwin::transport {
 
@@ -15,7 +17,7 @@ class Listener {
   explicit Listener(std::string path);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
-  ~Listener();
+  ~Listener() { remove_file(); }
 
   [[nodiscard]] int fd() const { return *socket_; }
   [[nodiscard]] const std::string& path() const { return path_; }
@@ -25,10 +27,12 @@ class Listener {
 
  private:
   void clear_the_way() const;
+  void remove_file() const;
 
   std::string path_;
   os::Descriptor socket_;
   ino_t inode_ = 0;
+  std::optional<os::ExitCleanup> cleanup_;
 };
 
 }  // namespace ibtwin::transport

@@ -10,6 +10,10 @@ namespace {
 
 using protocol::Opcode;
 
+constexpr std::string_view no_descriptors =
+    "the simulator has no file descriptor left; end some programs, or start it with a higher "
+    "`ulimit -n`";
+
 host::Process peer_of(int socket) {
   ucred peer{};
   socklen_t size = sizeof peer;
@@ -128,6 +132,7 @@ bool Session::begin(const Frame& frame) {
   if (!frame.is_request()) {
     return refuse(EPROTO, "the simulator and the preload library come from different versions");
   }
+  if (std::get<New>(role_).is_refused) return refuse(ENFILE, no_descriptors);
   if (!all_.refusal_.empty()) return refuse(ENODEV, all_.refusal_);
   const protocol::Request request = frame.request();
   if (request.opcode == Opcode::hello) return greet(text_of(frame.payload()));
@@ -149,6 +154,7 @@ bool Session::greet(std::string_view name) {
 
 bool Session::answer_control(const Frame& frame) const {
   if (!all_.control) return refuse(EPROTO);
+  if (!frame.attached()) return refuse(ENFILE, no_descriptors);
   all_.status_.expect_change();
   const os::Descriptor response =
       memfd_with(bytes_in(all_.control(text_of(contents_of(*frame.attached())))));

@@ -81,11 +81,15 @@ class Session {
 
   /// Takes the next frame, if there is one. False once the connection is of no more use.
   bool serve();
+  /// For a connection that has taken the last descriptor: its request gets an error that says so.
+  void refuse_for_lack_of_descriptors() { std::get<New>(role_).is_refused = true; }
 
  private:
   friend class Sessions;
 
-  struct New {};
+  struct New {
+    bool is_refused;
+  };
   struct Ended {};
   struct AttributeWriter {
     std::string path;

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include "sim/os/descriptor.hpp"
+#include "sim/os/output_file.hpp"
 #include "umad_shim/protocol/protocol.hpp"
 
 namespace ibtwin::transport {
@@ -15,10 +15,9 @@ using Kind = host::Sysfs::Entry::Kind;
 void write_file(const std::string& path, const std::string& text, mode_t mode) {
   constexpr off_t size_in_sysfs = 4096;
   const os::Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-  if (!file || write(*file, text.data(), text.size()) < 0 || ftruncate(*file, size_in_sysfs) < 0 ||
-      fchmod(*file, mode) < 0) {
-    os::fail_with_errno("cannot write " + path);
-  }
+  int error = file ? os::write_all(*file, text) : errno;
+  if (error == 0 && (ftruncate(*file, size_in_sysfs) < 0 || fchmod(*file, mode) < 0)) error = errno;
+  if (error != 0) os::fail_with_errno("cannot write " + path, error);
 }
 
 void write_tree(const std::string& root, const host::Sysfs& sysfs) {

@@ -6,6 +6,8 @@
 #include <deque>
 #include <fstream>
 
+#include "sim/os/output_file.hpp"
+
 namespace ibtwin::twin {
 namespace {
 
@@ -21,10 +23,11 @@ os::Program prepare(const ClientEnvironment& client, Guid port,
   os::Program command(words, environment);
   create_directories(directory);
   // The files that are named here and do not exist stand in for those of /etc/opensm.
-  std::ofstream(directory / "opensm.conf")
-      << "log_file " << log_file << "\nforce_log_flush TRUE\nlog_max_size 64\n"
-      << "partition_config_file none\nqos_policy_file none\nprefix_routes_file none\n"
-      << settings.config << "\n";
+  os::write_whole_file(directory / "opensm.conf",
+                       fmt::format("log_file {}\nforce_log_flush TRUE\nlog_max_size 64\n"
+                                   "partition_config_file none\nqos_policy_file none\n"
+                                   "prefix_routes_file none\n{}\n",
+                                   log_file, settings.config));
   return command;
 }
 
@@ -69,7 +72,12 @@ bool OpenSm::has_failed() {
 
 std::string OpenSm::log_tail() const {
   const std::string logged = tail(log_path());
-  return logged.empty() ? tail(directory_ / os::Process::output_file) : logged;
+  const std::string said = logged.empty() ? tail(directory_ / os::Process::output_file) : logged;
+  // It then cannot say so itself.
+  std::error_code ignored;
+  if (space(directory_, ignored).available > 0) return said;
+  return fmt::format("{}\n  (no space is left in {}; set TMPDIR to use another folder)", said,
+                     directory_.string());
 }
 
 }  // namespace ibtwin::twin

@@ -64,12 +64,13 @@ bool await_writes(const transport::Sessions& sessions) {
 class Server::Loop {
  public:
   Loop(fabric::Fabric& fabric, transport::Sessions& sessions, const transport::Listener& listener,
-       simulation::Pace pace)
+       simulation::Pace pace, std::function<void()> on_failure)
       : fabric_(fabric),
         sessions_(sessions),
         listener_(listener),
         pace_(pace),
-        incoming_(context_, fcntl(listener.fd(), F_DUPFD_CLOEXEC, 0)) {
+        on_failure_(std::move(on_failure)) {
+    if (!spare_) os::fail_with_errno("cannot start the server");
     await_clients();
     // The thread inherits the mask, and leaves every signal to the program's own threads.
     sigset_t all;
@@ -93,6 +94,12 @@ class Server::Loop {
     std::future<void> done = task.get_future();
     asio::post(context_, [task = std::move(task)]() mutable { task(); });
     done.get();
+  }
+
+  void post(std::function<void()> work) {
+    asio::post(context_, [this, work = std::move(work)] {
+      if (failure_.empty()) work();
+    });
   }
 
   Loop(const Loop&) = delete;
@@ -130,26 +137,41 @@ class Server::Loop {
   void fail(const std::string& cause) {
     if (!failure_.empty()) return;
     failure_ = "the simulator has stopped after an internal error: " + cause;
-    std::fprintf(stderr, "ibtwin: %s\n", failure_.c_str());
     sessions_.refuse_all(failure_);
     for (Connection& connection : connections_)
       shutdown(connection.socket.native_handle(), SHUT_RDWR);
+    if (on_failure_) return on_failure_();
+    std::fprintf(stderr, "ibtwin: %s\n", failure_.c_str());
   }
 
   void await_clients() {
     incoming_.async_wait(Socket::wait_read, [this](error_code) { accept(); });
   }
 
+  /// With no descriptor left, the spare one makes room to tell a client so.
   void accept() {
+    if (!spare_) spare_ = spare_descriptor();
     os::Descriptor client = listener_.accept();
+    const bool is_full = !client && errno != EAGAIN;
+    if (is_full && spare_) {
+      spare_ = os::Descriptor();
+      client = listener_.accept();
+    }
     if (!client && errno != EAGAIN) {
-      // Out of descriptors. Clients wait in the backlog until others have gone.
-      accept_pause_.expires_after(50ms);
+      // The last client that was refused still has it.
+      accept_pause_.expires_after(10ms);
       return accept_pause_.async_wait([this](error_code) { accept(); });
     }
     await_clients();
-    if (client)
-      serve(connections_.emplace(connections_.end(), context_, sessions_, client.release()));
+    if (!client) return;
+    const auto added =
+        connections_.emplace(connections_.end(), context_, sessions_, client.release());
+    if (is_full) added->session.refuse_for_lack_of_descriptors();
+    serve(added);
+  }
+
+  [[nodiscard]] os::Descriptor spare_descriptor() const {
+    return os::Descriptor(fcntl(listener_.fd(), F_DUPFD_CLOEXEC, 0));
   }
 
   /// One frame a turn, so that no client can keep the others or the timers waiting.
@@ -272,9 +294,11 @@ class Server::Loop {
   transport::Sessions& sessions_;
   const transport::Listener& listener_;
   simulation::Pace pace_;
+  std::function<void()> on_failure_;
   RealClock::time_point origin_ = RealClock::now() - fabric_.clock().now();
   asio::io_context context_{1};
-  Socket incoming_;
+  Socket incoming_{context_, spare_descriptor().release()};
+  os::Descriptor spare_ = spare_descriptor();
   asio::steady_timer accept_pause_{context_};
   asio::steady_timer alarm_{context_};
   RealClock::time_point alarm_time_ = RealClock::time_point::max();
@@ -294,10 +318,13 @@ class Server::Loop {
 };
 
 Server::Server(fabric::Fabric& fabric, transport::Sessions& sessions,
-               const transport::Listener& listener, simulation::Pace pace)
-    : loop_(std::make_unique<Loop>(fabric, sessions, listener, pace)) {}
+               const transport::Listener& listener, simulation::Pace pace,
+               std::function<void()> on_failure)
+    : loop_(std::make_unique<Loop>(fabric, sessions, listener, pace, std::move(on_failure))) {}
 
 void Server::call(const std::function<void()>& work) { loop_->call(work); }
+
+void Server::post(std::function<void()> work) { loop_->post(std::move(work)); }
 
 Server::~Server() = default;
 

@@ -21,8 +21,10 @@ namespace ibtwin::twin {
 /// While it exists, the fabric and the sessions belong to that thread.
 class Server {
  public:
+  /// An exception on that thread stops the fabric, and every later call() throws Error with its
+  /// message. That is also printed, unless there is an `on_failure` to call.
   Server(fabric::Fabric& fabric, transport::Sessions& sessions, const transport::Listener& listener,
-         simulation::Pace pace);
+         simulation::Pace pace, std::function<void()> on_failure = {});
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   /// To the programs that are still connected, their devices have been removed.
@@ -30,6 +32,8 @@ class Server {
 
   /// Does the work on that thread, and waits for it. Exceptions come through.
   void call(const std::function<void()>& work);
+  /// Does not wait. The work is done before that of any later call().
+  void post(std::function<void()> work);
 
  private:
   class Loop;

@@ -4,6 +4,7 @@
 
 #include "sim/control/control.hpp"
 #include "sim/control/ibsim/console_commands.hpp"
+#include "sim/os/growing_file.hpp"
 #include "sim/os/private_directory.hpp"
 #include "sim/topology/subnets.hpp"
 #include "sim/transport/clients.hpp"
@@ -11,6 +12,16 @@
 #include "sim/twin/managers.hpp"
 
 namespace ibtwin::twin {
+namespace {
+
+void check_recordings(const TwinOptions& options) {
+  if (!options.pcap.empty()) os::GrowingFile::check(options.pcap, "capture");
+  if (!options.trace.empty()) os::GrowingFile::check(options.trace, "trace");
+  if (!options.pcap.empty() && os::is_same_file(options.pcap, options.trace))
+    throw Error(options.pcap + " cannot hold both the capture and the trace");
+}
+
+}  // namespace
 
 Sm parse_sm(std::string_view name) {
   if (name == "builtin") return Sm::builtin;
@@ -38,7 +49,7 @@ struct Twin::Parts final : control::AttachedPrograms {
         control(simulation, options.pace, managers, *this) {
     sessions.control = [this](std::string_view request) { return control.respond(request); };
     simulation.cabling.on_devices_changed = [this](HostId host) { sessions.refresh(host); };
-    server.emplace(simulation.fabric, sessions, listener, options.pace);
+    server.emplace(simulation.fabric, sessions, listener, options.pace, options.on_failure);
   }
 
   [[nodiscard]] std::vector<Program> list() const override {
@@ -64,12 +75,15 @@ Twin::Twin(topology::Topology topology, const TwinOptions& options) {
   // OpenSM dies with the thread that starts it, so that must be the fabric's.
   with([&](simulation::Simulation& simulation, Managers& managers) {
     control::Control& control = parts_->control;
+    if (options.needed_host) static_cast<void>(simulation.names.host(*options.needed_host));
+    check_recordings(options);
     run_do_lines(control, simulation);
+    // It may fail to start. Its first MAD is served only after this work, so the files miss none.
+    if (options.sm == Sm::opensm) managers.start(std::nullopt, {});
     if (!options.pcap.empty()) control.run("capture-start", {{"file", options.pcap}});
     if (!options.trace.empty()) control.run("trace-start", {{"file", options.trace}});
     if (options.skip_timeouts) control.run("skip-timeouts");
     if (options.sm == Sm::builtin) simulation.start_manager();
-    if (options.sm == Sm::opensm) managers.start(std::nullopt, {});
   });
 }
 
@@ -79,6 +93,10 @@ const std::string& Twin::socket_path() const { return parts_->listener.path(); }
 
 void Twin::with(const std::function<void(simulation::Simulation&, Managers&)>& work) {
   parts_->server->call([&] { work(parts_->simulation, parts_->managers); });
+}
+
+void Twin::post(std::function<void(Managers&)> work) {
+  parts_->server->post([&managers = parts_->managers, work = std::move(work)] { work(managers); });
 }
 
 ClientEnvironment Twin::client(const std::string& host) {

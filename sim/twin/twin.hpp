@@ -34,6 +34,10 @@ struct TwinOptions {
   std::string pcap;
   std::string trace;
   bool skip_timeouts = false;
+  /// A host that must exist. It is looked for before any of those files is emptied.
+  std::optional<std::string> needed_host;
+  /// See Server.
+  std::function<void()> on_failure;
 };
 
 /// Any thread may use it.
@@ -57,6 +61,8 @@ class Twin {
   std::string respond(std::string_view request);
   /// Does the work on the fabric's thread.
   void with(const std::function<void(simulation::Simulation&, Managers&)>& work);
+  /// The same without waiting for it.
+  void post(std::function<void(Managers&)> work);
 
  private:
   struct Parts;

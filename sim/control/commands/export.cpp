@@ -42,7 +42,7 @@ class SysfsExport final : fabric::Timer {
   SysfsExport(Simulation& simulation, Pace pace, HostId shown, const std::filesystem::path& folder)
       : Timer(simulation.fabric.clock()),
         host(shown),
-        copy(folder),
+        copy(folder, SysfsCopy::Folder::lasting),
         simulation_(simulation),
         pace_(pace) {}
 

@@ -4,7 +4,7 @@
 #include "sim/control/recorder.hpp"
 #include "sim/inspect/pictures/drawing.hpp"
 #include "sim/inspect/pictures/report_page.hpp"
-#include "sim/os/whole_file.hpp"
+#include "sim/os/output_file.hpp"
 
 namespace ibtwin::control {
 namespace {

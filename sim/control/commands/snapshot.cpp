@@ -1,6 +1,8 @@
 #include "sim/simulation/snapshot.hpp"
 #include "sim/control/command.hpp"
-#include "sim/os/whole_file.hpp"
+#include "sim/os/input_file.hpp"
+#include "sim/os/output_file.hpp"
+#include "sim/topology/presets.hpp"
 
 namespace ibtwin::control {
 namespace {
@@ -10,6 +12,8 @@ Json save_snapshot(Simulation& simulation, const Arguments& arguments) {
   // Opening a pipe would hold the whole fabric up until somebody reads it.
   std::error_code ignored;
   if (is_other(file, ignored)) arguments.refuse("file", "a regular file");
+  // Saving a fabric's progress over the snapshot that it started from loses nothing.
+  if (os::is_same_file(file, simulation.topology.presets().state_file)) os::unprotect_input(file);
   std::vector<unsigned> left_out;
   const Json faults = simulation.faults.suspend(left_out);
   const std::string text = simulation::write_snapshot(

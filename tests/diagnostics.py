@@ -66,9 +66,9 @@ def start_ping_server(fabric, host, client, lid, tool="ibping"):
     )
 
 
-def new_tool(name):
+def new_tool(name, folder="sbin"):
     """A program of the current rdma-core."""
     prefix = os.environ.get("IBTWIN_NEW_TOOLS")
     if not prefix:
         pytest.skip("IBTWIN_NEW_TOOLS does not name the prefix of a current rdma-core")
-    return Path(prefix) / "sbin" / name
+    return Path(prefix) / folder / name

@@ -29,21 +29,6 @@ void unmap(Channel* channel) {
   if (channel != nullptr) sys(SYS_munmap, channel, sizeof(Channel));
 }
 
-Owned ask_for_channel(int fd) {
-  // A process that has inherited the file needs the Status too.
-  find_home(Quiet::yes);
-  std::array<int, 2> ends{};
-  const long made = sys(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data());
-  if (made < 0) return Owned(made);
-  const Owned near(ends[0]);
-  if (send_frame(fd, {.opcode = protocol::Opcode::rejoin}, nullptr, 0, *Owned(ends[1])) < 0) {
-    return Owned(-ENODEV);
-  }
-  Owned memfd;
-  const long result = receive_reply(*near, {}, &memfd);
-  return result < 0 ? Owned(result) : std::move(memfd);
-}
-
 /// Null only in a signal handler that has interrupted a call on the last free one.
 Answer* reserve_answer(const Link& link) {
   for (Answer& answer : link->answers) {
@@ -66,6 +51,23 @@ int await_answer(const Link& link, Answer& answer, std::uint32_t ticket) {
 }
 
 }  // namespace
+
+Owned ask_for_memory(int fd, protocol::Memory which) {
+  // A process that has inherited the file needs the Status too.
+  find_home(Quiet::yes);
+  std::array<int, 2> ends{};
+  const long made = sys(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data());
+  if (made < 0) return Owned(made);
+  const Owned near(ends[0]);
+  if (send_frame(
+          fd, {.opcode = protocol::Opcode::get_memory, .number = static_cast<std::uint32_t>(which)},
+          nullptr, 0, *Owned(ends[1])) < 0) {
+    return Owned(-ENODEV);
+  }
+  Owned memfd;
+  const long result = receive_reply(*near, {}, &memfd);
+  return result < 0 ? Owned(result) : std::move(memfd);
+}
 
 void note_waiting_thread() {
   if (waiting_thread != pthread_self()) waiting_thread = pthread_self();
@@ -103,7 +105,7 @@ bool Link::find(std::uint32_t inode) {
 }
 
 void Link::add(std::uint32_t inode, Owned memfd) {
-  if (!memfd) memfd = ask_for_channel(fd_);
+  if (!memfd) memfd = ask_for_memory(fd_, protocol::Memory::channel);
   channel_ = map_shared<Channel>(memfd, PROT_READ | PROT_WRITE);
   if (channel_ == nullptr) error_ = *memfd == -ENODEV ? ENODEV : ENOMEM;
   Mapping& mapping = mapping_of(fd_);

@@ -65,6 +65,9 @@ class Link {
   std::atomic<int>* users_ = nullptr;
 };
 
+/// Gives a memfd of that device file.
+Owned ask_for_memory(int fd, protocol::Memory which);
+
 /// Notes that this thread waits for messages. The server spins less for a process in which one
 /// thread waits and another writes.
 void note_waiting_thread();

@@ -8,6 +8,7 @@
 
 #include "buffers.hpp"
 #include "reading.hpp"
+#include "uverbs.hpp"
 #include "writing.hpp"
 
 namespace shim {
@@ -28,10 +29,10 @@ long result_of(long result, int error_after_removal) {
 }
 
 /// Through libc, so that O_NONBLOCK, SA_RESTART and cancellation work. Gives 0 or a negated errno.
-long await_socket(int socket) {
+long await_socket(int socket, int flags = 0) {
   const KeptErrno kept;
   char byte = 0;
-  const ssize_t size = recv(socket, &byte, 1, MSG_PEEK);
+  const ssize_t size = IBTWIN_NEXT(recv)(socket, &byte, 1, MSG_PEEK | (flags & MSG_DONTWAIT));
   if (size > 0) return 0;
   return size == 0 || errno == ECONNRESET ? -ENODEV : -errno;
 }
@@ -49,7 +50,8 @@ void close_on_cancel(void* socket) { sys(SYS_close, *static_cast<int*>(socket));
 
 enum class Attempt : std::uint8_t { first, after_wakeup, last };
 
-long read_now(int fd, const Identity& identity, void* buffer, std::size_t room, Attempt attempt) {
+long read_now(int fd, const Identity& identity, void* buffer, std::size_t room, int flags,
+              Attempt attempt) {
   const Link link(fd, identity);
   if (link.error() != 0) return -link.error();
   if (room < link->state.limits.min_read) return -EINVAL;
@@ -58,7 +60,8 @@ long read_now(int fd, const Identity& identity, void* buffer, std::size_t room, 
   }
   if (attempt == Attempt::last) finish_writes(link);
   spin_for_message(link);
-  const long result = take_message(link, buffer, room);
+  const long result =
+      ((flags & MSG_PEEK) != 0 ? peek_at_message : take_message)(link, buffer, room);
   // A wakeup ends the sleep of only one reader, and may stand for several messages.
   if (attempt == Attempt::after_wakeup && link->unread.load().any())
     link.call({.opcode = Opcode::sync});
@@ -90,21 +93,22 @@ long open_device(const char* path, int flags) {
   if (result >= 0) result = await_open(socket, *rules);
   pthread_cleanup_pop(result < 0 ? 1 : 0);
   if (result < 0) return result;
+  if (identity.file == FileKind::uverbs) return open_uverbs(Owned(socket), flags);
   if ((flags & O_NONBLOCK) != 0) sys(SYS_fcntl, socket, F_SETFL, O_NONBLOCK);
   if ((flags & O_CLOEXEC) == 0) sys(SYS_fcntl, socket, F_SETFD, 0);
   return socket;
 }
 
-long read_device(int fd, const Identity& identity, void* buffer, std::size_t size) {
+long read_device(int fd, const Identity& identity, void* buffer, std::size_t size, int flags) {
   pthread_testcancel();
   if (identity.access == O_WRONLY) return -EBADF;
-  long result = read_now(fd, identity, buffer, size, Attempt::first);
+  long result = read_now(fd, identity, buffer, size, flags, Attempt::first);
   while (result == nothing_yet) {
-    result = await_socket(fd);
+    result = await_socket(fd, flags);
     if (result == 0) {
-      result = read_now(fd, identity, buffer, size, Attempt::after_wakeup);
+      result = read_now(fd, identity, buffer, size, flags, Attempt::after_wakeup);
     } else if (result == -EAGAIN) {
-      result = read_now(fd, identity, buffer, size, Attempt::last);
+      result = read_now(fd, identity, buffer, size, flags, Attempt::last);
       if (result == nothing_yet) return -EAGAIN;
     }
   }
@@ -121,6 +125,7 @@ long post_to_device(int fd, const void* buffer, std::size_t size) {
 
 long write_device(int fd, const Identity& identity, const void* buffer, std::size_t size) {
   pthread_testcancel();
+  if (identity.kind == Kind::uverbs) return write_uverbs(fd, buffer, size);
   if (identity.access == O_RDONLY) return -EBADF;
   const int error =
       call_write(Link(fd, identity), {static_cast<const std::uint8_t*>(buffer), size});

@@ -8,7 +8,8 @@
 namespace shim {
 
 long open_device(const char* path, int flags);
-long read_device(int fd, const Identity& identity, void* buffer, std::size_t size);
+/// The flags are recv()'s.
+long read_device(int fd, const Identity& identity, void* buffer, std::size_t size, int flags = 0);
 long write_device(int fd, const Identity& identity, const void* buffer, std::size_t size);
 long control_device(int fd, const Identity& identity, unsigned request, void* argument);
 

@@ -54,8 +54,7 @@ std::uint32_t entry_of(int fd) {
 }
 
 void remember(int fd, std::uint32_t entry) {
-  // After vfork the child has its own descriptors, but its parent's memory.
-  if (is_in_table(fd) && (entry == unknown || owner == sys(SYS_getpid)))
+  if (is_in_table(fd) && (entry == unknown || owns_descriptor_table()))
     std::atomic_ref(table[fd]).store(entry);
 }
 
@@ -71,7 +70,7 @@ bool identify_socket(int fd, Identity& identity) {
   return true;
 }
 
-bool identify_attribute(int fd, Identity& identity) {
+bool identify_memfd(int fd, Identity& identity) {
   std::array<char, 160> target{};
   describe(fd, target);
   if (!std::string_view(target.data()).starts_with(memfd_link)) return false;
@@ -80,6 +79,8 @@ bool identify_attribute(int fd, Identity& identity) {
   const std::size_t size = std::strcspn(path, " ");
   if (size >= identity.path.size()) return false;
   identity = {.kind = Kind::attribute, .access = O_RDONLY};
+  if (std::string_view(path).starts_with("/dev/"))
+    identity = {.kind = Kind::uverbs, .access = O_RDWR};
   std::memcpy(identity.path.data(), path, size);
   return true;
 }
@@ -97,6 +98,8 @@ void remember_device(int fd, const Identity& identity) {
 }
 
 }  // namespace
+
+bool owns_descriptor_table() { return owner == sys(SYS_getpid); }
 
 bool is_known_foreign(int fd) { return fd < 0 || entry_of(fd) == foreign; }
 
@@ -119,8 +122,7 @@ Identity identify(int fd) {
   if (sys(SYS_fstat, fd, &status) < 0) return identity;
   if (S_ISSOCK(status.st_mode) && identify_socket(fd, identity)) {
     if (identity.is_device()) remember_device(fd, identity);
-  } else if (!S_ISREG(status.st_mode) || status.st_nlink != 0 ||
-             !identify_attribute(fd, identity)) {
+  } else if (!S_ISREG(status.st_mode) || status.st_nlink != 0 || !identify_memfd(fd, identity)) {
     remember(fd, foreign);
   }
   return identity;

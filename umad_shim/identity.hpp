@@ -12,7 +12,8 @@
 
 namespace shim {
 
-enum class Kind : std::uint8_t { foreign, device, attribute, attribute_writer };
+/// For `uverbs`, see uverbs.hpp.
+enum class Kind : std::uint8_t { foreign, device, uverbs, attribute, attribute_writer };
 
 using AttributePath = std::array<char, 104>;
 
@@ -39,6 +40,9 @@ bool is_known_foreign(int fd);
 /// The inode of a device that is open for reading and writing. 0 for all else, and if not known.
 std::uint32_t known_device(int fd);
 bool has_used_devices();
+
+/// False after vfork, when the child has its own descriptors but its parent's memory.
+bool owns_descriptor_table();
 
 /// For a number that may have become one of ours.
 void forget(int fd);

@@ -25,7 +25,7 @@ bool has_visited() {
   return visited == Visited::yes;
 }
 
-/// The classes that are not simulated, such as infiniband_verbs, are ours too: they must look
+/// The classes that are not simulated, such as infiniband_cm, are ours too: they must look
 /// absent.
 bool is_in_tree(std::string_view path) {
   const auto is_below = [&](std::string_view top) {

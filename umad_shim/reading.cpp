@@ -105,6 +105,15 @@ long take_message(const Link& link, void* buffer, std::size_t room) {
   return result;
 }
 
+long peek_at_message(const Link& link, void* buffer, std::size_t room) {
+  // The server refills the ring when it is asked for a message.
+  if (link->unread.load().in_ring == 0 && has_message(link)) link.call({.opcode = Opcode::peek});
+  const Unread unread = link->unread;
+  if (unread.in_ring == 0) return nothing_yet;
+  const protocol::Slot& slot = link->messages[unread.first];
+  return copy_message(link, slot.bytes, slot.size, buffer, room);
+}
+
 void finish_writes(const Link& link) {
   link.spin_until([&] { return !has_posted_writes(link); });
   if (has_posted_writes(link)) link.call({.opcode = Opcode::sync});

@@ -10,6 +10,8 @@ inline constexpr long nothing_yet = 0;
 
 /// Gives a size, nothing_yet or a negated errno. ENODEV means that the device has gone.
 long take_message(const Link& link, void* buffer, std::size_t room);
+/// The same for a message that fits a slot, but it stays unread.
+long peek_at_message(const Link& link, void* buffer, std::size_t room);
 
 /// Whether a message is unread. It spins while the server carries out the file's posted writes,
 /// which firmware answers at once. Any other message needs another program to run.

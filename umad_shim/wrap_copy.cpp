@@ -1,4 +1,5 @@
 // The calls that give an open file another number, or take one away: see identity.hpp.
+#include <linux/close_range.h>
 #include <sys/socket.h>
 
 #include <climits>
@@ -8,12 +9,16 @@
 
 #include "identity.hpp"
 #include "libc.hpp"
+#include "netlink.hpp"
+#include "uverbs.hpp"
 
 namespace shim {
 namespace {
 
 int copied(int original, int copy) {
-  if (copy >= 0 && !is_known_foreign(original)) forget(copy);
+  if (copy < 0 || is_known_foreign(original)) return copy;
+  forget(copy);
+  copy_uverbs(original, copy);
   return copy;
 }
 
@@ -21,6 +26,7 @@ int copied(int original, int copy) {
 template <class Call>
 auto closing(long first, long last, Call call) {
   forget_devices(static_cast<unsigned>(first), static_cast<unsigned>(last));
+  close_uverbs(static_cast<unsigned>(first), static_cast<unsigned>(last));
   const auto result = call();
   forget_devices(static_cast<unsigned>(first), static_cast<unsigned>(last));
   return result;
@@ -28,6 +34,7 @@ auto closing(long first, long last, Call call) {
 
 template <class Call>
 int replacing(int original, int copy, Call call) {
+  if (original == copy) return call();
   return copied(original, static_cast<int>(closing(copy, copy, call)));
 }
 
@@ -73,6 +80,7 @@ IBTWIN_EXPORT int fclose(FILE* stream) {
 
 #if __GLIBC_PREREQ(2, 34)
 IBTWIN_EXPORT int close_range(unsigned first, unsigned last, int flags) noexcept {
+  if ((flags & CLOSE_RANGE_CLOEXEC) != 0) return IBTWIN_NEXT(close_range)(first, last, flags);
   return closing(first, last, [&] { return IBTWIN_NEXT(close_range)(first, last, flags); });
 }
 
@@ -105,7 +113,8 @@ IBTWIN_EXPORT long syscall(long number, ...) noexcept {
   switch (number) {
     case SYS_close: return closing(words[0], words[0], call);
 #ifdef SYS_close_range
-    case SYS_close_range: return closing(words[0], words[1], call);
+    case SYS_close_range:
+      return words[2] == CLOSE_RANGE_CLOEXEC ? call() : closing(words[0], words[1], call);
 #endif
 #ifdef SYS_dup2
     case SYS_dup2:
@@ -132,6 +141,8 @@ IBTWIN_EXPORT int fcntl64(int fd, int command, ...) {
 }
 
 IBTWIN_EXPORT ssize_t recvmsg(int socket, msghdr* message, int flags) {
+  if (shim::is_netlink(socket))
+    return shim::to_libc<ssize_t>(shim::receive_from_netlink(socket, *message, flags));
   const ssize_t size = IBTWIN_NEXT(recvmsg)(socket, message, flags);
   if (size >= 0) shim::forget_received(*message);
   return size;

@@ -14,15 +14,15 @@ namespace {
 struct Special {
   const char* path;
   /// What to add to its listing, in place of whatever real hardware put there.
-  std::array<const char*, 2> tops;
+  std::array<const char*, 3> tops;
 };
 
 constexpr Special devices{"/dev/infiniband", {}};
 constexpr Special adapters{"/sys/class/infiniband", {}};
 constexpr std::array<Special, 3> parents{
     {{"/dev", {"infiniband"}},
-     {"/sys/class", {"infiniband", "infiniband_mad"}},
-     {"/sys/devices/virtual", {"infiniband", "infiniband_mad"}}}};
+     {"/sys/class", {"infiniband", "infiniband_mad", "infiniband_verbs"}},
+     {"/sys/devices/virtual", {"infiniband", "infiniband_mad", "infiniband_verbs"}}}};
 
 struct Listing {
   std::atomic<DIR*> stream;

@@ -9,6 +9,7 @@
 #include "attribute.hpp"
 #include "device.hpp"
 #include "libc.hpp"
+#include "uverbs.hpp"
 
 // libc's fortified names.
 extern "C" [[noreturn]] void __chk_fail();
@@ -21,6 +22,7 @@ constexpr off_t file_position = -1;
 /// What has to happen before libc may read from a descriptor that is no device.
 long prepare_read(int fd, const Identity& identity, off_t offset) {
   if (identity.kind == Kind::attribute_writer) return -EBADF;
+  if (identity.kind == Kind::uverbs) return -EINVAL;
   if (identity.kind != Kind::attribute) return 0;
   if (offset == file_position) offset = sys(SYS_lseek, fd, 0L, SEEK_CUR);
   return offset == 0 ? refresh_attribute(fd, identity) : 0;
@@ -44,7 +46,8 @@ template <class Call, class Device>
 ssize_t write_with(int fd, Call call, Device device) {
   if (is_known_foreign(fd)) return call();
   const Identity identity = identify(fd);
-  if (identity.is_device()) return to_libc<ssize_t>(device(identity));
+  if (identity.is_device() || identity.kind == Kind::uverbs)
+    return to_libc<ssize_t>(device(identity));
   return identity.kind == Kind::attribute ? fail<ssize_t>(EBADF) : call();
 }
 
@@ -122,6 +125,7 @@ IBTWIN_EXPORT ssize_t __pread64_chk(int fd, void* buffer, size_t size, off64_t o
 }
 
 IBTWIN_EXPORT ssize_t write(int fd, const void* buffer, size_t size) {
+  if (shim::ring_qp_doorbell(fd, buffer, size)) return static_cast<ssize_t>(size);
   if (const long result = shim::post_to_device(fd, buffer, size))
     return shim::to_libc<ssize_t>(result);
   return shim::write_with(
@@ -149,6 +153,8 @@ IBTWIN_EXPORT int ioctl(int fd, unsigned long request, ...) noexcept {
   const bool is_for_any_file = command == FIONBIO || command == FIOCLEX || command == FIONCLEX;
   if (!is_for_any_file && !shim::is_known_foreign(fd)) {
     const Identity identity = shim::identify(fd);
+    // libibverbs then falls back to write().
+    if (identity.kind == shim::Kind::uverbs) return shim::fail(EPROTONOSUPPORT);
     if (identity.is_device()) return shim::to_libc(control_device(fd, identity, command, argument));
   }
   return IBTWIN_NEXT(ioctl)(fd, request, argument);

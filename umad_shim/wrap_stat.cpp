@@ -46,7 +46,8 @@ template <class Status, class Call, class ByPath>
 int stat_descriptor(int fd, Status* status, Call call, ByPath by_path) {
   if (is_known_foreign(fd)) return call();
   const Identity identity = identify(fd);
-  if (identity.kind == Kind::foreign) return call();
+  if (identity.kind == Kind::foreign || identity.file == ibtwin::host::FileKind::netlink)
+    return call();
   {
     const KeptErrno kept;
     if (stat_path(AT_FDCWD, identity.path.data(), status, by_path) == 0) return 0;

@@ -22,17 +22,6 @@ bool claim_tid(const Link& link, const UmadWrite& write) {
   return false;
 }
 
-/// The server looks at the ring after it has stopped spinning, and after each doorbell. So one
-/// doorbell serves all the writes that are posted before it is heard.
-int ring_doorbell(const Link& link) {
-  if (link->server_cpu != protocol::no_cpu) return 0;
-  const std::uint32_t next = link->doorbells_heard + 1;
-  if (link->doorbell_rung == next) return 0;
-  const int error = link.send({.opcode = Opcode::doorbell});
-  if (error == 0) link->doorbell_rung = next;
-  return error;
-}
-
 /// With the writer's lock held.
 bool add_to_ring(const Link& link, Bytes buffer) {
   const std::uint32_t position = link->writes_posted;
@@ -61,6 +50,17 @@ int write_through_memfd(const Link& link, Bytes buffer) {
 }
 
 }  // namespace
+
+/// The server looks at the ring after it has stopped spinning, and after each doorbell. So one
+/// doorbell serves all the writes that are posted before it is heard.
+int ring_doorbell(const Link& link) {
+  if (link->server_cpu != protocol::no_cpu) return 0;
+  const std::uint32_t next = link->doorbells_heard + 1;
+  if (link->doorbell_rung == next) return 0;
+  const int error = link.send({.opcode = Opcode::doorbell});
+  if (error == 0) link->doorbell_rung = next;
+  return error;
+}
 
 std::optional<int> post_write(const Link& link, Bytes buffer) {
   if (link.error() != 0 || link->is_in_epoll != 0 ||

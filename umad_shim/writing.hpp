@@ -14,4 +14,7 @@ std::optional<int> post_write(const Link& link, Bytes buffer);
 /// Gives 0, or the errno that Linux would give, or ENODEV if the device has gone.
 int call_write(const Link& link, Bytes buffer);
 
+/// Makes sure that the server looks at the shared memory. Gives 0 or an errno.
+int ring_doorbell(const Link& link);
+
 }  // namespace shim

@@ -24,6 +24,7 @@ from ibtwin.mads import Agent, Mad
 from ibtwin.opensm import OpenSm
 from ibtwin.parts import Link, Node, Port, Route
 from ibtwin.topology import Topology, load
+from ibtwin.verbs import QueuePair
 from ibtwin.watching import Capture, Finding, TraceEvent
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "Node",
     "OpenSm",
     "Port",
+    "QueuePair",
     "Route",
     "RouteCheck",
     "Topology",

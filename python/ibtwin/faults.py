@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from typing import Literal
 
 from ibtwin.connection import Connection
 
 Code = int | str | None
+Packets = Literal["mads", "data", "all"]
 
 
 class Fault:
@@ -19,7 +21,7 @@ class Fault:
 
     @property
     def hits(self) -> int:
-        """How many MADs it has met."""
+        """How many MADs or bursts of data it has met."""
         for fault in self._connection.call("faults"):
             if fault["fault"] == self.id:
                 self._hits = fault["hits"] or 0
@@ -43,7 +45,8 @@ class MadFaults(ABC):
     """Faults for the MADs of a whole fabric, those that cross a link or those that enter a node.
 
     The selectors take numbers or names, as in `mgmt_class="sa"`, `attribute="PortInfo"` and
-    `method="Set"`. The fabric's seed decides the chances.
+    `method="Set"`. The fabric's seed decides the chances. With `packets="data"` or `"all"` a fault
+    meets the packets of verbs programs, and takes no selectors.
     """
 
     _connection: Connection
@@ -64,9 +67,12 @@ class MadFaults(ABC):
         method: Code = None,
         probability: float = 1,
         count: int | None = None,
+        packets: Packets | None = None,
     ) -> Fault:
         """Loses them."""
-        return self._mad_fault("drop", (mgmt_class, attribute, method, probability, count))
+        return self._mad_fault(
+            "drop", (mgmt_class, attribute, method, probability, count), packets=packets
+        )
 
     def delay(
         self,
@@ -77,10 +83,14 @@ class MadFaults(ABC):
         method: Code = None,
         probability: float = 1,
         count: int | None = None,
+        packets: Packets | None = None,
     ) -> Fault:
         """Holds them back."""
         return self._mad_fault(
-            "delay", (mgmt_class, attribute, method, probability, count), seconds=seconds
+            "delay",
+            (mgmt_class, attribute, method, probability, count),
+            seconds=seconds,
+            packets=packets,
         )
 
     def duplicate(
@@ -92,10 +102,14 @@ class MadFaults(ABC):
         method: Code = None,
         probability: float = 1,
         count: int | None = None,
+        packets: Packets | None = None,
     ) -> Fault:
         """Delivers a copy too, that much later."""
         return self._mad_fault(
-            "duplicate", (mgmt_class, attribute, method, probability, count), seconds=seconds
+            "duplicate",
+            (mgmt_class, attribute, method, probability, count),
+            seconds=seconds,
+            packets=packets,
         )
 
     def reorder(
@@ -107,10 +121,14 @@ class MadFaults(ABC):
         method: Code = None,
         probability: float = 1,
         count: int | None = None,
+        packets: Packets | None = None,
     ) -> Fault:
         """Lets the next one overtake, if it comes within that time."""
         return self._mad_fault(
-            "reorder", (mgmt_class, attribute, method, probability, count), seconds=seconds
+            "reorder",
+            (mgmt_class, attribute, method, probability, count),
+            seconds=seconds,
+            packets=packets,
         )
 
 

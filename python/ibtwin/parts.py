@@ -13,6 +13,7 @@ from ibtwin.faults import Code, Fault, MadFaults
 from ibtwin.firmware import Firmware
 from ibtwin.mads import Agent
 from ibtwin.opensm import OpenSm
+from ibtwin.verbs import QueuePair
 
 
 class Handle(Named):
@@ -160,6 +161,28 @@ class Node(Handle, Firmware):
         return Fault(
             self._connection, "fail-file", host=self._host(), file=file, errno=errno, count=count
         )
+
+    def fail_verb(self, verb: str, errno: int | str, count: int | None = None) -> Fault:
+        """Makes a function of libibverbs, such as "ibv_reg_mr", fail on its host."""
+        return Fault(
+            self._connection, "fail-verb", host=self._host(), verb=verb, errno=errno, count=count
+        )
+
+    def lower_limit(self, limit: str, value: int) -> Fault:
+        """Lets this adapter offer less, as in `lower_limit("max_qp", 8)`."""
+        return self._fault("lower-limit", limit=limit, value=value)
+
+    @property
+    def qps(self) -> list[QueuePair]:
+        """Those of all the programs on its host, as they are now."""
+        return [QueuePair._from(qp) for qp in self._connection.call("qps", host=self._host())]
+
+    def break_qp(self, qp: QueuePair | int | None = None) -> None:
+        """Puts a QP into the error state. A number means one of this adapter, and None all."""
+        if isinstance(qp, QueuePair):
+            self._connection.call("break-qp", node=qp.adapter, qp=qp.number)
+        else:
+            self._call("break-qp", qp=qp)
 
 
 class Port(Handle):

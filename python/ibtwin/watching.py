@@ -94,10 +94,27 @@ class Watching(Base):
     """Part of `Fabric`."""
 
     def capture(
-        self, file: File, *, link: Named | str | None = None, host: Named | str | None = None
+        self,
+        file: File,
+        *,
+        link: Named | str | None = None,
+        host: Named | str | None = None,
+        payload_bytes: int | None = None,
+        data_bytes: int | None = None,
     ) -> Capture:
-        """Writes packets for Wireshark: all, those on one link, or those of one host."""
-        return Capture(self._connection, file, link=link, host=host)
+        """Writes packets for Wireshark: all, those on one link, or those of one host.
+
+        It keeps `payload_bytes` (128) of each data packet's payload, and `data_bytes` (64 MiB) of
+        data packets in all.
+        """
+        return Capture(
+            self._connection,
+            file,
+            link=link,
+            host=host,
+            payload_bytes=payload_bytes,
+            data_bytes=data_bytes,
+        )
 
     def start_trace(
         self,

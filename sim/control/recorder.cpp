@@ -97,7 +97,20 @@ void Recorder::write(Capture& capture, const fabric::Packet& packet, unsigned la
   flush_soon();
 }
 
-void Recorder::on_send(const fabric::Packet& packet) {
+void Recorder::write(Capture& capture, const fabric::Burst& burst, unsigned lane) {
+  std::uint32_t packet = 0;
+  for (; packet < burst.packets() && capture.data_bytes < capture.tap.max_data; ++packet) {
+    const std::string record = inspect::pcap_record(
+        burst, packet, lane, epoch_ + fabric_.clock().now(), capture.tap.max_payload);
+    capture.file.add(record);
+    capture.data_bytes += record.size();
+    flush_soon();
+  }
+  capture.left_out += burst.packets() - packet;
+}
+
+template <class Carried>
+void Recorder::capture_sending(const Carried& packet) {
   const fabric::PortId origin = packet.envelope.origin;
   for (Capture& capture : captures_) {
     const Tap& tap = capture.tap;
@@ -107,13 +120,25 @@ void Recorder::on_send(const fabric::Packet& packet) {
   }
 }
 
-void Recorder::on_crossing(fabric::PortId exit, unsigned lane, const fabric::Packet& packet) {
+template <class Carried>
+void Recorder::capture_crossing(fabric::PortId exit, unsigned lane, const Carried& packet) {
   const fabric::PortId entry = fabric_[exit].peer;
   for (Capture& capture : captures_) {
     const Tap& tap = capture.tap;
     const bool enters_host = is_tapped(tap, entry) && !is_tapped(tap, packet.envelope.origin);
     if (tap.link == exit || tap.link == entry || enters_host) write(capture, packet, lane);
   }
+}
+
+void Recorder::on_send(const fabric::Packet& packet) { capture_sending(packet); }
+void Recorder::on_send(const fabric::Burst& burst) { capture_sending(burst); }
+
+void Recorder::on_crossing(fabric::PortId exit, unsigned lane, const fabric::Packet& packet) {
+  capture_crossing(exit, lane, packet);
+}
+
+void Recorder::on_crossing(fabric::PortId exit, unsigned lane, const fabric::Burst& burst) {
+  capture_crossing(exit, lane, burst);
 }
 
 void Recorder::on_loss(fabric::PortId at, fabric::Loss reason, const fabric::Packet& packet) {

@@ -18,6 +18,9 @@ class Recorder final : private fabric::Observer, private fabric::Timer {
   struct Tap {
     fabric::PortId link = fabric::PortId::none;
     std::vector<NodeId> nodes;
+    /// How much is kept of the payload of each data packet, and of all data packets together.
+    std::size_t max_payload = 0;
+    std::uint64_t max_data = 0;
   };
 
   struct Capture {
@@ -26,6 +29,9 @@ class Recorder final : private fabric::Observer, private fabric::Timer {
 
     os::GrowingFile file;
     Tap tap;
+    std::uint64_t data_bytes = 0;
+    /// The data packets that came after `max_data` was reached.
+    std::uint64_t left_out = 0;
   };
 
   struct TraceFile {
@@ -57,6 +63,8 @@ class Recorder final : private fabric::Observer, private fabric::Timer {
  private:
   void on_send(const fabric::Packet& packet) override;
   void on_crossing(fabric::PortId exit, unsigned lane, const fabric::Packet& packet) override;
+  void on_send(const fabric::Burst& burst) override;
+  void on_crossing(fabric::PortId exit, unsigned lane, const fabric::Burst& burst) override;
   void on_loss(fabric::PortId at, fabric::Loss reason, const fabric::Packet& packet) override;
   void on_arrival(const fabric::Arrival& arrival) override;
   void on_refusal(const fabric::Arrival& arrival, fabric::Loss reason) override;
@@ -68,6 +76,11 @@ class Recorder final : private fabric::Observer, private fabric::Timer {
   void check_unused(const std::filesystem::path& path) const;
   [[nodiscard]] bool is_tapped(const Tap& tap, fabric::PortId port) const;
   void write(Capture& capture, const fabric::Packet& packet, unsigned lane);
+  void write(Capture& capture, const fabric::Burst& burst, unsigned lane);
+  template <class Carried>
+  void capture_sending(const Carried& packet);
+  template <class Carried>
+  void capture_crossing(fabric::PortId exit, unsigned lane, const Carried& packet);
   void record(inspect::TraceEvent event);
   void publish();
   void flush_soon();

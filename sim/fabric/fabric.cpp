@@ -54,12 +54,18 @@ void Fabric::reset(const topology::Topology& topology, NodeId id) {
     // A file's LIDs were given by an SM, and a node does not keep them.
     port.info.set(wire::port_info::lid, Lid::none);
     port.info.set(wire::port_info::lmc, 0);
+    note_port_change(node.port(port_number(number)));
   }
 }
 
 PortId Fabric::lose(PortId at, Loss reason, const Packet& packet) {
   if (observer_ != nullptr) observer_->on_loss(at, reason, packet);
   if (hosts_ != nullptr) hosts_->note_loss(at, reason, packet);
+  return PortId::none;
+}
+
+PortId Fabric::lose(PortId at, Loss reason, const Burst& burst) {
+  data_side_->note_loss(at, reason, burst);
   return PortId::none;
 }
 

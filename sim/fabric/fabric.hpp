@@ -13,6 +13,7 @@
 namespace ibtwin::fabric {
 
 class Observer;
+struct Burst;
 enum class Loss : std::uint8_t;
 
 /// Something that a node's firmware tells the subnet manager about.
@@ -60,6 +61,18 @@ class HostSide {
   virtual void note_loss(PortId /*at*/, Loss /*reason*/, const Packet& /*packet*/) {}
 };
 
+/// The queue pairs of the adapters, other than QP0 and QP1.
+class DataSide {
+ public:
+  virtual ~DataSide() = default;
+  /// The burst has reached the end port that it is addressed to. Its keys have not been checked.
+  virtual void receive(PortId port, const Burst& burst) = 0;
+  /// No real host learns of this, so it must not change what programs see.
+  virtual void note_loss(PortId at, Loss reason, const Burst& burst) = 0;
+  /// The port's state, addresses or keys may have changed. It must change nothing in the fabric.
+  virtual void note_port_change(PortId port, bool must_reregister) = 0;
+};
+
 /// Does no I/O and reads no clock. Its owner attaches the firmware and the hosts, and then
 /// alternates between giving input (see forwarding.hpp and links.hpp) and calling run_until.
 class Fabric {
@@ -70,6 +83,8 @@ class Fabric {
 
   void attach(Firmware& firmware) { firmware_ = &firmware; }
   void attach(HostSide& hosts) { hosts_ = &hosts; }
+  void attach(DataSide& data_side) { data_side_ = &data_side; }
+  [[nodiscard]] DataSide& data_side() const { return *data_side_; }
   [[nodiscard]] Firmware& firmware() const { return *firmware_; }
   Clock& clock() { return clock_; }
   Faults& faults() { return faults_; }
@@ -108,12 +123,17 @@ class Fabric {
   /// the fabric changes nothing by itself but its counters.
   void warn_of_changes(std::function<void()> listener) { listener_ = std::move(listener); }
 
+  void note_port_change(PortId port, bool must_reregister = false) {
+    if (data_side_ != nullptr) data_side_->note_port_change(port, must_reregister);
+  }
+
   /// Null while nobody captures or traces.
   [[nodiscard]] Observer* observer() const { return observer_; }
   void observe(Observer* observer) { observer_ = observer; }
-  /// Every packet that goes no further is named to one of these two. The first is for its way, and
-  /// gives none as the next port; the second is for after its arrival.
+  /// Every packet that goes no further is named to one of these. `lose` is for its way, and
+  /// gives none as the next port; `refuse` is for after its arrival.
   [[gnu::cold, gnu::noinline]] PortId lose(PortId at, Loss reason, const Packet& packet);
+  [[gnu::cold, gnu::noinline]] PortId lose(PortId at, Loss reason, const Burst& burst);
   [[gnu::cold]] void refuse(const Arrival& arrival, Loss reason);
 
   /// Queues a packet for its node, so that no agent is ever entered from within another.
@@ -143,6 +163,7 @@ class Fabric {
   std::vector<Port> ports_;
   Firmware* firmware_ = nullptr;
   HostSide* hosts_ = nullptr;
+  DataSide* data_side_ = nullptr;
   Observer* observer_ = nullptr;
   std::function<void(PortId)> watcher_;
   std::function<void()> listener_;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "sim/fabric/chance.hpp"
+#include "sim/fabric/data_path.hpp"
 #include "sim/fabric/forwarding.hpp"
 #include "sim/fabric/observer.hpp"
 #include "sim/wire/response.hpp"
@@ -16,6 +17,7 @@ using Action = MadFault::Action;
 
 /// Some 40 MB. Beyond this they are lost.
 constexpr std::size_t max_held = 100'000;
+constexpr std::size_t max_held_bytes = std::size_t{64} << 20U;
 
 /// Outside programs send the same MADs in another order and with other TIDs from run to run. This
 /// is what stays the same: where a MAD is, where it is going and what it is about.
@@ -28,6 +30,19 @@ std::uint64_t identity_of(PortId at, const Packet& packet) {
   const unsigned hops = std::min(mad.get(wire::smp::hop_count), wire::smp::max_hops);
   return mix_bytes(hash, std::span(mad.bytes).subspan(wire::smp::initial_path.bit / 8 + 1, hops));
 }
+
+/// PSNs and QP numbers change from run to run too.
+std::uint64_t identity_of(PortId at, const Burst& burst) {
+  return mix(mix(raw(at), raw(burst.envelope.destination)), raw(burst.headers.operation));
+}
+
+bool selects(const MadFault& fault, const Packet& packet) {
+  return fault.meets != Traffic::data && fault.filter.passes(packet.mad);
+}
+bool selects(const MadFault& fault, const Burst& /*burst*/) { return fault.meets != Traffic::mads; }
+
+std::uint32_t packets_in(const Packet& /*packet*/) { return 1; }
+std::uint32_t packets_in(const Burst& burst) { return burst.packets(); }
 
 }  // namespace
 
@@ -67,10 +82,11 @@ const Faults::List& Faults::waiting_at(std::initializer_list<std::uint64_t> keys
   return met_;
 }
 
-bool Faults::strikes(Active& active, PortId at, const Packet& packet) {
+template <class Carried>
+bool Faults::strikes(Active& active, PortId at, const Carried& packet) {
   constexpr std::size_t max_remembered = 100'000;
   const MadFault& fault = active.fault;
-  if (active.hits >= fault.max_hits || !fault.filter.passes(packet.mad)) return false;
+  if (active.hits >= fault.max_hits || !selects(fault, packet)) return false;
   if (fault.probability < 1) {
     if (active.draws.size() == max_remembered) {
       active.draws.clear();
@@ -84,7 +100,11 @@ bool Faults::strikes(Active& active, PortId at, const Packet& packet) {
   return true;
 }
 
-bool Faults::meet(Leg leg, PortId at, const Packet& packet) {
+bool Faults::meet(Leg leg, PortId at, const Packet& packet) { return meet_on_way(leg, at, packet); }
+bool Faults::meet(Leg leg, PortId at, const Burst& burst) { return meet_on_way(leg, at, burst); }
+
+template <class Carried>
+bool Faults::meet_on_way(Leg leg, PortId at, const Carried& packet) {
   const Port& port = fabric_[at];
   if (leg == Leg::link && port.peer == PortId::none) return true;
   const List& met =
@@ -95,14 +115,14 @@ bool Faults::meet(Leg leg, PortId at, const Packet& packet) {
   for (Active* active : met) {
     const MadFault& fault = active->fault;
     if (packet.is_copy && fault.action == Action::duplicate) continue;
-    if (active->waiting != nullptr && fault.filter.passes(packet.mad)) {
+    if (active->waiting != nullptr && selects(fault, packet)) {
       std::exchange(active->waiting, nullptr)->start(Time::zero());
       continue;
     }
     if (!strikes(*active, at, packet)) continue;
     if (fault.action == Action::drop) {
       // To the receiver it is a packet with a bad CRC.
-      if (leg == Leg::link) fabric_[at].counters.add(Counter::rcv_errors);
+      if (leg == Leg::link) fabric_[at].counters.add(Counter::rcv_errors, packets_in(packet));
       fabric_.lose(at, Loss::fault, packet);
       return false;
     }
@@ -110,7 +130,7 @@ bool Faults::meet(Leg leg, PortId at, const Packet& packet) {
     if (held != nullptr) held->fault_id = active->id;
     if (fault.action == Action::reorder) active->waiting = held;
     if (fault.action != Action::duplicate) return false;
-    if (held != nullptr) held->packet.is_copy = true;
+    if (held != nullptr) std::get<Carried>(held->packet).is_copy = true;
   }
   return true;
 }
@@ -126,12 +146,12 @@ const MadFault* Faults::meet_at_agents(const Arrival& arrival) {
   return nullptr;
 }
 
-Faults::Held* Faults::hold(Leg leg, PortId at, const Packet& packet, Time delay) {
-  if (held_.size() >= max_held) {
+template <class Carried>
+Faults::Held* Faults::hold(Leg leg, PortId at, const Carried& packet, Time delay) {
+  if (held_.size() >= max_held || held_bytes_ >= max_held_bytes) {
     fabric_.lose(at, Loss::fault, packet);
     return nullptr;
   }
-  held_tids_.insert(packet.mad.get(wire::mad::tid));
   const auto place = held_.emplace(held_.end(), *this, leg, at, packet);
   place->place = place;
   place->start(delay);
@@ -139,14 +159,30 @@ Faults::Held* Faults::hold(Leg leg, PortId at, const Packet& packet, Time delay)
 }
 
 Faults::Held::Held(Faults& owner, Leg where, PortId port, const Packet& held)
-    : Timer(owner.fabric_.clock()), faults(owner), leg(where), at(port), packet(held) {}
+    : Timer(owner.fabric_.clock()), faults(owner), leg(where), at(port), packet(held) {
+  faults.held_tids_.insert(held.mad.get(wire::mad::tid));
+}
+
+Faults::Held::Held(Faults& owner, Leg where, PortId port, const Burst& held)
+    : Timer(owner.fabric_.clock()),
+      faults(owner),
+      leg(where),
+      at(port),
+      payload(held.payload.begin(), held.payload.end()),
+      packet(held) {
+  std::get<Burst>(packet).payload = payload;
+  faults.held_bytes_ += payload.size();
+}
 
 void Faults::Held::on_expiry() {
   if (const auto holder = faults.mad_faults_.find(fault_id);
       holder != faults.mad_faults_.end() && holder->second.waiting == this)
     holder->second.waiting = nullptr;
-  faults.held_tids_.erase(faults.held_tids_.find(packet.mad.get(wire::mad::tid)));
-  travel(faults.fabric_, leg, at, packet);
+  if (const auto* mad = std::get_if<Packet>(&packet)) {
+    faults.held_tids_.erase(faults.held_tids_.find(mad->mad.get(wire::mad::tid)));
+  }
+  faults.held_bytes_ -= payload.size();
+  std::visit([this](auto& each) { travel(faults.fabric_, leg, at, each); }, packet);
   faults.held_.erase(place);
 }
 

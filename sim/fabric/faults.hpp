@@ -6,10 +6,11 @@
 #include <optional>
 #include <set>
 #include <unordered_map>
+#include <variant>
 #include <vector>
 
+#include "sim/fabric/burst.hpp"
 #include "sim/fabric/clock.hpp"
-#include "sim/fabric/packet.hpp"
 #include "sim/topology/topology.hpp"
 #include "sim/wire/mad_filter.hpp"
 
@@ -20,6 +21,8 @@ class Fabric;
 /// Where on its way a packet is: about to leave its sender, or just across a link.
 enum class Leg : std::uint8_t { start, link };
 
+enum class Traffic : std::uint8_t { mads, data, all };
+
 struct MadFault {
   /// The last two act where the MAD is delivered; the others on its way.
   enum class Action : std::uint8_t { drop, delay, duplicate, reorder, silence, respond };
@@ -29,6 +32,8 @@ struct MadFault {
   PortId link = PortId::none;
   /// Meets the MADs that come into the node, also those that a switch would pass on.
   std::optional<NodeId> node;
+  /// A burst of data counts as one packet. The last two actions and the filter are for MADs only.
+  Traffic meets = Traffic::mads;
   wire::MadFilter filter;
   double probability = 1;
   std::uint64_t max_hits = UINT64_MAX;
@@ -54,6 +59,9 @@ class Faults {
   bool lets_pass(Leg leg, PortId at, const Packet& packet) {
     return mad_faults_.empty() || meet(leg, at, packet);
   }
+  bool lets_pass(Leg leg, PortId at, const Burst& burst) {
+    return mad_faults_.empty() || meet(leg, at, burst);
+  }
   /// The fault that takes the MAD in place of the node's agents, or null.
   const MadFault* at_agents(const Arrival& arrival) {
     return mad_faults_.empty() ? nullptr : meet_at_agents(arrival);
@@ -77,13 +85,16 @@ class Faults {
  private:
   struct Held final : Timer {
     Held(Faults& owner, Leg where, PortId port, const Packet& held);
+    Held(Faults& owner, Leg where, PortId port, const Burst& held);
     void on_expiry() override;
 
     Faults& faults;
     std::list<Held>::iterator place;
     Leg leg;
     PortId at;
-    Packet packet;
+    /// A burst does not own its payload.
+    std::vector<std::uint8_t> payload;
+    std::variant<Packet, Burst> packet;
     unsigned fault_id = 0;
   };
 
@@ -107,15 +118,21 @@ class Faults {
   const List& waiting_at(std::initializer_list<std::uint64_t> keys);
 
   [[gnu::noinline]] bool meet(Leg leg, PortId at, const Packet& packet);
+  [[gnu::noinline]] bool meet(Leg leg, PortId at, const Burst& burst);
+  template <class Carried>
+  bool meet_on_way(Leg leg, PortId at, const Carried& packet);
   [[gnu::noinline]] const MadFault* meet_at_agents(const Arrival& arrival);
-  static bool strikes(Active& active, PortId at, const Packet& packet);
-  Held* hold(Leg leg, PortId at, const Packet& packet, Time delay);
+  template <class Carried>
+  static bool strikes(Active& active, PortId at, const Carried& packet);
+  template <class Carried>
+  Held* hold(Leg leg, PortId at, const Carried& packet, Time delay);
 
   Fabric& fabric_;
   std::map<unsigned, Active> mad_faults_;
   std::unordered_map<std::uint64_t, List> by_site_;
   List met_;
   std::list<Held> held_;
+  std::size_t held_bytes_ = 0;
   std::multiset<std::uint64_t> held_tids_;
   std::set<NodeId> off_;
   std::map<PortId, Rate> rate_limits_;

@@ -9,10 +9,6 @@
 namespace ibtwin::fabric {
 namespace {
 
-/// A packet in a forwarding loop ends here, as on hardware it ends by its lifetime. A subnet that
-/// directed routes can discover has no path longer than 126 hops.
-constexpr unsigned hop_limit = 255;
-
 /// Each method takes the port that the packet is at, and gives the next one or none.
 class Journey {
  public:
@@ -89,16 +85,10 @@ class Journey {
       return lose(at, Loss::multicast);
     }
     const Hop hop = look_up(fabric_, at, envelope_.destination);
-    if (hop.barrier == Barrier::no_entry) return fail_relay(at, Counter::dlid_mapping_errors);
-    if (hop.barrier == Barrier::routed_back) return fail_relay(at, Counter::looping_errors);
+    if (hop.barrier != Barrier::none)
+      return lose(at, count_relay_error(fabric_[at], hop.barrier, 1));
     if (hop.exit == fabric_.node_of(at).first_port) return reach_node(at);
     return cross_link(fabric_, fabric_[at].number, hop.exit, packet_);
-  }
-
-  PortId fail_relay(PortId at, Counter cause) {
-    fabric_[at].counters.add(Counter::rcv_switch_relay_errors);
-    fabric_[at].counters.add(cause);
-    return lose(at, cause == Counter::looping_errors ? Loss::routed_back : Loss::no_route);
   }
 
   PortId lose(PortId at, Loss reason) { return fabric_.lose(at, reason, packet_); }
@@ -129,9 +119,7 @@ void transmit(Fabric& fabric, PortId from, Packet packet) {
   at = leg == Leg::start ? journey.start(at) : journey.arrive(at);
   while (at != PortId::none) {
     if (packet.hops++ == hop_limit) {
-      fabric[at].counters.add(Counter::xmit_discards);
-      fabric[at].counters.add(Counter::lifetime_discards);
-      fabric.lose(at, Loss::forwarding_loop, packet);
+      fabric.lose(at, count_expiry(fabric[at], 1), packet);
       return;
     }
     if (!fabric.faults().lets_pass(Leg::link, at, packet)) return;

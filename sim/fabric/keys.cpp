@@ -20,8 +20,9 @@ std::optional<std::uint16_t> membership(const Port& port, PKey key) {
   return limited;
 }
 
-bool refuse_at_switch(Fabric& fabric, PortId port, const Envelope& envelope, Counter counter) {
-  fabric[port].counters.add(counter);
+bool refuse_at_switch(Fabric& fabric, PortId port, const Envelope& envelope, Counter counter,
+                      std::uint32_t packets) {
+  fabric[port].counters.add(counter, packets);
   fabric.firmware().report(
       {.kind = Incident::Kind::bad_p_key_at_switch, .port = port, .offender = &envelope});
   return false;
@@ -53,26 +54,35 @@ void count_violation(Port& port, wire::Field<unsigned> counter) {
   if (count < wire::Bits(counter).max()) port.info.set(counter, count + 1);
 }
 
+void report_bad_key(Fabric& fabric, PortId port, Loss which, const Envelope& envelope) {
+  const bool is_q_key = which == Loss::q_key;
+  count_violation(fabric[port],
+                  is_q_key ? port_info::q_key_violations : port_info::p_key_violations);
+  fabric.firmware().report(
+      {.kind = is_q_key ? Incident::Kind::bad_q_key : Incident::Kind::bad_p_key,
+       .port = port,
+       .offender = &envelope});
+}
+
 std::optional<std::uint16_t> admit_to_qp1(Fabric& fabric, PortId port, const Packet& packet) {
   const Envelope& envelope = packet.envelope;
   const auto index = matching_entry(fabric[port], envelope.p_key);
   if (index && envelope.q_key == gsi_q_key) return index;
-  count_violation(fabric[port], index ? port_info::q_key_violations : port_info::p_key_violations);
-  fabric.firmware().report({.kind = index ? Incident::Kind::bad_q_key : Incident::Kind::bad_p_key,
-                            .port = port,
-                            .offender = &envelope});
+  report_bad_key(fabric, port, index ? Loss::q_key : Loss::p_key, envelope);
   fabric.lose(port, index ? Loss::q_key : Loss::p_key, packet);
   return std::nullopt;
 }
 
-bool may_enter_switch(Fabric& fabric, PortId port, const Envelope& envelope) {
+bool may_enter_switch(Fabric& fabric, PortId port, const Envelope& envelope,
+                      std::uint32_t packets) {
   return passes_inbound(fabric[port], envelope.p_key) ||
-         refuse_at_switch(fabric, port, envelope, Counter::rcv_constraint_errors);
+         refuse_at_switch(fabric, port, envelope, Counter::rcv_constraint_errors, packets);
 }
 
-bool may_leave_switch(Fabric& fabric, PortId port, const Envelope& envelope) {
+bool may_leave_switch(Fabric& fabric, PortId port, const Envelope& envelope,
+                      std::uint32_t packets) {
   return passes_outbound(fabric[port], envelope.p_key) ||
-         refuse_at_switch(fabric, port, envelope, Counter::xmit_constraint_errors);
+         refuse_at_switch(fabric, port, envelope, Counter::xmit_constraint_errors, packets);
 }
 
 }  // namespace ibtwin::fabric

@@ -18,6 +18,7 @@ bool can_train(PhysicalState one, PhysicalState other) {
 void announce(Fabric& fabric, PortId port) {
   fabric.note_change(port);
   for (const PortId end : {port, fabric[port].peer}) {
+    fabric.note_port_change(end);
     Node& node = fabric.node_of(end);
     if (!node.is_switch()) continue;
     node.switch_info.set(wire::switch_info::port_state_change, true);

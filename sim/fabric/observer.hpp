@@ -5,6 +5,8 @@
 
 namespace ibtwin::fabric {
 
+struct Burst;
+
 /// Why a packet went no further, from the sender's adapter to the receiver's kernel.
 enum class Loss : std::uint8_t {
   unused_p_key_index,
@@ -12,6 +14,7 @@ enum class Loss : std::uint8_t {
   link_down,
   port_not_active,
   sl_unmapped,
+  too_long,
   no_route,
   routed_back,
   forwarding_loop,
@@ -44,6 +47,8 @@ class Observer {
   /// The packet is about to leave the end port that its envelope names as the origin.
   virtual void on_send(const Packet& packet) = 0;
   virtual void on_crossing(PortId exit, unsigned lane, const Packet& packet) = 0;
+  virtual void on_send(const Burst& /*burst*/) {}
+  virtual void on_crossing(PortId /*exit*/, unsigned /*lane*/, const Burst& /*burst*/) {}
   virtual void on_loss(PortId at, Loss reason, const Packet& packet) = 0;
   /// An end port has taken it. Its firmware or its host may yet refuse it.
   virtual void on_arrival(const Arrival& arrival) = 0;

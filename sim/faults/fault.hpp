@@ -7,6 +7,7 @@
 #include "sim/arguments/arguments.hpp"
 #include "sim/firmware/overrides/rules.hpp"
 #include "sim/host/call_faults.hpp"
+#include "sim/host/verbs/limits.hpp"
 #include "sim/inspect/names.hpp"
 
 namespace ibtwin::faults {
@@ -237,7 +238,7 @@ struct Traffic : Steady {
 
 // Hosts.
 
-/// fail-call and fail-file.
+/// fail-call, fail-file and fail-verb.
 struct FailCall : Base {
   host::CallFaults::Fault rule;
 
@@ -249,8 +250,20 @@ struct FailCall : Base {
   bool operator==(const FailCall&) const = default;
 };
 
-using Fault = std::variant<Unplug, Flap, Degrade, PowerOff, RemoveNode, SetGuid, SetPortGuid,
-                           OnMads, Omit, OnFirmware, SetCounter, GrowCounter, Traffic, FailCall>;
+struct LowerLimit : Base {
+  NodeId adapter{};
+  host::verbs::Limit limit{};
+  std::uint64_t value = 0;
+
+  [[nodiscard]] Saved save(const Names& names) const;
+  void apply(Context& context) const;
+  static void undo(Context& context);
+  bool operator==(const LowerLimit&) const = default;
+};
+
+using Fault =
+    std::variant<Unplug, Flap, Degrade, PowerOff, RemoveNode, SetGuid, SetPortGuid, OnMads, Omit,
+                 OnFirmware, SetCounter, GrowCounter, Traffic, FailCall, LowerLimit>;
 
 /// A command that makes a fault. Snapshots hold faults in this form too.
 struct Kind {

@@ -4,6 +4,8 @@
 
 #include "sim/faults/active_faults.hpp"
 #include "sim/host/sysfs/sysfs.hpp"
+#include "sim/host/verbs/stack.hpp"
+#include "sim/host/verbs/uverbs_file.hpp"
 
 namespace ibtwin::faults {
 namespace {
@@ -34,6 +36,26 @@ Fault load_fail_file(const Arguments& arguments, const Names& names) {
   return fault;
 }
 
+Fault load_fail_verb(const Arguments& arguments, const Names& names) {
+  Arguments::Choices verbs;
+  for (const std::string_view verb : host::verbs::verb_names())
+    verbs.emplace_back(verb, verbs.size());
+  FailCall fault = failure_of(arguments, names);
+  fault.rule.call = host::Call::verb;
+  fault.rule.file = verbs.at(arguments.choice("verb", verbs)).first;
+  return fault;
+}
+
+Fault load_lower_limit(const Arguments& arguments, const Names& names) {
+  const NodeId node = names.node(arguments.text("node"));
+  if (names.fabric()[node].type != NodeType::adapter) arguments.refuse("node", "an adapter");
+  Arguments::Choices limits;
+  for (const auto& limit : host::verbs::limits) limits.emplace_back(limit.name, limits.size());
+  const auto limit = static_cast<host::verbs::Limit>(arguments.choice("limit", limits));
+  return LowerLimit{
+      .adapter = node, .limit = limit, .value = arguments.integer("value", 0, info(limit).value)};
+}
+
 bool has_attribute_ending(const host::Sysfs& sysfs, const std::string& end) {
   return std::ranges::any_of(sysfs.entries(), [&](const auto& entry) {
     return entry.first.ends_with(end) && sysfs.attribute(entry.first);
@@ -43,11 +65,15 @@ bool has_attribute_ending(const host::Sysfs& sysfs, const std::string& end) {
 }  // namespace
 
 Saved FailCall::save(const Names& names) const {
-  const bool is_file = rule.call == host::Call::sysfs;
   Json arguments{{"host", names.id_of(rule.host)}, {"errno", rule.error}};
-  arguments[is_file ? "file" : "call"] = is_file ? rule.file : calls.at(raw(rule.call)).first;
-  if (rule.remaining != UINT64_MAX) arguments["count"] = rule.remaining;
-  return {is_file ? "fail-file" : "fail-call", arguments};
+  const auto saved = [&](std::string_view command, const char* key, std::string_view value) {
+    arguments[key] = value;
+    if (rule.remaining != UINT64_MAX) arguments["count"] = rule.remaining;
+    return Saved{command, arguments};
+  };
+  if (rule.call == host::Call::sysfs) return saved("fail-file", "file", rule.file);
+  if (rule.call == host::Call::verb) return saved("fail-verb", "verb", rule.file);
+  return saved("fail-call", "call", calls.at(raw(rule.call)).first);
 }
 
 void FailCall::apply(Context& context) const {
@@ -75,6 +101,17 @@ void FailCall::suspend(Context& context, Json& /*state*/) {
     rule.remaining = *context.kernel.call_faults().remaining(rule.host, context.id);
 }
 
+Saved LowerLimit::save(const Names& names) const {
+  return {"lower-limit",
+          {{"node", names.id_of(adapter)}, {"limit", info(limit).name}, {"value", value}}};
+}
+
+void LowerLimit::apply(Context& context) const {
+  context.kernel.verbs().lower_limit(context.id, adapter, limit, value);
+}
+
+void LowerLimit::undo(Context& context) { context.kernel.verbs().restore_limit(context.id); }
+
 Kinds host_faults() {
   const Parameter host{"host", Use::required, "Its programs see the failure"};
   const Parameter error{"errno", Use::required, "A name such as EIO, or its number"};
@@ -86,7 +123,17 @@ Kinds host_faults() {
           {"fail-file",
            "Make reading a sysfs file fail",
            {host, {"file", Use::required, "Its path, or the end of it"}, error, count},
-           load_fail_file}};
+           load_fail_file},
+          {"fail-verb",
+           "Make a function of libibverbs fail",
+           {host, {"verb", Use::required, "Such as ibv_reg_mr"}, error, count},
+           load_fail_verb},
+          {"lower-limit",
+           "Let an adapter offer less to verbs programs",
+           {{"node", Use::required, "An adapter, or a host for its first"},
+            {"limit", Use::required, "Its name in ibv_devinfo -v, such as max_qp"},
+            {"value", Use::required, "Objects that exist already stay"}},
+           load_lower_limit}};
 }
 
 }  // namespace ibtwin::faults

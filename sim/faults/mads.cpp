@@ -1,4 +1,4 @@
-// Faults that MADs meet. The fabric carries them out: see fabric/faults.hpp.
+// Faults that MADs and data meet. The fabric carries them out: see fabric/faults.hpp.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -16,6 +16,9 @@ using MadAction = MadFault::Action;
 constexpr std::array<std::string_view, 6> mad_commands{"drop",    "delay",   "duplicate",
                                                        "reorder", "silence", "respond"};
 
+/// In the order of fabric::Traffic.
+const Arguments::Choices kinds_of_traffic{{"mads", 0}, {"data", 1}, {"all", 2}};
+
 Fault load_on_mads(MadAction action, const Arguments& arguments, const Names& names) {
   if (arguments.has("link") && arguments.has("node"))
     throw Error(fmt::format("{} takes a link or a node, not both", arguments.command()));
@@ -25,6 +28,13 @@ Fault load_on_mads(MadAction action, const Arguments& arguments, const Names& na
   if (arguments.has("link")) rule.link = names.port(arguments.text("link"));
   if (arguments.has("node")) rule.node = names.node(arguments.text("node"));
   if (arguments.has("count")) rule.max_hits = arguments.integer("count", 1);
+  if (arguments.has("packets")) {
+    rule.meets = static_cast<fabric::Traffic>(arguments.choice("packets", kinds_of_traffic));
+  }
+  if (rule.meets != fabric::Traffic::mads && rule.filter != wire::MadFilter{}) {
+    throw Error(
+        fmt::format("{}: only MADs have a class, an attribute or a method", arguments.command()));
+  }
   if (arguments.takes("seconds")) rule.delay = arguments.duration("seconds");
   if (action == MadAction::respond) rule.status = status_of(arguments);
   return OnMads{.rule = rule};
@@ -39,9 +49,10 @@ Fault load_omit(const Arguments& arguments, const Names& names) {
 
 Kind mad_fault_kind(MadAction action, std::string_view help, std::vector<Parameter> parameters) {
   if (action < MadAction::silence) {
+    parameters.push_back({"link", Use::option, "Only what crosses this port's cable, either way"});
+    parameters.push_back({"node", Use::option, "Only what comes into this node"});
     parameters.push_back(
-        {"link", Use::option, "Only MADs that cross this port's cable, either way"});
-    parameters.push_back({"node", Use::option, "Only MADs that come into this node"});
+        {"packets", Use::option, "mads, data (that of verbs programs) or all", "mads"});
   }
   parameters.insert(parameters.end(), {class_option,
                                        attribute_option,
@@ -57,6 +68,8 @@ Saved OnMads::save(const Names& names) const {
   Json arguments = arguments_for(rule.filter);
   if (rule.link != PortId::none) arguments["link"] = names.id_of(rule.link);
   if (rule.node) arguments["node"] = names.id_of(*rule.node);
+  if (rule.meets != fabric::Traffic::mads)
+    arguments["packets"] = kinds_of_traffic.at(raw(rule.meets)).first;
   if (rule.probability != 1) arguments["probability"] = rule.probability;
   if (rule.max_hits != UINT64_MAX) arguments["count"] = rule.max_hits;
   if (rule.action > MadAction::drop && rule.action < MadAction::silence)
@@ -95,12 +108,12 @@ void Omit::undo(Context& context) const {
 }
 
 Kinds mad_faults() {
-  return {mad_fault_kind(MadAction::drop, "Lose MADs", {}),
-          mad_fault_kind(MadAction::delay, "Hold MADs back",
+  return {mad_fault_kind(MadAction::drop, "Lose MADs or data", {}),
+          mad_fault_kind(MadAction::delay, "Hold MADs or data back",
                          {{"seconds", Use::required, "For how long"}}),
-          mad_fault_kind(MadAction::duplicate, "Deliver MADs twice",
+          mad_fault_kind(MadAction::duplicate, "Deliver MADs or data twice",
                          {{"seconds", Use::option, "How much later the copy comes", "0"}}),
-          mad_fault_kind(MadAction::reorder, "Let a MAD be overtaken by the next",
+          mad_fault_kind(MadAction::reorder, "Let a packet be overtaken by the next",
                          {{"seconds", Use::option, "How long it waits for one", "0.1"}}),
           mad_fault_kind(MadAction::silence, "Make a node deaf while its links stay up",
                          {{"node", Use::required, "A switch still forwards"}}),

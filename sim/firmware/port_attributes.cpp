@@ -184,6 +184,7 @@ Status port_info(SmpRequest& request, LinkCommands& link_commands) {
 
   const bool reregisters =
       request.is_set && !request.node.is_switch() && request.data.get(field::client_reregister);
+  if (request.is_set) request.fabric.note_port_change(*id, reregisters);
   request.data = request.fabric[*id].info;
   request.data.set(field::local_port, request.entry);
   request.data.set(field::client_reregister, reregisters);

@@ -29,6 +29,10 @@ Verdict Sma::process(fabric::Arrival& arrival) {
   if (request.is_set) fabric_.note_setting();
   const Status status =
       is_omitted(request.node, mad) ? Status::unsupported_attribute : dispatch(request);
+  if (request.is_set &&
+      (request.attribute == smp::guid_info || request.attribute == smp::p_key_table)) {
+    fabric_.note_port_change(request.end_port);
+  }
   if (access == Access::without_m_key && request.attribute == smp::port_info) {
     request.data.set(wire::port_info::m_key, 0);
   }

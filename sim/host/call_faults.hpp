@@ -13,15 +13,16 @@
 
 namespace ibtwin::host {
 
-/// The first four are calls on a device file; the last is a read of an attribute.
-enum class Call : std::uint8_t { open, ioctl, read, write, sysfs };
+/// The first four are calls on a device file; then come a read of an attribute, and a
+/// command to a uverbs file.
+enum class Call : std::uint8_t { open, ioctl, read, write, sysfs, verb };
 
 class CallFaults {
  public:
   struct Fault {
     HostId host{};
     Call call{};
-    /// How the attribute's path ends, from a slash on.
+    /// How the attribute's path ends, from a slash on, or the verb's name.
     std::string file;
     int error = 0;
     std::uint64_t remaining = UINT64_MAX;

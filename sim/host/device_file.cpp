@@ -2,6 +2,9 @@
 
 #include "sim/host/mad/issm_file.hpp"
 #include "sim/host/mad/umad_file.hpp"
+#include "sim/host/netlink_file.hpp"
+#include "sim/host/verbs/device_attributes.hpp"
+#include "sim/host/verbs/uverbs_file.hpp"
 
 namespace ibtwin::host {
 namespace {
@@ -28,12 +31,26 @@ Opened open_issm(Kernel& kernel, const OpenRequest& request) {
   return {.file = std::make_unique<IssmFile>(kernel, *port)};
 }
 
+/// uverbsN belongs to the host's Nth device.
+Opened open_uverbs(Kernel& kernel, const OpenRequest& request) {
+  const auto& devices = kernel.hosts()[request.host].devices;
+  if (request.index >= devices.size()) return {.error = std::errc::no_such_file_or_directory};
+  const topology::Device& device = *std::next(devices.begin(), request.index);
+  if (!verbs::has_verbs(kernel.fabric(), device) || kernel.fabric().faults().is_off(device.node))
+    return {.error = std::errc::no_such_file_or_directory};
+  return {.file =
+              std::make_unique<verbs::UverbsFile>(kernel, device, *request.client, request.opener)};
+}
+
 }  // namespace
 
 Opened open_device_file(Kernel& kernel, const OpenRequest& request) {
   switch (request.kind) {
     case FileKind::umad: return open_umad(kernel, request);
     case FileKind::issm: return open_issm(kernel, request);
+    case FileKind::uverbs: return open_uverbs(kernel, request);
+    case FileKind::netlink:
+      return {.file = std::make_unique<NetlinkFile>(kernel, request.host, request.reader)};
   }
   return {.error = std::errc::no_such_file_or_directory};
 }

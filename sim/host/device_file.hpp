@@ -15,6 +15,9 @@
 namespace ibtwin::host {
 
 class Kernel;
+namespace verbs {
+class Client;
+}
 
 using Bytes = std::span<const std::uint8_t>;
 
@@ -77,6 +80,9 @@ class DeviceFile {
   /// They may change with any call.
   [[nodiscard]] virtual SizeLimits limits() const { return {}; }
 
+  /// That node has gone. The file is destroyed next.
+  virtual void on_removal() {}
+
   virtual std::errc write(FileCall& /*call*/) { return std::errc::invalid_argument; }
   virtual std::errc ioctl(unsigned /*request*/, FileCall& /*call*/) {
     return std::errc::inappropriate_io_control_operation;
@@ -100,6 +106,8 @@ struct OpenRequest {
   unsigned index = 0;
   Process opener;
   DeviceFile::Reader* reader = nullptr;
+  /// Only for uverbs. It must outlive the file too.
+  verbs::Client* client = nullptr;
 };
 
 struct Opened {

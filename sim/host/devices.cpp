@@ -2,6 +2,14 @@
 
 namespace ibtwin::host {
 
+std::uint32_t capability_mask(const fabric::Port& port, const DevicePort& place) {
+  constexpr std::uint32_t communication_management = 0x1'0000;
+  if (place.is_ethernet) return communication_management;
+  // libibumad knows the GSI half of a split adapter by this bit.
+  const std::uint32_t own = place.has(QpNumber::smi) ? 0 : wire::capability::sm_disabled;
+  return port.info.get(wire::port_info::capability_mask) | own;
+}
+
 std::vector<DevicePort> device_ports(const topology::Topology& topology,
                                      const fabric::Fabric& fabric, const topology::Host& host) {
   std::vector<DevicePort> ports;

@@ -21,6 +21,9 @@ struct DevicePort {
   }
 };
 
+/// What Linux shows, which is not always what PortInfo has.
+std::uint32_t capability_mask(const fabric::Port& port, const DevicePort& place);
+
 std::vector<DevicePort> device_ports(const topology::Topology& topology,
                                      const fabric::Fabric& fabric, const topology::Host& host);
 

@@ -5,9 +5,20 @@
 namespace ibtwin::host {
 namespace {
 
+std::uint64_t variety_of(const verbs::Finding& finding) {
+  const std::hash<std::string_view> hash;
+  // The words of a refusal have nothing in them that changes from one QP to the next.
+  if (finding.kind == verbs::Finding::Kind::refused) return hash(finding.reason.text);
+  const std::uint64_t variety = hash(finding.reason.pattern);
+  if (!finding.drop) return variety;
+  return variety +
+         (finding.drop->loss ? raw(*finding.drop->loss) : hash(finding.drop->reason.pattern));
+}
+
 /// Tells apart findings of one kind that need different advice.
 std::uint64_t variety_of(const Finding& finding) {
   namespace member_record = wire::sa::member_record;
+  if (finding.kind == Finding::Kind::verbs) return variety_of(finding.verbs);
   if (finding.kind == Finding::Kind::route_broken) return raw(finding.loss);
   if (finding.kind != Finding::Kind::sa_refusal) return 0;
   const wire::Mad& request = finding.packet.mad;

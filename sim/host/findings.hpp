@@ -8,6 +8,7 @@
 
 #include "sim/fabric/clock.hpp"
 #include "sim/fabric/observer.hpp"
+#include "sim/host/verbs/finding.hpp"
 #include "sim/topology/hosts.hpp"
 
 namespace ibtwin::host {
@@ -27,6 +28,7 @@ struct Finding {
     not_the_sm,
     sa_refusal,
     unused_p_key_index,
+    verbs,
   };
 
   Kind kind{};
@@ -40,6 +42,8 @@ struct Finding {
   /// Where and why a directed route broke.
   fabric::PortId place = fabric::PortId::none;
   fabric::Loss loss{};
+  /// All that there is to say about one of the last kind.
+  verbs::Finding verbs{};
 };
 
 /// Repeats are folded into the first of their kind, and the number of entries is limited.

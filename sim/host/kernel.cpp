@@ -2,12 +2,17 @@
 
 #include "sim/host/mad/agent.hpp"
 #include "sim/host/mad/losses.hpp"
+#include "sim/host/verbs/stack.hpp"
 
 namespace ibtwin::host {
 
 Kernel::Kernel(const topology::Topology& topology, const topology::Hosts& hosts,
                fabric::Fabric& fabric)
-    : topology_(topology), hosts_(hosts), fabric_(fabric), findings_(std::make_unique<Findings>()) {
+    : topology_(topology),
+      hosts_(hosts),
+      fabric_(fabric),
+      findings_(std::make_unique<Findings>()),
+      verbs_(std::make_unique<verbs::Stack>(topology, hosts, fabric, *findings_, call_faults_)) {
   fabric.attach(*this);
 }
 

@@ -1,4 +1,4 @@
-// Linux's MAD layer, for every host of a fabric.
+// Linux's RDMA stack, for every host of a fabric.
 #pragma once
 
 #include <memory>
@@ -11,6 +11,9 @@
 namespace ibtwin::host {
 
 class Findings;
+namespace verbs {
+class Stack;
+}
 
 /// Programs enter through DeviceFile and Sysfs, both of which it must outlive.
 class Kernel final : public fabric::HostSide {
@@ -31,6 +34,7 @@ class Kernel final : public fabric::HostSide {
   /// The agent that sent a request, or null if it is gone or firmware sent it.
   [[nodiscard]] Agent* sender_of(const fabric::Packet& request) const;
 
+  [[nodiscard]] verbs::Stack& verbs() { return *verbs_; }
   [[nodiscard]] CallFaults& call_faults() { return call_faults_; }
   [[nodiscard]] Findings& findings() { return *findings_; }
   /// Adds to the findings what programs that are still running have left undone for too long.
@@ -48,6 +52,7 @@ class Kernel final : public fabric::HostSide {
   fabric::Fabric& fabric_;
   std::unique_ptr<Findings> findings_;
   CallFaults call_faults_;
+  std::unique_ptr<verbs::Stack> verbs_;
   bool skips_timeouts_ = false;
   // Made at first use: on most hosts of a large fabric nothing ever runs.
   std::unordered_map<HostId, TidOwners> tid_owners_;

@@ -4,6 +4,7 @@
 
 #include "sim/host/findings.hpp"
 #include "sim/inspect/trace/describe.hpp"
+#include "sim/inspect/verbs_findings.hpp"
 #include "sim/wire/rmpp.hpp"
 #include "sim/wire/sa_records.hpp"
 #include "sim/wire/smp.hpp"
@@ -18,9 +19,10 @@ constexpr std::string_view life_without_an_sm =
     "--sm opensm; until then only directed routes (-D) work.";
 constexpr std::string_view how_to_get_an_sm = "Start opensm, or use --sm builtin or --sm opensm";
 
-std::string_view finding_name(Finding::Kind kind) {
+std::string_view finding_name(const Finding& finding) {
   using enum Finding::Kind;
-  switch (kind) {
+  switch (finding.kind) {
+    case verbs: return name_of(finding.verbs);
     case short_buffer: return "short-buffer";
     case duplicate_tid: return "duplicate-tid";
     case response_with_timeout: return "response-with-timeout";
@@ -143,6 +145,7 @@ std::string explain_finding(const host::Findings::Entry& entry, const fabric::Fa
   const wire::Mad& mad = finding.packet.mad;
   const std::string title = title_of(mad);
   switch (finding.kind) {
+    case verbs: return explain(finding.verbs, names);
     case short_buffer:
     case unread_queue:
     case full_queue:
@@ -192,7 +195,7 @@ std::vector<UmadFinding> umad_findings(host::Kernel& kernel, const Names& names)
   const host::Findings& found = kernel.findings();
   std::vector<UmadFinding> findings;
   for (const host::Findings::Entry& entry : found.entries()) {
-    findings.push_back({.kind = finding_name(entry.first.kind),
+    findings.push_back({.kind = finding_name(entry.first),
                         // Agents opened by Python or `ctl` belong to no process.
                         .process = entry.culprit.pid == 0 ? "agent" : entry.culprit.process,
                         .pid = entry.culprit.pid,

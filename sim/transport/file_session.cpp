@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "sim/host/verbs/uverbs_file.hpp"
+
 namespace ibtwin::transport {
 
 using protocol::Opcode;
@@ -13,13 +15,17 @@ using protocol::Unread;
 FileSession::FileSession(host::Kernel& kernel, int socket, host::OpenRequest request)
     : kernel_(kernel), socket_(socket), request_(std::move(request)) {
   request_.reader = this;
+  if (request_.kind == host::FileKind::uverbs) request_.client = &verbs_.emplace(request_.index);
   channel_->server_cpu = protocol::no_cpu;
   make_robust_mutex(channel_->writer);
   make_robust_mutex(channel_->reader);
   for (protocol::Answer& place : channel_->answers) make_robust_mutex(place.caller);
 }
 
-FileSession::~FileSession() { channel_->state.is_removed = 1; }
+FileSession::~FileSession() {
+  channel_->state.is_removed = 1;
+  if (verbs_) verbs_->keep_queues();
+}
 
 std::errc FileSession::open() {
   host::Opened opened = host::open_device_file(kernel_, request_);
@@ -37,6 +43,7 @@ void FileSession::show_faults() {
 }
 
 std::errc FileSession::injected(host::Call call) {
+  if (request_.kind == host::FileKind::netlink) return host::ok;
   return static_cast<std::errc>(kernel_.call_faults().error_for(request_.host, call));
 }
 
@@ -76,7 +83,9 @@ std::optional<FileSession::Result> FileSession::call(const Frame& frame) {
     default: return std::nullopt;
   }
   run_firmware();
-  return Result{.reply = {.error = static_cast<int>(error)}, .bytes = std::move(call.reply)};
+  return Result{.reply = {.error = static_cast<int>(error),
+                          .value = static_cast<std::uint32_t>(call.reply.size())},
+                .bytes = std::move(call.reply)};
 }
 
 std::errc FileSession::write(const Frame& frame, host::FileCall& call) {
@@ -134,6 +143,10 @@ void FileSession::look_at_writes() {
 }
 
 unsigned FileSession::take_writes() {
+  if (verbs_) {
+    auto& uverbs = static_cast<host::verbs::UverbsFile&>(*file_);
+    return verbs_->doorbells().take([&](std::uint32_t qp) { uverbs.ring_doorbell(qp); });
+  }
   const unsigned count = writes_seen_ - writes_taken_;
   while (writes_taken_ != writes_seen_) {
     const protocol::Slot copy = channel_->writes[writes_taken_++];

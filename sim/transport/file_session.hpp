@@ -6,6 +6,7 @@
 #include "sim/host/kernel.hpp"
 #include "sim/transport/frames.hpp"
 #include "sim/transport/shared_memory.hpp"
+#include "sim/transport/verbs/verbs_client.hpp"
 #include "umad_shim/protocol/channel.hpp"
 
 namespace ibtwin::transport {
@@ -23,6 +24,8 @@ class FileSession final : private host::DeviceFile::Reader {
   std::errc open();
   [[nodiscard]] bool is_open() const { return file_ != nullptr; }
   [[nodiscard]] int memfd() const { return channel_.memfd(); }
+  /// -1 unless it is a uverbs file.
+  [[nodiscard]] int queues_memfd() const { return verbs_ ? verbs_->memfd() : -1; }
   [[nodiscard]] host::DeviceFile& file() const { return *file_; }
 
   struct Result {
@@ -42,10 +45,12 @@ class FileSession final : private host::DeviceFile::Reader {
   void show_spinning(int cpu) {
     if (channel_->server_cpu != cpu) channel_->server_cpu = cpu;
   }
-  [[nodiscard]] bool has_writes() const { return channel_->writes_posted != writes_taken_; }
+  [[nodiscard]] bool has_writes() const {
+    return verbs_ ? verbs_->doorbells().any_rung() : channel_->writes_posted != writes_taken_;
+  }
   /// Notes how many writes have been posted.
   void look_at_writes();
-  /// Carries out those, and gives their number.
+  /// Carries out those, hears the doorbells of QPs, and gives their number.
   unsigned take_writes();
 
   enum class Wake : bool { stalled_reader, any_reader };
@@ -74,6 +79,7 @@ class FileSession final : private host::DeviceFile::Reader {
   std::uint32_t ring_end_ = 0;
   bool has_news_ = false;
   std::uint8_t last_first_ = 0;
+  std::optional<VerbsClient> verbs_;
   /// Last, since its destructor asks unread().
   std::unique_ptr<host::DeviceFile> file_;
 };

@@ -1,9 +1,13 @@
 #include "sim/transport/session.hpp"
 
+#include <arpa/inet.h>
 #include <sys/epoll.h>
 
 #include <algorithm>
 #include <fstream>
+
+#include "sim/host/addresses.hpp"
+#include "sim/host/verbs/stack.hpp"
 
 namespace ibtwin::transport {
 namespace {
@@ -28,7 +32,8 @@ host::Process peer_of(int socket) {
 Sessions::Sessions(host::Kernel& kernel, const std::filesystem::path& directory)
     : kernel_(kernel), trees_(kernel, directory), epoll_(epoll_create1(EPOLL_CLOEXEC)) {
   if (!epoll_) os::fail_with_errno("epoll_create1");
-  kernel.call_faults().watch([this](HostId) {
+  kernel.call_faults().watch([this](HostId host) {
+    kernel_.verbs().review_faults(host);
     status_.expect_change();
     for (FileSession* file : files_) file->show_faults();
   });
@@ -45,9 +50,17 @@ void Sessions::catch_up() {
   for (FileSession* file : files_) file->look_at_writes();
   serve_closes_and_stores();
   for (FileSession* file : files_) activity_.writes += file->take_writes();
+  if (has_sends()) ++activity_.writes;
+  kernel_.verbs().take_turns();
 }
 
-bool Sessions::have_writes() const { return std::ranges::any_of(files_, &FileSession::has_writes); }
+bool Sessions::have_writes() const {
+  return has_sends() || std::ranges::any_of(files_, &FileSession::has_writes);
+}
+
+bool Sessions::has_sends() const { return kernel_.verbs().has_turns(); }
+
+void Sessions::leave_sends_to_caller() { kernel_.verbs().leave_turns_to_owner(); }
 
 void Sessions::show_spinning(int cpu) {
   for (FileSession* file : files_) file->show_spinning(cpu);
@@ -76,7 +89,9 @@ void Sessions::refresh(HostId host) {
   for (Session* session : std::vector(watched_.begin(), watched_.end())) {
     const FileSession* file = session->file();
     const auto node = file != nullptr && file->is_open() ? file->file().node() : std::nullopt;
-    if (node && kernel_.fabric().faults().is_off(*node)) session->end();
+    if (!node || !kernel_.fabric().faults().is_off(*node)) continue;
+    file->file().on_removal();
+    session->end();
   }
 }
 
@@ -113,9 +128,11 @@ bool Session::serve_file(FileSession& file, const Frame& frame) {
     all_.activity_.sender = request.sender;
   if (request.opcode == Opcode::write) ++all_.activity_.writes;
   if (request.opcode == Opcode::doorbell) return true;
-  if (request.opcode == Opcode::rejoin) {
+  if (request.opcode == Opcode::get_memory) {
+    const bool is_channel = protocol::Memory{request.number} == protocol::Memory::channel;
     // If this fails, the asker finds its socket closed. The file's other users are not concerned.
-    static_cast<void>(send_reply(*frame.attached(), {}, {}, file.memfd()));
+    static_cast<void>(
+        send_reply(*frame.attached(), {}, {}, is_channel ? file.memfd() : file.queues_memfd()));
     return true;
   }
   std::optional<FileSession::Result> result;
@@ -142,6 +159,7 @@ bool Session::begin(const Frame& frame) {
   switch (request.opcode) {
     case Opcode::read_attribute:
     case Opcode::write_attribute: return open_attribute(frame);
+    case Opcode::resolve: return resolve(text_of(frame.payload()));
     case Opcode::open_device: return open_device(frame);
     default: return refuse(EPROTO);
   }
@@ -150,6 +168,11 @@ bool Session::begin(const Frame& frame) {
 bool Session::greet(std::string_view name) {
   const HostId host = all_.kernel_.hosts().find(std::string(name));
   return reply_and_close({.value = raw(host)}, all_.trees_.root(host), all_.status_.memfd());
+}
+
+bool Session::resolve(std::string_view name) const {
+  const auto address = host::resolve_host_name(all_.kernel_, name);
+  return address ? reply_and_close({}, inet_ntoa({htonl(*address)})) : refuse(ENOENT);
 }
 
 bool Session::answer_control(const Frame& frame) const {
@@ -194,14 +217,16 @@ bool Session::store_values(const AttributeWriter& writer) {
 bool Session::open_device(const Frame& frame) {
   const auto open = frame.argument<protocol::Open>();
   if (!open || open->kind >= host::file_rules.size()) return refuse(EPROTO);
-  if (const int error = all_.kernel_.call_faults().error_for(host_, host::Call::open))
-    return refuse(error);
+  const auto kind = static_cast<host::FileKind>(open->kind);
+  if (kind != host::FileKind::netlink) {
+    if (const int error = all_.kernel_.call_faults().error_for(host_, host::Call::open))
+      return refuse(error);
+  }
   watch(0);
-  role_.emplace<FileSession>(all_.kernel_, socket_,
-                             host::OpenRequest{.host = host_,
-                                               .kind = static_cast<host::FileKind>(open->kind),
-                                               .index = open->index,
-                                               .opener = peer_of(socket_)});
+  role_.emplace<FileSession>(
+      all_.kernel_, socket_,
+      host::OpenRequest{
+          .host = host_, .kind = kind, .index = open->index, .opener = peer_of(socket_)});
   return finish_open(open->may_sleep != 0);
 }
 

@@ -37,6 +37,10 @@ class Sessions {
   // For the server's loop.
   /// Whether catch_up() would find work in shared memory. It makes no system call.
   [[nodiscard]] bool have_writes() const;
+  /// Whether QPs have more to send. Each catch_up() lets them send a bounded amount.
+  [[nodiscard]] bool has_sends() const;
+  /// Otherwise they send all that they can before the fabric's clock moves on.
+  void leave_sends_to_caller();
   /// See FileSession::show_spinning.
   void show_spinning(int cpu);
   /// Call it before the loop sleeps, and in each turn while it does not.
@@ -98,6 +102,7 @@ class Session {
   // Each gives false if the session is over.
   bool begin(const Frame& frame);
   bool greet(std::string_view name);
+  [[nodiscard]] bool resolve(std::string_view name) const;
   bool answer_control(const Frame& frame) const;
   bool open_attribute(const Frame& frame);
   bool store_values(const AttributeWriter& writer);

@@ -71,6 +71,7 @@ class Server::Loop {
         pace_(pace),
         on_failure_(std::move(on_failure)) {
     if (!spare_) os::fail_with_errno("cannot start the server");
+    if (pace != simulation::Pace::manual) sessions.leave_sends_to_caller();
     await_clients();
     // The thread inherits the mask, and leaves every signal to the program's own threads.
     sigset_t all;
@@ -243,6 +244,7 @@ class Server::Loop {
     if (is_behind_ || !failure_.empty()) return;
     if (pace_ == simulation::Pace::manual) return fabric_.run_for(0ns);
     is_behind_ = !run_slice(now - origin_, now);
+    send_soon();
     if (is_behind_) {
       // Simulated time slips, so that a fabric with more work than time builds up no backlog.
       constexpr auto max_lag = 100ms;
@@ -252,6 +254,16 @@ class Server::Loop {
     } else if (const auto deadline = fabric_.clock().next_deadline()) {
       wake_at(origin_ + *deadline);
     }
+  }
+
+  /// A spin sees to this by itself.
+  void send_soon() {
+    if (is_spinning_ || !sessions_.has_sends() || std::exchange(sending_is_due_, true)) return;
+    asio::post(context_, [this] {
+      sending_is_due_ = false;
+      if (failure_.empty()) take_writes(RealClock::now());
+      sessions_.send_wakeups();
+    });
   }
 
   /// False if it had to stop before that moment. It stops between two instants if it can, so that
@@ -307,6 +319,7 @@ class Server::Loop {
   transport::SpinPolicy policy_{may_spin()};
   const unsigned cores_ = usable_cores();
   bool is_spinning_ = false;
+  bool sending_is_due_ = false;
   /// While timers are overdue. Otherwise each of many connections would wait for a slice of its
   /// own.
   bool is_behind_ = false;

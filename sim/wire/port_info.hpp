@@ -17,6 +17,8 @@ enum class PhysicalState : std::uint8_t {
 
 enum class Mtu : std::uint8_t { bytes_256 = 1, bytes_2048 = 4, bytes_4096 = 5 };
 
+constexpr std::uint32_t bytes_in(Mtu mtu) { return 128U << raw(mtu); }
+
 /// How many data lanes a port has or uses.
 enum class VlCount : std::uint8_t { no_change = 0, one = 1, two = 2, four = 3, eight = 4 };
 

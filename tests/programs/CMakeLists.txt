@@ -1,6 +1,7 @@
 # Ordinary clients that the tests run on the fabric. None of them links anything of ours.
 find_library(IBUMAD ibumad REQUIRED)
 find_library(IBMAD ibmad REQUIRED)
+find_library(IBVERBS ibverbs REQUIRED)
 find_package(Threads REQUIRED)
 
 set(CMAKE_UNITY_BUILD OFF)
@@ -9,7 +10,8 @@ foreach(source ${sources})
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
   target_include_directories(${name} PRIVATE ../adopted)
-  target_link_libraries(${name} PRIVATE ${IBMAD} ${IBUMAD} Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(${name} PRIVATE ${IBMAD} ${IBUMAD} ${IBVERBS} Threads::Threads
+                                        ${CMAKE_DL_LIBS})
 endforeach()
 
 # The exception, which looks into the memory that the shim shares with the server.

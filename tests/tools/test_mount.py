@@ -100,7 +100,7 @@ def test_the_mount_adds_what_the_shim_shows_and_hides_nothing(serve):
     fabric = serve(SMALL, sm="builtin")
     _, root = waiting_shell(fabric)
     for folder in ("class", "devices/virtual"):
-        ours = {"infiniband", "infiniband_mad"}
+        ours = {"infiniband", "infiniband_mad", "infiniband_verbs"}
         real = {name for name in os.listdir(f"/sys/{folder}") if not name.startswith("infiniband")}
         assert set(os.listdir(root / folder)) == real | ours
     shown = fabric.out("host1", "sh", "-c", "cd /sys && grep -R '' class/infiniband*")
@@ -118,8 +118,8 @@ def test_ordinary_tools_still_work_under_the_mount(serve):
     fabric = serve(SMALL, sm="builtin")
     script = "ls /sys/class | grep infiniband; smpquery nodedesc -D 0,1"
     lines = mounted(fabric, "sh", "-c", script).stdout.read().splitlines()
-    assert lines[:2] == ["infiniband", "infiniband_mad"]
-    assert lines[2].endswith("leaf0")
+    assert lines[:3] == ["infiniband", "infiniband_mad", "infiniband_verbs"]
+    assert lines[3].endswith("leaf0")
 
 
 @needs_namespaces

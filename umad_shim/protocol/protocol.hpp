@@ -22,7 +22,7 @@
 
 namespace ibtwin::protocol {
 
-inline constexpr std::uint32_t version = 0x1b7'0004;
+inline constexpr std::uint32_t version = 0x1b7'0005;
 
 inline constexpr const char* socket_variable = "IBTWIN_SOCKET";
 inline constexpr const char* host_variable = "IBTWIN_HOST";
@@ -47,6 +47,8 @@ enum class Opcode : std::uint32_t {
   open_device,
   /// With a control request, as JSON. Gives the response, attached.
   control,
+  /// With a name. Gives that host's IP address, as a text.
+  resolve,
 
   // Calls on an open device file, whose Reply goes into one of its channel's answers.
   /// With the bytes, or with none and a memfd that holds them.
@@ -66,11 +68,14 @@ enum class Opcode : std::uint32_t {
   short_read,
 
   // Other frames of an open device file.
-  /// Gives the Channel again, after exec or dup. The Reply goes to the attached socket.
-  rejoin,
-  /// Says that a write has been posted. It gets no answer.
+  /// With a Memory as the number. Gives its memfd, in a Reply that goes to the attached socket.
+  get_memory,
+  /// Says that a write has been posted, or a QP rung. It gets no answer.
   doorbell,
 };
+
+/// A process asks for the channel after exec or dup. Only a uverbs file has queues.
+enum class Memory : std::uint32_t { channel, queues };
 
 /// What the server needs to know to decide whether it should spin.
 struct Sender {

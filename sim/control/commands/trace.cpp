@@ -26,7 +26,9 @@ Json start_capture(Simulation& simulation, Recorder& recorder, const Arguments& 
   if (arguments.has("link") && arguments.has("host")) {
     throw Error("capture-start takes a link or a host, not both");
   }
-  Recorder::Tap tap{.nodes = nodes_of_host(simulation, arguments)};
+  Recorder::Tap tap{.nodes = nodes_of_host(simulation, arguments),
+                    .max_payload = arguments.integer("payload_bytes", 0, 4096),
+                    .max_data = arguments.integer("data_bytes")};
   if (arguments.has("link")) tap.link = simulation.names.cabled_port(arguments.text("link"));
   recorder.start_capture(arguments.path("file"), std::move(tap));
   return {};
@@ -39,6 +41,7 @@ Json stop_capture(Recorder& recorder, const Arguments& arguments) {
     // The first record is the file's header.
     const std::uint64_t packets = std::max<std::uint64_t>(capture.file.records(), 1) - 1;
     ended.push_back(ended_file(capture.file, "packets", packets));
+    if (capture.left_out > 0) ended.back()["left_out"] = capture.left_out;
   }
   if (ended.empty() && !path.empty()) throw Error("no capture is writing " + path.string());
   return ended;
@@ -137,7 +140,10 @@ void add_trace_commands(Commands& commands) {
        "Write packets to a file that Wireshark opens",
        {{"file", Use::required, "It is replaced"},
         {"link", Use::option, "Only what crosses this port's cable, either way"},
-        {"host", Use::option, "Only what this host or switch sends, or comes into it"}},
+        {"host", Use::option, "Only what this host or switch sends, or comes into it"},
+        {"payload_bytes", Use::option, "How much of each data packet's payload is kept", "128"},
+        {"data_bytes", Use::option, "Data packets beyond this many bytes of the file are left out",
+         "67108864"}},
        start_capture});
   commands.push_back({"capture-stop",
                       Effect::query,
@@ -158,7 +164,7 @@ void add_trace_commands(Commands& commands) {
                       list_trace, show_texts});
   commands.push_back({"findings",
                       Effect::query,
-                      "List how programs have misused umad",
+                      "List how programs have misused umad and verbs",
                       {},
                       list_findings,
                       show_texts});

@@ -16,6 +16,7 @@ Json set_port_lid(Simulation& simulation, const Arguments& arguments) {
   if (arguments.has("lmc")) info.set(wire::port_info::lmc, arguments.integer("lmc", 0, max_lmc));
   info.set(wire::port_info::lid, lid);
   fabric.note_setting();
+  fabric.note_port_change(id);
   // An SM's next light sweep looks at this bit.
   const fabric::PortId at_switch = fabric.node_of(id).is_switch() ? id : fabric[id].peer;
   if (at_switch != fabric::PortId::none && fabric.node_of(at_switch).is_switch())

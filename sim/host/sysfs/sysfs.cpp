@@ -5,6 +5,7 @@
 #include "sim/host/findings.hpp"
 #include "sim/host/sysfs/sysfs_counters.hpp"
 #include "sim/host/sysfs/sysfs_text.hpp"
+#include "sim/host/verbs/device_attributes.hpp"
 
 namespace ibtwin::host {
 namespace {
@@ -76,25 +77,18 @@ void add_device(const Directory& directory, fabric::Fabric& fabric, fabric::Node
 
 /// Linux makes these up for a RoCE port. It is always up here.
 void add_ethernet_link(const Directory& directory, const fabric::Port& port) {
-  constexpr std::uint32_t communication_management = 0x1'0000;
   directory.fixed("link_layer", "Ethernet");
   directory.fixed("state", state_text(wire::PortState::active));
   directory.fixed("phys_state", state_text(wire::PhysicalState::link_up));
   directory.fixed("rate", rate_text(port.supported.best()));
-  directory.fixed("cap_mask", fmt::format("{:#010x}", communication_management));
 }
 
-void add_infiniband_link(const Directory& directory, const fabric::Port& port, bool has_qp0) {
+void add_infiniband_link(const Directory& directory, const fabric::Port& port) {
   directory.fixed("link_layer", "InfiniBand");
   directory.live("state", [&] { return state_text(port.state()); });
   directory.live("phys_state",
                  [&] { return state_text(port.info.get(port_info::physical_state)); });
   directory.live("rate", [&] { return rate_text(port.rate()); });
-  directory.live("cap_mask", [&port, has_qp0] {
-    // libibumad knows the GSI half of a split adapter by this bit.
-    const std::uint32_t own = has_qp0 ? 0 : wire::capability::sm_disabled;
-    return fmt::format("{:#010x}", port.info.get(port_info::capability_mask) | own);
-  });
 }
 
 void add_port(const Directory& directory, Kernel& kernel, const DevicePort& place) {
@@ -103,8 +97,10 @@ void add_port(const Directory& directory, Kernel& kernel, const DevicePort& plac
   if (place.is_ethernet) {
     add_ethernet_link(directory, port);
   } else {
-    add_infiniband_link(directory, port, place.has(QpNumber::smi));
+    add_infiniband_link(directory, port);
   }
+  directory.live("cap_mask",
+                 [&port, place] { return fmt::format("{:#010x}", capability_mask(port, place)); });
   directory.live("lid", [&] { return fmt::format("{:#x}", raw(port.lid())); });
   directory.live("sm_lid", [&port, &kernel, id = place.id] {
     const Lid sm_lid = port.info.get(port_info::sm_lid);
@@ -152,6 +148,17 @@ void add_device_file(Sysfs::Entries& entries, const DevicePort& port, unsigned i
   directory.fixed("dev", number);
 }
 
+void add_uverbs_file(Sysfs::Entries& entries, const topology::Device& device, unsigned index) {
+  const std::string name = fmt::format("uverbs{}", index);
+  const auto [major, minor] = verbs::uverbs_number(index);
+  std::string number = fmt::format("{}:{}", major, minor);
+  entries["/dev/infiniband/" + name] = {.kind = Kind::device, .text = [number] { return number; }};
+  const Directory directory = Directory::of_device(entries, "infiniband_verbs", name);
+  directory.fixed("ibdev", device.name);
+  directory.fixed("abi_version", std::to_string(verbs::driver_abi_version));
+  directory.fixed("dev", number);
+}
+
 }  // namespace
 
 Sysfs::Sysfs(Kernel& kernel, HostId host) {
@@ -167,6 +174,16 @@ Sysfs::Sysfs(Kernel& kernel, HostId host) {
     add_port(device / "ports" / std::to_string(raw(port.number)), kernel, port);
     add_device_file(entries_, port, index, false);
     add_device_file(entries_, port, index, true);
+  }
+
+  Directory(entries_, "/sys/class/infiniband_verbs")
+      .fixed("abi_version", std::to_string(IB_USER_VERBS_ABI_VERSION));
+  unsigned index = 0;
+  for (const topology::Device& device : kernel.hosts()[host].devices) {
+    if (verbs::has_verbs(fabric, device) && !fabric.faults().is_off(device.node)) {
+      add_uverbs_file(entries_, device, index);
+    }
+    ++index;
   }
 }
 

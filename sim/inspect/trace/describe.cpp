@@ -68,7 +68,7 @@ LossDescription describe(fabric::Loss reason) {
     case no_route: return {"no-route", "the switch has no forwarding entry for its LID"};
     case routed_back: return {"routed-back", "the forwarding entry leads back out of this port"};
     case forwarding_loop: return {"forwarding-loop", "the forwarding tables send it in a circle"};
-    case multicast: return {"multicast", "QP0 and QP1 are in no multicast group"};
+    case multicast: return {"multicast", "no QP is in a multicast group"};
     case no_such_port:
       return {"no-such-port", "its directed route names a port that the switch lacks"};
     case not_a_switch:
@@ -90,6 +90,7 @@ LossDescription describe(fabric::Loss reason) {
       return {"no-request", "no request waits for it: late, repeated, or asked with timeout 0"};
     case rmpp_invalid: return {"rmpp-invalid", "its RMPP header is invalid"};
     case rmpp_stray: return {"rmpp-stray", "it is a repeat, or fits no RMPP transfer's window"};
+    case too_long: return {"too-long", "the packet is longer than the link's MTU"};
     case queue_full: return {"queue-full", "the program's receive queue is full"};
   }
   return {};

@@ -74,6 +74,7 @@ void AliasGuids::write(PortId id, unsigned index, Guid guid) {
     subnet_.by_guid.erase(old);
   }
   port.writable_tables().alias_guids.set(index, guid);
+  subnet_.fabric.note_port_change(id);
   if (guid != Guid::none) subnet_.by_guid.emplace(guid, id);
 }
 

@@ -81,6 +81,7 @@ void activate(fabric::Fabric& fabric, const Discovered& found, PortId sm) {
     if (port.state() == PortState::active) continue;
     if (!lacks_lid(fabric, id) && !lacks_lid(fabric, port.peer)) activate_link_end(fabric, port);
   }
+  for (const PortId id : found.end_ports) fabric.note_port_change(id);
 }
 
 bool is_active(const fabric::Fabric& fabric, const Discovered& found) {

@@ -45,6 +45,9 @@ TEST_F(Faults, EveryKindLoadsAsItWasSaved) {
       {"grow-counter", "leaf1:2", "PortXmitWait", "0.1"},
       {"traffic", "h1", "leaf4:3", "1e9", "--packet-size", "64"},
       {"fail-call", "h1", "ioctl", "EBUSY", "--count", "3"},
+      {"fail-verb", "h1", "ibv_reg_mr", "ENOMEM", "--count", "2"},
+      {"lower-limit", "h1", "max_qp", "8"},
+      {"drop", "--packets", "data", "--probability", "0.5"},
       {"fail-file", "h1", "state", "5"}};
   std::vector<Fault> earlier;
   for (const Kind& kind : all_kinds()) {

@@ -1,0 +1,63 @@
+#include "sim/fabric/data_path.hpp"
+
+#include "sim/fabric/hop.hpp"
+#include "sim/fabric/next_hop.hpp"
+#include "sim/fabric/observer.hpp"
+
+namespace ibtwin::fabric {
+namespace {
+
+// Each of these takes the port that the burst is at, and gives the next one or none.
+
+PortId deliver_burst(Fabric& fabric, PortId at, const Burst& burst) {
+  const Envelope& envelope = burst.envelope;
+  const PortId port = fabric.end_port(at);
+  if (!fabric[port].owns(envelope.destination)) return fabric.lose(at, Loss::wrong_lid, burst);
+  if (envelope.global && !fabric[port].gid_index(envelope.global->destination)) {
+    return fabric.lose(at, Loss::wrong_gid, burst);
+  }
+  fabric.data_side().receive(port, burst);
+  return PortId::none;
+}
+
+PortId start_burst(Fabric& fabric, PortId from, const Burst& burst) {
+  const Port& port = fabric[from];
+  if (!port.owns(burst.envelope.destination)) {
+    return cross_link(fabric, PortNumber::management, from, burst);
+  }
+  if (port.state() == wire::PortState::active) return deliver_burst(fabric, from, burst);
+  return fabric.lose(from, why_not_ready(port), burst);
+}
+
+PortId relay_burst(Fabric& fabric, PortId at, const Burst& burst) {
+  const Node& node = fabric.node_of(at);
+  if (!node.is_switch()) return deliver_burst(fabric, at, burst);
+  if (is_multicast(burst.envelope.destination)) return fabric.lose(at, Loss::multicast, burst);
+  const Hop hop = look_up(fabric, at, burst.envelope.destination);
+  if (hop.barrier != Barrier::none) {
+    return fabric.lose(at, count_relay_error(fabric[at], hop.barrier, burst.packets()), burst);
+  }
+  if (hop.exit == node.first_port) return deliver_burst(fabric, at, burst);
+  return cross_link(fabric, fabric[at].number, hop.exit, burst);
+}
+
+}  // namespace
+
+void transmit(Fabric& fabric, PortId from, Burst& burst) {
+  if (Observer* observer = fabric.observer()) observer->on_send(burst);
+  if (fabric.faults().lets_pass(Leg::start, from, burst)) travel(fabric, Leg::start, from, burst);
+}
+
+void travel(Fabric& fabric, Leg leg, PortId at, Burst& burst) {
+  at = leg == Leg::start ? start_burst(fabric, at, burst) : relay_burst(fabric, at, burst);
+  while (at != PortId::none) {
+    if (burst.hops++ == hop_limit) {
+      fabric.lose(at, count_expiry(fabric[at], burst.packets()), burst);
+      return;
+    }
+    if (!fabric.faults().lets_pass(Leg::link, at, burst)) return;
+    at = relay_burst(fabric, at, burst);
+  }
+}
+
+}  // namespace ibtwin::fabric

@@ -167,14 +167,16 @@ void bind_twin(py::module_& module) {
   const py::call_guard<py::gil_scoped_release> released;
   py::class_<Running>(module, "Twin")
       .def(py::init([](const Topology& topology, const std::string& command, const std::string& sm,
-                       std::optional<std::uint64_t> seed, bool is_manual,
-                       const std::string& socket) {
+                       std::optional<std::uint64_t> seed, bool is_manual, const std::string& socket,
+                       const std::string& opensm, bool shares_clock) {
         return std::make_unique<Running>(
             topology,
             twin::TwinOptions{.shim = twin::find_shim(command),
                               .sm = twin::parse_sm(sm),
+                              .opensm = opensm,
                               .seed = seed,
                               .pace = is_manual ? simulation::Pace::manual : simulation::Pace::real,
+                              .shares_clock = shares_clock,
                               .socket = socket});
       }))
       .def(
@@ -191,6 +193,12 @@ void bind_twin(py::module_& module) {
           "respond",
           [](Running& running, const std::string& request) {
             return running.use([&](auto& twin) { return twin.respond(request); });
+          },
+          released)
+      .def(
+          "take_exit_messages",
+          [](Running& running) {
+            return running.use([](auto& twin) { return twin.take_exit_messages(); });
           },
           released)
       .def("close", &Running::close, released);

@@ -2,18 +2,27 @@ add_library(ibtwin_protocol INTERFACE)
 target_include_directories(ibtwin_protocol INTERFACE ${PROJECT_SOURCE_DIR})
 set_target_properties(ibtwin_protocol PROPERTIES IBTWIN_FOLDERS umad_shim/protocol)
 
+function(ibtwin_preload name)
+  add_library(${name} MODULE ${ARGN})
+  target_include_directories(${name} PRIVATE .)
+  target_link_libraries(${name} PRIVATE ibtwin_protocol ${CMAKE_DL_LIBS})
+  # A cancelled thread unwinds through the shim, so it needs unwind tables even without exceptions.
+  # Programs do pass null where libc's headers promise that they never will.
+  target_compile_options(${name} PRIVATE
+    -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
+    -fno-delete-null-pointer-checks -fvisibility=hidden -fno-sanitize=all
+    -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS -U_GLIBCXX_ASSERTIONS)
+  target_link_options(${name} PRIVATE -fno-sanitize=all
+    LINKER:-z,defs,-z,now,--as-needed,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  set_target_properties(${name} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${IBTWIN_SHIM_DIR}
+    LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  install(TARGETS ${name} DESTINATION ${IBTWIN_SHIM_DIR})
+endfunction()
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(ibtwin_umad MODULE ${sources})
-target_link_libraries(ibtwin_umad PRIVATE ibtwin_protocol ${CMAKE_DL_LIBS})
-# A cancelled thread unwinds through the shim, so it needs unwind tables even without exceptions.
-# Programs do pass null where libc's headers promise that they never will.
-target_compile_options(ibtwin_umad PRIVATE
-  -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
-  -fno-delete-null-pointer-checks -fvisibility=hidden -fno-sanitize=all
-  -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS -U_GLIBCXX_ASSERTIONS)
-target_link_options(ibtwin_umad PRIVATE -fno-sanitize=all
-  LINKER:-z,defs,-z,now,--as-needed,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(ibtwin_umad PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${IBTWIN_SHIM_DIR}
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-install(TARGETS ibtwin_umad DESTINATION ${IBTWIN_SHIM_DIR})
+ibtwin_preload(ibtwin_umad ${sources})
+# Only some programs get these two, so no other pays for them.
+ibtwin_preload(ibtwin_clock clock/waiting.cpp clock/wrappers.cpp libc.cpp)
+ibtwin_preload(ibtwin_crash crash/report.cpp)
+add_dependencies(ibtwin_umad ibtwin_clock ibtwin_crash)

@@ -4,6 +4,7 @@ from ibtwin._core import Error
 from ibtwin.cabling import CablingCheck, CablingDiff
 from ibtwin.checks import RouteCheck
 from ibtwin.connection import WaitTimeout
+from ibtwin.exploring import Exploration, Failure, Replayed, explore, replay
 from ibtwin.fabric import Fabric
 from ibtwin.faults import Fault
 from ibtwin.firmware import HeldMad, Hold
@@ -33,7 +34,9 @@ __all__ = [
     "CablingDiff",
     "Capture",
     "Error",
+    "Exploration",
     "Fabric",
+    "Failure",
     "Fault",
     "Finding",
     "HeldMad",
@@ -44,6 +47,7 @@ __all__ = [
     "OpenSm",
     "Port",
     "QueuePair",
+    "Replayed",
     "Route",
     "RouteCheck",
     "Topology",
@@ -52,6 +56,7 @@ __all__ = [
     "back_to_back",
     "dragonfly",
     "dragonfly_plus",
+    "explore",
     "fat_tree",
     "fat_tree3",
     "generate",
@@ -59,6 +64,7 @@ __all__ = [
     "load",
     "mesh",
     "random",
+    "replay",
     "ring",
     "torus",
 ]

@@ -9,13 +9,14 @@ import signal
 import subprocess
 import time
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from ibtwin._core import Error
 
 COMMAND = str(Path(__file__).parent / "bin" / "ibtwin")
+A_DAY = 86_400
 
 # Python spells a path's bytes that are no UTF-8 as lone surrogates, which JSON cannot hold. The
 # server takes private code points for them.
@@ -67,14 +68,17 @@ class Connection:
         self.is_manual = is_manual
         # Under the manual clock no thread answers for a node, so these run after each command.
         self.after_call: list[Callable[[], None]] = []
+        self.shares_clock = False
 
     def call(self, command: str, /, **arguments: object) -> Any:
         if not self.close.alive:
             raise Error("the fabric is closed")
         # Python reserves `class` and `from`.
         named = {name.rstrip("_"): value for name, value in arguments.items()}
+        # OpenSM's command line may have relative paths, and the server may be another process.
+        where = {"directory": os.getcwd()} if command == "sm-start" else {}
         request = json.dumps(
-            {"command": command, "arguments": named},
+            {"command": command, "arguments": named, **where},
             default=encode,
             allow_nan=False,
             ensure_ascii=False,
@@ -89,6 +93,8 @@ class Connection:
     def wait_until(self, condition: Callable[[], T | None], timeout: float, what: str) -> T:
         if not timeout >= 0:
             raise ValueError(f"the timeout must be 0 or more seconds, not {timeout}")
+        if self.shares_clock:
+            return self._wait_by_shared_clock(condition, timeout, what)
         start, simulated, pause = time.monotonic(), 0.0, 0.001
         while not (value := condition()):
             left = timeout - (simulated if self.is_manual else time.monotonic() - start)
@@ -101,6 +107,30 @@ class Connection:
                 time.sleep(min(pause, left))
             pause = min(2 * pause, 0.05)
         return value
+
+    def _wait_by_shared_clock(
+        self, condition: Callable[[], T | None], timeout: float, what: str
+    ) -> T:
+        end, step = self.call("clock")["time"] + timeout, 0.01
+        while not (value := condition()):
+            if (left := end - self.call("clock")["time"]) <= 0:
+                raise WaitTimeout(f"waited {timeout} s for {what}\n{self.recap()}")
+            with self.jumping(min(step, left)):
+                time.sleep(0.003)
+            step = min(2 * step, 0.5)
+        return value
+
+    @contextlib.contextmanager
+    def jumping(self, seconds: float) -> Iterator[None]:
+        """The clock cannot see whether this process is idle, so it jumps only when told to."""
+        if not self.shares_clock:
+            yield
+            return
+        self.call("allow-jump", seconds=seconds)
+        try:
+            yield
+        finally:
+            self.call("allow-jump", seconds=0)
 
     def recap(self) -> str:
         return str(self.call("recap"))
@@ -125,9 +155,10 @@ class Connection:
             streams = {}
         if "input" not in options:
             streams["stdin"] = subprocess.DEVNULL
-        done = subprocess.run(
-            self.command(host, typed), check=False, **text_mode(streams | options)
-        )
+        with self.jumping(A_DAY):
+            done = subprocess.run(
+                self.command(host, typed), check=False, **text_mode(streams | options)
+            )
         done.args = typed
         if check and done.returncode != 0:
             raise FailedProgram(done.returncode, typed, done.stdout, done.stderr)
@@ -195,7 +226,7 @@ class Base:
     ) -> T:
         """Gives the condition's first true value, or raises WaitTimeout.
 
-        Under the manual clock it moves that clock, and the timeout is simulated time.
+        It moves a manual or a shared clock, and the timeout is simulated time.
         """
         code = getattr(condition, "__code__", None)
         place = f" at {code.co_filename}:{code.co_firstlineno}" if code else ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+from collections.abc import Sequence
 from typing import Any, Literal, TypeVar
 
 from ibtwin import _core
@@ -12,7 +13,7 @@ from ibtwin.checks import Checks
 from ibtwin.connection import COMMAND, Connection, Word
 from ibtwin.faults import Fault
 from ibtwin.firmware import Holding
-from ibtwin.opensm import PATIENCE, OpenSm
+from ibtwin.opensm import PATIENCE, OpenSm, command_line
 from ibtwin.parts import Link, Node, Port, Route
 from ibtwin.pictures import Pictures
 from ibtwin.topology import PathName, Topology, encode_path, load
@@ -34,22 +35,38 @@ class Fabric(Checks, Watching, Pictures, Holding):
         topology: Topology | PathName | None = None,
         *,
         sm: Literal["builtin", "opensm", "none"] = "builtin",
+        opensm: str | Sequence[Word] | None = None,
         seed: int | None = None,
-        clock: Literal["real", "manual"] = "real",
+        clock: Literal["real", "manual", "shared"] = "real",
         socket: PathName | None = None,
     ) -> None:
-        """The manual clock moves only in `advance` and in waits, and allows no programs."""
-        if clock not in ("real", "manual"):
-            raise Error(f'no clock "{clock}"; choose real or manual')
+        """`opensm` is a command line of your own for OpenSM, and implies `sm="opensm"`.
+
+        The manual clock moves only in `advance` and in waits, and allows no programs. The shared
+        clock runs with the real one, and in `advance`, `run` and waits jumps over idle time.
+        """
+        if clock not in ("real", "manual", "shared"):
+            raise Error(f'no clock "{clock}"; choose real, manual or shared')
+        if opensm is not None and sm == "builtin":
+            sm = "opensm"
         if seed is not None and not (isinstance(seed, int) and 0 <= seed < 2**64):
             raise Error(f"the seed must be a whole number from 0 to 2**64 - 1, not {seed!r}")
         if not isinstance(topology, Topology):
             topology = load(_core.DEFAULT_TOPOLOGY if topology is None else topology)
         is_manual = clock == "manual"
         twin = _core.Twin(
-            topology._core, os.fsencode(COMMAND), sm, seed, is_manual, encode_path(socket)
+            topology._core,
+            os.fsencode(COMMAND),
+            sm,
+            seed,
+            is_manual,
+            encode_path(socket),
+            os.fsencode(command_line(opensm)),
+            clock == "shared",
         )
         self._connection = Connection(twin.respond, twin.socket(), is_manual, twin.close)
+        self._connection.shares_clock = clock == "shared"
+        self._take_exit_messages = twin.take_exit_messages
         try:
             self.wait_until(twin.is_ready, PATIENCE, "OpenSM to bring the subnet up")
         except BaseException:
@@ -64,13 +81,14 @@ class Fabric(Checks, Watching, Pictures, Holding):
             raise Error("give the simulator's socket, or set IBTWIN_SOCKET")
         path = os.path.abspath(path)
         fabric = cls._over(Connection(functools.partial(_core.ask, encode_path(path)), path))
-        fabric.call("events")
+        fabric._connection.shares_clock = fabric.call("clock")["shared_file"] is not None
         return fabric
 
     @classmethod
     def _over(cls: type[Self], connection: Connection) -> Self:
         fabric = cls.__new__(cls)
         fabric._connection = connection
+        fabric._take_exit_messages = list
         return fabric
 
     def close(self) -> None:
@@ -104,12 +122,22 @@ class Fabric(Checks, Watching, Pictures, Holding):
         return dict(self.call("status"))
 
     def advance(self, seconds: float) -> None:
-        """Moves the manual clock."""
-        self.call("advance", seconds=seconds)
+        """Moves the manual or the shared clock."""
+        if not self._connection.shares_clock:
+            self.call("advance", seconds=seconds)
+            return
+        end = self.time + seconds
+        self.wait_until(lambda: self.time >= end, seconds + PATIENCE, "the clock")
 
     def wait_for_sweep(self, timeout: float = 60) -> None:
         """Until every port that an SM can reach is active."""
         self.wait_until(lambda: self.call("wait")["settled"], timeout, "all ports to be active")
+
+    def wait_for_sm(self, timeout: float = 60) -> None:
+        """Until the SM has caught up with the last change, and has nothing left to do."""
+        self.wait_until(
+            lambda: self.call("wait", caught_up=True)["settled"], timeout, "the SM to catch up"
+        )
 
     def __getitem__(self, name: str) -> Node:
         """By host name, node id, description, GUID or HOST/DEVICE."""
@@ -202,9 +230,15 @@ class Fabric(Checks, Watching, Pictures, Holding):
     def undo_all(self) -> None:
         self.call("undo", fault="all")
 
-    def start_opensm(self, *options: Word, config: str = "", wait: bool = True) -> OpenSm:
+    def start_opensm(
+        self,
+        *options: Word,
+        config: str = "",
+        wait: bool = True,
+        opensm: str | Sequence[Word] | None = None,
+    ) -> OpenSm:
         """One in each subnet, as `sm="opensm"` does, with its own options. Gives the first."""
-        return OpenSm.start(self._connection, None, options, config, wait)
+        return OpenSm.start(self._connection, None, options, config, wait, opensm)
 
     @property
     def opensms(self) -> list[OpenSm]:

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from ibtwin._core import Error
 from ibtwin.connection import Connection, Word, as_texts
 
 PATIENCE = 600
+
+
+def command_line(opensm: str | Sequence[Word] | None) -> str:
+    if opensm is None or isinstance(opensm, str):
+        return opensm or ""
+    return shlex.join(as_texts([opensm] if isinstance(opensm, os.PathLike) else opensm))
 
 
 class OpenSm:
@@ -24,11 +32,14 @@ class OpenSm:
         options: Sequence[Word],
         config: str,
         wait: bool,
+        opensm: str | Sequence[Word] | None,
     ) -> OpenSm:
         words = as_texts(options) if options else []
         started = [
             cls(connection, entry["sm"])
-            for entry in connection.call("sm-start", port=port, options=words, config=config)
+            for entry in connection.call(
+                "sm-start", port=port, options=words, config=config, opensm=command_line(opensm)
+            )
         ]
         for manager in started if wait else []:
             connection.wait_until(manager._has_role, PATIENCE, "OpenSM to start")
@@ -49,7 +60,7 @@ class OpenSm:
 
     @property
     def state(self) -> str:
-        """One of "starting", "master", "standby", "frozen" and "ended"."""
+        """One of "starting", "master", "standby", "discovering", "frozen" and "ended"."""
         return str(self._entry()["state"])
 
     @property
@@ -59,6 +70,21 @@ class OpenSm:
     @property
     def log(self) -> str:
         return str(self._connection.call("sm-log", sm=self.number))
+
+    @property
+    def output(self) -> str:
+        """What it has printed."""
+        return str(self._connection.call("sm-log", sm=self.number, output=True))
+
+    @property
+    def status(self) -> int | None:
+        """As a shell gives it, once it has ended."""
+        return cast("int | None", self._entry()["status"])
+
+    @property
+    def crash(self) -> str | None:
+        """The signal that it has died of, or a sanitizer's first report."""
+        return cast("str | None", self._entry()["crash"])
 
     def stop(self) -> None:
         """SIGTERM, and waits for its end."""

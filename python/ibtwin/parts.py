@@ -108,9 +108,15 @@ class Node(Handle, Firmware):
         """Starts one, which is killed when the fabric closes. See `subprocess.Popen`."""
         return self._connection.spawn(self._host(), words, options)
 
-    def start_opensm(self, *options: Word, config: str = "", wait: bool = True) -> OpenSm:
+    def start_opensm(
+        self,
+        *options: Word,
+        config: str = "",
+        wait: bool = True,
+        opensm: str | Sequence[Word] | None = None,
+    ) -> OpenSm:
         """`config` has lines for its configuration file. Waits until it is master or standby."""
-        return OpenSm.start(self._connection, self.name, options, config, wait)
+        return OpenSm.start(self._connection, self.name, options, config, wait, opensm)
 
     def agent(
         self, mgmt_class: int | str, methods: Sequence[int | str] = (), **options: int
@@ -263,8 +269,14 @@ class Port(Handle):
         """A burst of "physical", "buffer-overrun" or "flow-control" errors. It may cause a trap."""
         self._connection.call("link-errors", port=self, count=count, kind=kind)
 
-    def start_opensm(self, *options: Word, config: str = "", wait: bool = True) -> OpenSm:
-        return OpenSm.start(self._connection, self.name, options, config, wait)
+    def start_opensm(
+        self,
+        *options: Word,
+        config: str = "",
+        wait: bool = True,
+        opensm: str | Sequence[Word] | None = None,
+    ) -> OpenSm:
+        return OpenSm.start(self._connection, self.name, options, config, wait, opensm)
 
     def agent(
         self, mgmt_class: int | str, methods: Sequence[int | str] = (), **options: int

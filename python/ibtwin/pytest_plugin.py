@@ -31,7 +31,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
-        "markers", "fabric(topology, sm=, seed=, clock=): the arguments of the test's ibtwin.Fabric"
+        "markers",
+        "fabric(topology, sm=, opensm=, seed=, clock=): the arguments of the test's ibtwin.Fabric",
     )
 
 
@@ -81,9 +82,27 @@ def fabric(request: pytest.FixtureRequest) -> Iterator[Fabric]:
         yield running
 
 
+def crash_report(fabric: Fabric) -> str:
+    """Empty unless one of its OpenSMs has crashed, or a sanitizer has reported on one."""
+    with contextlib.suppress(Error):  # The test may have closed it.
+        crashes = [] if isinstance(fabric, Hardware) else [sm.crash for sm in fabric.opensms]
+        if any(crashes):
+            return "\n".join(fabric._take_exit_messages() or filter(None, crashes))
+    return ""
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()
+    if (
+        report.when == "call"
+        and FABRIC in item.stash
+        and (crash := crash_report(item.stash[FABRIC]))
+    ):
+        if report.passed:
+            report.outcome, report.longrepr = "failed", crash
+        else:
+            report.sections.append(("OpenSM", crash))
     if report.failed and FABRIC in item.stash:
         with contextlib.suppress(Error):  # The test may have closed it.
             report.sections.append(("ibtwin", item.stash[FABRIC]._connection.recap()))

@@ -46,6 +46,9 @@ class Arguments {
   [[nodiscard]] const Json& given() const { return given_; }
   [[nodiscard]] bool has(std::string_view name) const { return given_.contains(name); }
 
+  /// Where relative paths start. Empty for the working directory.
+  [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
+
   [[nodiscard]] std::string text(std::string_view name) const;
   [[nodiscard]] std::filesystem::path path(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> list(std::string_view name) const;

@@ -1,6 +1,8 @@
 // Putting a command on a host.
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "sim/cli/mount.hpp"
 #include "sim/cli/preload_reach.hpp"
 #include "sim/cli/subcommands.hpp"
@@ -17,6 +19,14 @@ void warn_if_out_of_reach(const os::Program& command) {
       "--mount shows it /sys/class/infiniband\n",
       command.name(), *reason);
   std::fputs(line.c_str(), stderr);
+}
+
+/// Empty unless that fabric shares its clock.
+std::string clock_file_of(const std::string& socket) {
+  const auto response =
+      nlohmann::json::parse(transport::ask_control(socket, R"({"command": "clock"})"));
+  const nlohmann::json file = response.value("/result/shared_file"_json_pointer, nlohmann::json());
+  return file.is_string() ? file.get<std::string>() : "";
 }
 
 }  // namespace
@@ -37,10 +47,10 @@ os::Program command_for(const std::vector<std::string>& words,
 }
 
 int perform(const Exec& options) {
-  const twin::ClientEnvironment client{.shim = own_shim(),
-                                       .socket = std::filesystem::absolute(options.socket),
-                                       .host = options.host};
-  transport::check_host(client.socket, client.host);
+  const std::string socket = std::filesystem::absolute(options.socket);
+  transport::check_host(socket, options.host);
+  const twin::ClientEnvironment client{
+      .shim = own_shim(), .socket = socket, .host = options.host, .clock = clock_file_of(socket)};
   const os::Program command(options.command, client.variables());
   if (options.mount) {
     mount_sysfs(client);

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
+#include "sim/cli/explore.hpp"
 #include "sim/cli/subcommands.hpp"
 #include "sim/cli/topo.hpp"
 #include "umad_shim/protocol/protocol.hpp"
@@ -23,16 +24,9 @@ std::string check_whole_number(const std::string& text) {
 }
 
 void add_fabric_options(CLI::App& app, FabricOptions& fabric) {
-  add_source_options(app, fabric.source);
-  app.add_option_function<std::string>(
-         "--sm", [&](const std::string& name) { fabric.twin.sm = twin::parse_sm(name); },
-         "The subnet manager: our own, the installed OpenSM, or none, which leaves ports in Init")
-      ->check(CLI::IsMember({"builtin", "opensm", "none"}))
-      ->default_str("builtin");
-  app.add_option("--seed", fabric.twin.seed,
-                 "For the chances of faults; otherwise a snapshot's own, or 0")
-      ->check(check_whole_number)
-      ->type_name("N");
+  add_manager_options(app, fabric);
+  app.add_flag("--shared-clock", fabric.twin.shares_clock,
+               "Give programs a clock that jumps when they and the fabric are idle");
   const auto add_file = [&](const std::string& name, std::string& file, const std::string& help) {
     app.add_option(name, file, help)->type_name("FILE")->check([](const std::string& path) {
       return path.empty() ? "the path is empty" : "";
@@ -120,6 +114,30 @@ Action to_perform(Options options) {
 
 }  // namespace
 
+void add_manager_options(CLI::App& app, FabricOptions& fabric) {
+  add_source_options(app, fabric.source);
+  app.add_option_function<std::string>(
+         "--sm", [&](const std::string& name) { fabric.twin.sm = twin::parse_sm(name); },
+         "The subnet manager: our own, the installed OpenSM, or none, which leaves ports in Init")
+      ->check(CLI::IsMember({"builtin", "opensm", "none"}))
+      ->default_str("builtin");
+  app.add_option(
+         "--opensm", fabric.twin.opensm,
+         "Your own command line for OpenSM, such as \"./opensm -R nue\"; implies --sm opensm")
+      ->type_name("LINE")
+      ->check(
+          [](const std::string& line) { return line.empty() ? "the command line is empty" : ""; });
+  app.final_callback([&] {
+    if (fabric.twin.opensm.empty()) return;
+    if (app.count("--sm") == 0) fabric.twin.sm = twin::Sm::opensm;
+    if (fabric.twin.sm == twin::Sm::builtin) throw CLI::ExcludesError("--opensm", "--sm builtin");
+  });
+  app.add_option("--seed", fabric.twin.seed,
+                 "For the chances of faults; otherwise a snapshot's own, or 0")
+      ->check(check_whole_number)
+      ->type_name("N");
+}
+
 Action parse(int count, char** words) {
   CLI::App app(
       "A simulated InfiniBand fabric for unmodified OpenSM, diagnostics and libibumad programs.",
@@ -136,7 +154,7 @@ Action parse(int count, char** words) {
   add_fabric_options(run_subcommand, run.fabric);
   add_host(run_subcommand, run.host, run.mount);
   run_subcommand.add_flag("--strict", run.strict,
-                          "Fail if there are findings about the use of umad");
+                          "Fail if there are findings, or an OpenSM has crashed");
 
   Serve serve;
   CLI::App& serve_subcommand =
@@ -159,8 +177,9 @@ Action parse(int count, char** words) {
   add_socket(ctl_subcommand, ctl.socket);
   ctl_subcommand.add_flag("--json", ctl.json, "Print results as JSON");
 
-  Action topo_action;
-  add_topo_subcommands(app, topo_action);
+  Action chosen;
+  add_explore_subcommands(app, chosen);
+  add_topo_subcommands(app, chosen);
 
   try {
     const CommandLine line(count, words);
@@ -173,7 +192,7 @@ Action parse(int count, char** words) {
       return to_perform(Exec{exec.socket, exec.host, exec.mount, line.command(exec_subcommand)});
     if (serve_subcommand) return to_perform(serve);
     if (ctl_subcommand) return to_perform(with_words(ctl, line.words(ctl_subcommand)));
-    if (topo_action) return topo_action;
+    if (chosen) return chosen;
     std::cerr << app.help();
     return [] { return usage_status; };
   } catch (const CLI::ParseError& error) {

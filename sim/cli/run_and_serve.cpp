@@ -9,6 +9,7 @@
 #include "sim/topology/subnets.hpp"
 #include "sim/twin/load_topology.hpp"
 #include "sim/twin/managers.hpp"
+#include "sim/twin/shared_clock.hpp"
 #include "sim/twin/twin.hpp"
 
 namespace ibtwin::cli {
@@ -42,6 +43,15 @@ std::optional<Signal> bring_up(Twin& twin, const Signals& signals) {
 void notice_dead_managers(Managers& managers) {
   for (const std::string& message : managers.take_exit_messages())
     say(STDERR_FILENO, "ibtwin: " + message);
+}
+
+bool has_crashed_manager(Twin& twin) {
+  bool found = false;
+  twin.with([&](Simulation&, Managers& managers) {
+    for (unsigned number = 0; number < managers.count(); ++number)
+      found = found || !managers.state(number).crash.empty();
+  });
+  return found;
 }
 
 /// On the fabric's thread, so that no OpenSM can start in between and be taken for an orphan.
@@ -120,12 +130,19 @@ int perform(const Run& options) {
   Orphans orphans;
   os::Process process(command);
   orphans.spare(process.pid());
+  if (twin.shared_clock() != nullptr) twin.shared_clock()->allow(fabric::Time::max());
   const int status = supervise(process, twin, signals, orphans);
   signals.exit_with(status);
-  twin.with([&](Simulation&, Managers& managers) { spare_managers(managers, orphans); });
+  if (twin.shared_clock() != nullptr) twin.shared_clock()->allow({});
+  twin.with([&](Simulation&, Managers& managers) {
+    notice_dead_managers(managers);
+    spare_managers(managers, orphans);
+  });
   orphans.end_all(signals);
   const bool has_findings = summarise_findings(twin, status != 0);
-  return status == 0 && options.strict && has_findings ? failure_status : status;
+  return status == 0 && options.strict && (has_findings || has_crashed_manager(twin))
+             ? failure_status
+             : status;
 }
 
 int perform(const Serve& options) {

@@ -1,6 +1,7 @@
 // What commands need to know of other processes. A running twin supplies both.
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -16,21 +17,29 @@ namespace ibtwin::control {
 class SubnetManagers {
  public:
   struct Settings {
+    /// A command line that runs OpenSM and passes further options on to it. Empty for `opensm`.
+    std::string command;
     std::vector<std::string> options;
     /// Lines for its configuration file.
     std::string config;
+    /// Where relative paths start. Empty for the working directory.
+    std::filesystem::path directory;
   };
 
   struct State {
     NodeId node{};
     int pid = 0;
-    /// starting, master, standby, frozen or ended.
+    /// starting, master, standby, discovering, frozen or ended.
     std::string_view name;
     /// Whether it has ended or given up before it had a role.
     bool has_failed = false;
     /// As a shell gives it, once it has ended.
     std::optional<int> status;
     std::filesystem::path log;
+    /// The file with all that it has printed.
+    std::filesystem::path output;
+    /// How it has crashed, or what a sanitizer has reported. Empty if neither has happened.
+    std::string crash;
   };
 
   virtual ~SubnetManagers() = default;
@@ -45,6 +54,8 @@ class SubnetManagers {
   [[nodiscard]] virtual std::string log_tail(unsigned number) const = 0;
   /// Whether each has its role. Throws Error, once, for one that has failed.
   virtual bool are_ready() = 0;
+  /// Whether none has had anything to do since the last call, and one of those that run is master.
+  virtual bool are_idle() = 0;
 };
 
 class AttachedPrograms {
@@ -59,6 +70,10 @@ class AttachedPrograms {
   virtual ~AttachedPrograms() = default;
   /// Those that have a device open, by pid.
   [[nodiscard]] virtual std::vector<Program> list() const = 0;
+  /// Lets the clock that they share jump for up to this long. False if they share none.
+  virtual bool allow_clock_jump(std::chrono::nanoseconds span) = 0;
+  /// The file in which they find that clock, or empty.
+  [[nodiscard]] virtual std::filesystem::path clock_file() const = 0;
 };
 
 }  // namespace ibtwin::control

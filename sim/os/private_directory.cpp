@@ -24,7 +24,7 @@ PrivateDirectory::PrivateDirectory() : path_(make_private_directory()) {}
 
 void PrivateDirectory::remove() const {
   std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
+  if (!is_kept_) std::filesystem::remove_all(path_, ignored);
 }
 
 }  // namespace ibtwin::os

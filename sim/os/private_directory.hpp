@@ -16,12 +16,15 @@ class PrivateDirectory {
 
   /// Absolute, and through no link.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  /// Leaves it to the user.
+  void keep() { is_kept_ = true; }
 
  private:
   void remove() const;
 
   std::filesystem::path path_;
   ExitCleanup cleanup_{[this] { remove(); }};
+  bool is_kept_ = false;
 };
 
 }  // namespace ibtwin::os

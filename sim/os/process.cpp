@@ -22,13 +22,13 @@ const rlimit& original_descriptor_limit() {
   return original;
 }
 
-bool go_to_background(const char* directory, pid_t parent) {
+bool go_to_background(const Process::Background& place, pid_t parent) {
   if (setsid() < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent ||
-      chdir(directory) < 0) {
+      chdir(place.directory.c_str()) < 0) {
     return false;
   }
   const int input = open("/dev/null", O_RDONLY | O_CLOEXEC);
-  const int output = open(Process::output_file, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  const int output = open(place.output.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
   return dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
          dup2(output, STDERR_FILENO) >= 0;
 }
@@ -41,7 +41,7 @@ void raise_descriptor_limit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void Process::start(const Program& command, const char* directory) {
+void Process::start(const Program& command, const Background* place) {
   const Program::Prepared prepared(command);
   const rlimit limit = original_descriptor_limit();
   const pid_t parent = getpid();
@@ -54,7 +54,7 @@ void Process::start(const Program& command, const char* directory) {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, nullptr);
-    const bool is_placed = directory == nullptr || go_to_background(directory, parent);
+    const bool is_placed = place == nullptr || go_to_background(*place, parent);
     if (is_placed) setrlimit(RLIMIT_NOFILE, &limit);
     error = is_placed ? prepared.execute() : errno;
     _exit(write(ends[1], &error, sizeof error) < 0 ? 1 : 127);
@@ -72,7 +72,7 @@ Process::~Process() {
 }
 
 void Process::signal(int number) const {
-  if (!status_) kill(pid_, number);
+  if (!status_) kill(has_own_group_ ? -pid_ : pid_, number);
 }
 
 std::optional<int> Process::status() {

@@ -14,27 +14,32 @@ class Process {
  public:
   /// Shares this process's terminal, streams and working directory. Throws CannotStart.
   explicit Process(const Program& command) { start(command, nullptr); }
-  /// Works and prints in `directory`, hears nothing from the terminal, and dies with the thread
-  /// that starts it.
-  Process(const Program& command, const std::filesystem::path& directory) {
-    start(command, directory.c_str());
+
+  struct Background {
+    std::filesystem::path directory;
+    /// The file that gets all that it prints.
+    std::filesystem::path output;
+  };
+  /// It hears nothing from the terminal, and dies with the thread that starts it. Its destructor
+  /// ends its whole process group.
+  Process(const Program& command, const Background& place) : has_own_group_(true) {
+    start(command, &place);
   }
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
 
-  /// The file in its directory that gets what a background process prints.
-  static constexpr const char* output_file = "output";
-
   [[nodiscard]] pid_t pid() const { return pid_; }
+  /// In the background it reaches the whole group, and so a program behind a wrapper.
   void signal(int number) const;
   /// As a shell gives it, once the process has ended. Never waits.
   std::optional<int> status();
 
  private:
-  void start(const Program& command, const char* directory);
+  void start(const Program& command, const Background* place);
 
   pid_t pid_ = -1;
+  bool has_own_group_ = false;
   std::optional<int> status_;
 };
 

@@ -33,9 +33,12 @@ struct Scenario::State {
       : is_manual(options.manual_clock),
         twin(twin::load_topology({.name = options.topology}),
              {.shim = twin::find_shim(library),
-              .sm = twin::parse_sm(options.sm),
+              .sm = twin::parse_sm(!options.opensm.empty() && options.sm == "builtin" ? "opensm"
+                                                                                      : options.sm),
+              .opensm = options.opensm,
               .seed = options.seed,
-              .pace = is_manual ? simulation::Pace::manual : simulation::Pace::real}) {}
+              .pace = is_manual ? simulation::Pace::manual : simulation::Pace::real,
+              .shares_clock = options.shared_clock && !is_manual}) {}
 
   std::filesystem::path library = own_library();
   bool is_manual;
@@ -79,16 +82,19 @@ bool Scenario::reachable(const std::string& one, const std::string& other) {
 void Scenario::wait_until(const std::function<bool()>& condition,
                           std::chrono::milliseconds timeout) {
   constexpr auto pause = 5ms;
-  const auto start = std::chrono::steady_clock::now();
-  for (auto simulated = 0ms; !condition(); simulated += pause) {
-    if (state_->is_manual ? simulated >= timeout
-                          : std::chrono::steady_clock::now() - start >= timeout) {
+  const bool is_shared = state_->twin.shared_clock() != nullptr;
+  const auto now = [&] {
+    return std::chrono::duration<double>(call("clock")["time"].get<double>());
+  };
+  for (const auto start = now(); !condition();) {
+    if (now() - start >= timeout) {
       throw Error("waited " + std::to_string(timeout.count()) + " ms for a condition\n" +
                   call("recap").get<std::string>());
     }
     if (state_->is_manual) {
       call("advance", {{"seconds", std::chrono::duration<double>(pause).count()}});
     } else {
+      if (is_shared) call("allow-jump", {{"seconds", 0.5}});
       std::this_thread::sleep_for(pause);
     }
   }
@@ -127,7 +133,10 @@ Scenario::Finished Scenario::run(const std::string& host, const std::vector<std:
   posix_spawn_file_actions_destroy(&streams);
   if (error != 0) os::fail_with_errno("cannot start " + line[0], error);
   int state = 0;
+  const bool is_shared = state_->twin.shared_clock() != nullptr;
+  if (is_shared) call("allow-jump", {{"seconds", std::chrono::seconds(24h).count()}});
   TEMP_FAILURE_RETRY(waitpid(child, &state, 0));
+  if (is_shared) call("allow-jump", {{"seconds", 0}});
   return {.status = WIFSIGNALED(state) ? 128 + WTERMSIG(state) : WEXITSTATUS(state),
           .out = captured(out),
           .err = captured(err)};

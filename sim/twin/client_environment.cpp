@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "umad_shim/protocol/clock.hpp"
 #include "umad_shim/protocol/protocol.hpp"
 
 namespace ibtwin::twin {
@@ -30,7 +31,15 @@ os::Environment ClientEnvironment::variables() const {
   os::Environment all = os::own_environment();
   all[protocol::socket_variable] = socket;
   all[protocol::host_variable] = host;
+  // The clock's waits must end in the shim's, so its library comes first.
+  if (!clock.empty()) {
+    all[protocol::clock_variable] = clock;
+    preload(all, shim.parent_path() / "libibtwin_clock.so");
+  } else {
+    all.erase(protocol::clock_variable);
+  }
   preload(all, shim);
+  if (reports_crashes) preload(all, shim.parent_path() / "libibtwin_crash.so");
   std::string& path = all.try_emplace("PATH", "/usr/local/bin:/usr/bin:/bin").first->second;
   for (const char* folder : {"/usr/local/sbin", "/usr/sbin", "/sbin"}) append_to_list(path, folder);
   // So that a script under `run` finds this `ibtwin` for `exec`.

@@ -9,6 +9,9 @@ struct ClientEnvironment {
   std::filesystem::path shim;
   std::string socket;
   std::string host;
+  /// The file of the fabric's shared clock, or empty.
+  std::filesystem::path clock;
+  bool reports_crashes = false;
 
   /// This process's variables with the shim's added, and with the sbin folders on the PATH, since
   /// Debian keeps the InfiniBand tools there. Throws Error.

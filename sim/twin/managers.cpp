@@ -2,13 +2,41 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <csignal>
 #include <utility>
 
+#include "sim/os/private_directory.hpp"
+
 namespace ibtwin::twin {
 
-std::vector<topology::End> Managers::port_of_each_subnet() const {
+namespace {
+
+/// The fabric's own folder goes with the fabric.
+std::string keep_files(const OpenSm& manager) {
+  try {
+    os::PrivateDirectory kept;
+    copy_file(manager.output_path(), kept.path() / "output");
+    if (exists(manager.command().log()))
+      copy_file(manager.command().log(), kept.path() / "opensm.log");
+    kept.keep();
+    return "Its log and output are in " + kept.path().string() + ".";
+  } catch (const std::exception& error) {
+    return fmt::format("Its log and output cannot be kept ({}).", error.what());
+  }
+}
+
+}  // namespace
+
+/// The port that the command line names by its GUID, or else one in each subnet.
+std::vector<topology::End> Managers::default_ports(const Settings& settings) const {
   constexpr std::size_t max_subnets = 64;
+  const Guid guid = OpenSmCommand(settings, {}).guid().value_or(Guid::none);
+  if (const auto node = simulation_.topology.find(guid)) {
+    for (const fabric::PortId port : simulation_.fabric[*node].ports()) {
+      if (simulation_.fabric[port].guid == guid) return {simulation_.cabling.end_of(port)};
+    }
+  }
   auto ports = simulation::manager_ports(simulation_.topology, simulation_.hosts);
   if (ports.empty()) throw Error("the topology has no link for OpenSM to manage");
   if (ports.size() > max_subnets) {
@@ -18,14 +46,25 @@ std::vector<topology::End> Managers::port_of_each_subnet() const {
   return ports;
 }
 
-void Managers::start(std::optional<topology::End> port, const Settings& settings) {
+host::SmProbe& Managers::probe_at(topology::End end) {
+  const fabric::PortId id = simulation_.fabric[end.node].port(end.port);
+  const auto ports = simulation_.kernel.ports(simulation_.hosts.host_of(end.node));
+  host::MadPort& port =
+      simulation_.kernel.mad_port(*std::ranges::find(ports, id, &host::DevicePort::id));
+  return probes_.try_emplace(id, port).first->second;
+}
+
+void Managers::start(std::optional<topology::End> port, const Settings& given) {
+  Settings settings = given;
+  if (settings.command.empty()) settings.command = default_command;
   if (pace_ == simulation::Pace::manual) throw Error("OpenSM needs the real clock");
   const unsigned first = count();
   try {
-    for (const topology::End end : port ? std::vector{*port} : port_of_each_subnet()) {
+    for (const topology::End end : port ? std::vector{*port} : default_ports(settings)) {
       client_.host = simulation_.names.id_of(end.node);
       all_.emplace_back(client_, simulation_.topology.port(end).guid,
-                        directory_ / fmt::format("opensm{}", count()), settings)
+                        OpenSmCommand(settings, directory_ / fmt::format("opensm{}", count())),
+                        probe_at(end), shared_clock_)
           .node = end.node;
     }
   } catch (...) {
@@ -35,7 +74,7 @@ void Managers::start(std::optional<topology::End> port, const Settings& settings
 }
 
 Managers::State Managers::state(unsigned number) {
-  constexpr std::array roles{"starting", "master", "standby"};
+  constexpr std::array roles{"starting", "master", "standby", "discovering"};
   Started& manager = all_[number];
   const auto status = manager.process().status();
   return {.node = manager.node,
@@ -45,12 +84,15 @@ Managers::State Managers::state(unsigned number) {
                                       : roles[raw(manager.role())],
           .has_failed = manager.has_failed(),
           .status = status,
-          .log = manager.log_path()};
+          .log = manager.command().log(),
+          .output = manager.output_path(),
+          .crash = manager.crash()};
 }
 
 void Managers::signal(unsigned number, int signal) {
   Started& manager = all_[number];
   if (manager.process().status()) return;
+  if (signal == SIGHUP) manager.command().write_config();
   manager.process().signal(signal);
   if (signal == SIGTERM || signal == SIGKILL) manager.is_accounted_for = true;
   if (signal == SIGTERM) manager.process().signal(SIGCONT);
@@ -61,22 +103,53 @@ bool Managers::are_ready() {
   bool ready = true;
   for (Started& manager : all_) {
     if (manager.is_accounted_for || manager.is_frozen) continue;
+    ready = manager.role() != OpenSm::Role::starting && ready;
     if (manager.has_failed()) {
       manager.is_accounted_for = true;
-      throw Error("OpenSM could not bring the subnet up. It said:" + manager.log_tail());
+      manager.is_crash_reported = true;
+      const std::string crash = manager.crash();
+      throw Error(fmt::format("OpenSM could not bring the subnet up{}. {}It said:{}",
+                              crash.empty() ? "" : ": " + crash,
+                              crash.empty() ? "" : keep_files(manager) + " ", manager.log_tail()));
     }
-    ready = ready && manager.role() != OpenSm::Role::starting;
   }
   return ready;
+}
+
+bool Managers::are_idle() {
+  bool idle = true;
+  for (Started& manager : all_) {
+    if (!manager.process().status() && !manager.is_frozen) idle = manager.is_idle() && idle;
+  }
+  return idle && (all_.empty() || count_masters() > 0);
+}
+
+unsigned Managers::count_masters() {
+  return std::ranges::count_if(
+      all_, [](Started& manager) { return !manager.process().status() && manager.is_master(); });
+}
+
+std::string Managers::unexpected_end(unsigned number) {
+  Started& manager = all_[number];
+  const auto status = manager.process().status();
+  if (std::string crash = manager.crash(); !crash.empty()) return crash;
+  return status && !manager.is_accounted_for ? fmt::format("exit with status {}", *status) : "";
 }
 
 std::vector<std::string> Managers::take_exit_messages() {
   std::vector<std::string> messages;
   for (Started& manager : all_) {
     const int status = manager.process().status().value_or(0);
-    if (status == 0 || std::exchange(manager.is_accounted_for, true)) continue;
-    messages.push_back(
-        fmt::format("OpenSM ended with status {}. It said:{}", status, manager.log_tail()));
+    const std::string crash = manager.crash();
+    const bool is_news =
+        !manager.is_accounted_for || (!crash.empty() && !manager.is_crash_reported);
+    if ((status == 0 && crash.empty()) || !is_news) continue;
+    manager.is_accounted_for = status != 0;
+    if (!crash.empty() && std::exchange(manager.is_crash_reported, true)) continue;
+    messages.push_back(fmt::format(
+        "OpenSM {}{}. {} It said:{}",
+        status != 0 ? fmt::format("ended with status {}", status) : "has an error",
+        crash.empty() ? "" : " (" + crash + ")", keep_files(manager), manager.log_tail()));
   }
   return messages;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
 #include "sim/simulation/simulation.hpp"
 #include "sim/twin/opensm.hpp"
@@ -11,14 +12,20 @@ namespace ibtwin::twin {
 class Managers final : public control::SubnetManagers {
  public:
   /// Each gets a folder of its own within `directory`.
-  Managers(const simulation::Simulation& simulation, simulation::Pace pace,
-           ClientEnvironment client, std::filesystem::path directory)
+  Managers(simulation::Simulation& simulation, simulation::Pace pace, ClientEnvironment client,
+           std::filesystem::path directory, const SharedClock* shared_clock)
       : simulation_(simulation),
         pace_(pace),
         client_(std::move(client)),
-        directory_(std::move(directory)) {}
+        directory_(std::move(directory)),
+        shared_clock_(shared_clock) {
+    client_.reports_crashes = true;
+  }
 
-  void start(std::optional<topology::End> port, const Settings& settings) override;
+  /// For settings without a command line.
+  std::string default_command;
+
+  void start(std::optional<topology::End> port, const Settings& given) override;
   [[nodiscard]] unsigned count() const override { return all_.size(); }
   State state(unsigned number) override;
   void signal(unsigned number, int signal) override;
@@ -26,8 +33,15 @@ class Managers final : public control::SubnetManagers {
     return all_[number].log_tail();
   }
   bool are_ready() override;
+  bool are_idle() override;
 
-  /// A message for each that has ended by itself since the last call.
+  /// Those that run and whose latest SMInfo says so.
+  unsigned count_masters();
+  /// Its crash, or its exit if nobody has asked for that. Otherwise empty.
+  std::string unexpected_end(unsigned number);
+
+  /// A message for each that has crashed or ended by itself since the last call. Its log and its
+  /// output are copied to a folder that stays, which the message names.
   std::vector<std::string> take_exit_messages();
 
  private:
@@ -38,14 +52,18 @@ class Managers final : public control::SubnetManagers {
     bool is_frozen = false;
     /// Its end was asked for, or has been reported.
     bool is_accounted_for = false;
+    bool is_crash_reported = false;
   };
 
-  [[nodiscard]] std::vector<topology::End> port_of_each_subnet() const;
+  [[nodiscard]] std::vector<topology::End> default_ports(const Settings& settings) const;
+  host::SmProbe& probe_at(topology::End end);
 
-  const simulation::Simulation& simulation_;
+  simulation::Simulation& simulation_;
   simulation::Pace pace_;
   ClientEnvironment client_;
   std::filesystem::path directory_;
+  const SharedClock* shared_clock_;
+  std::map<fabric::PortId, host::SmProbe> probes_;
   std::deque<Started> all_;
 };
 

@@ -3,32 +3,52 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
+#include <cstring>
 #include <deque>
 #include <fstream>
 
 #include "sim/os/output_file.hpp"
 
+#include "sim/twin/shared_clock.hpp"
+#include "umad_shim/protocol/clock.hpp"
+
 namespace ibtwin::twin {
 namespace {
 
-constexpr const char* log_file = "opensm.log";
-
-os::Program prepare(const ClientEnvironment& client, Guid port,
-                    const std::filesystem::path& directory, const OpenSm::Settings& settings) {
-  std::vector<std::string> words{"opensm", "--config", "opensm.conf", "--guid",
-                                 fmt::format("{:#x}", raw(port))};
-  words.insert(words.end(), settings.options.begin(), settings.options.end());
+os::Program prepare(const ClientEnvironment& client, Guid port, const OpenSmCommand& command) {
   os::Environment environment = client.variables();
-  environment["OSM_CACHE_DIR"] = environment["OSM_TMP_DIR"] = directory;
-  os::Program command(words, environment);
-  create_directories(directory);
-  // The files that are named here and do not exist stand in for those of /etc/opensm.
-  os::write_whole_file(directory / "opensm.conf",
-                       fmt::format("log_file {}\nforce_log_flush TRUE\nlog_max_size 64\n"
-                                   "partition_config_file none\nqos_policy_file none\n"
-                                   "prefix_routes_file none\n{}\n",
-                                   log_file, settings.config));
-  return command;
+  environment["OSM_CACHE_DIR"] = environment["OSM_TMP_DIR"] = command.folder();
+  os::Program program(command.words(port), environment);
+  remove_all(command.folder());
+  create_directories(command.folder());
+  command.write_config();
+  return program;
+}
+
+/// Gives the whole lines that have been added since `offset`, and moves it.
+std::vector<std::string> new_lines(const std::filesystem::path& path, std::streamoff& offset) {
+  std::vector<std::string> lines;
+  std::ifstream file(path);
+  file.seekg(offset);
+  for (std::string line; std::getline(file, line) && !file.eof(); offset = file.tellg())
+    lines.push_back(line);
+  return lines;
+}
+
+/// The one line of a report by a sanitizer or valgrind that names the fault, without the pid and
+/// the addresses, which change from run to run.
+std::string report_in(const std::string& line) {
+  if (const std::size_t at = line.find("SUMMARY: ");
+      at != std::string::npos && line.find("Sanitizer") != std::string::npos)
+    return line.substr(line.find(' ', at) + 1);
+  if (const std::size_t at = line.find(": runtime error: "); at != std::string::npos)
+    return "UndefinedBehaviorSanitizer: " + line.substr(0, at);
+  for (const char* start : {"== Invalid read", "== Invalid write", "== Invalid free"}) {
+    if (const std::size_t at = line.find(start); line.starts_with("==") && at != std::string::npos)
+      return "valgrind:" + line.substr(line.find(' ', at));
+  }
+  return {};
 }
 
 std::string tail(const std::filesystem::path& path) {
@@ -46,38 +66,83 @@ std::string tail(const std::filesystem::path& path) {
 
 }  // namespace
 
-OpenSm::OpenSm(const ClientEnvironment& client, Guid port, const std::filesystem::path& directory,
-               const Settings& settings)
-    : directory_(directory), process_(prepare(client, port, directory, settings), directory) {}
+OpenSm::OpenSm(const ClientEnvironment& client, Guid port, OpenSmCommand command,
+               host::SmProbe& probe, const SharedClock* shared_clock)
+    : command_(std::move(command)),
+      probe_(probe),
+      process_(prepare(client, port, command_), {command_.directory(), output_path()}),
+      shared_clock_(shared_clock) {
+  probe_.forget();
+}
 
-std::filesystem::path OpenSm::log_path() const { return directory_ / log_file; }
+std::filesystem::path OpenSm::output_path() const { return command_.folder() / "output"; }
 
 OpenSm::Role OpenSm::role() {
-  std::ifstream log(log_path());
-  log.seekg(log_read_);
-  for (std::string line; std::getline(log, line) && !log.eof(); log_read_ = log.tellg()) {
-    if (line.ends_with("SUBNET UP")) role_ = Role::master;
-    if (line.ends_with("Entering STANDBY state")) role_ = Role::standby;
-    if (line.find("Errors during initialization") != std::string::npos) ++failed_sweeps_;
+  if (process_.status()) return role_;
+  const auto state = probe_.state();
+  if (state == wire::SmState::master && role_ != Role::master) {
+    // No question now: it would wake the process that has to be seen idle.
+    if (is_idle()) return role_ = Role::master;
+  } else {
+    probe_.ask();
   }
+  if (state == wire::SmState::standby || state == wire::SmState::not_active)
+    return role_ = Role::standby;
+  if (role_ != Role::starting && (state != wire::SmState::master || role_ != Role::master))
+    role_ = Role::discovering;
   return role_;
+}
+
+bool OpenSm::is_idle() {
+  // It may be waiting for the simulator, which needs a turn between the two looks.
+  constexpr std::chrono::milliseconds least_gap{1};
+  auto look = os::sleeping_threads({process_.pid()});
+  if (look && shared_clock_ != nullptr) shared_clock_->overlook_waits(*look);
+  const auto now = std::chrono::steady_clock::now();
+  if (look && look == last_look_)
+    return now - last_look_time_ >= least_gap && !probe_.has_requests();
+  last_look_ = std::move(look);
+  last_look_time_ = now;
+  return false;
+}
+
+void OpenSm::read_new_output() {
+  for (const std::string& line : new_lines(output_path(), output_read_)) {
+    if (report_.empty()) report_ = report_in(line);
+    if (line.starts_with(protocol::crash_report_start))
+      place_of_crash_ = line.substr(std::strlen(protocol::crash_report_start));
+  }
 }
 
 bool OpenSm::has_failed() {
   constexpr unsigned max_failed_sweeps = 3;
-  // Asked first, since it may write its last line and end between the two questions.
-  const bool has_ended = process_.status().has_value();
-  return role() == Role::starting && (has_ended || failed_sweeps_ >= max_failed_sweeps);
+  if (role_ != Role::starting) return false;
+  // It would try for ever, and its SMInfo does not tell.
+  for (const std::string& line : new_lines(command_.log(), log_read_))
+    failed_sweeps_ += line.find("Errors during initialization") != std::string::npos ? 1 : 0;
+  return process_.status() || failed_sweeps_ >= max_failed_sweeps;
+}
+
+std::string OpenSm::crash() {
+  constexpr std::array deadly{SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
+  const int signal = process_.status().value_or(0) - 128;
+  read_new_output();
+  const std::string name =
+      std::ranges::count(deadly, signal) > 0 ? fmt::format("SIG{}", sigabbrev_np(signal)) : "";
+  // AddressSanitizer catches that signal, and exits by itself.
+  if (report_.find(": SEGV ") != std::string::npos) return "SIGSEGV: " + report_;
+  if (!report_.empty()) return name.empty() ? report_ : name + ": " + report_;
+  return name.empty() || place_of_crash_.empty() ? name : name + " in " + place_of_crash_;
 }
 
 std::string OpenSm::log_tail() const {
-  const std::string logged = tail(log_path());
-  const std::string said = logged.empty() ? tail(directory_ / os::Process::output_file) : logged;
+  const std::string logged = tail(command_.log());
+  const std::string said = logged + (logged.empty() || !report_.empty() ? tail(output_path()) : "");
   // It then cannot say so itself.
   std::error_code ignored;
-  if (space(directory_, ignored).available > 0) return said;
+  if (space(command_.folder(), ignored).available > 0) return said;
   return fmt::format("{}\n  (no space is left in {}; set TMPDIR to use another folder)", said,
-                     directory_.string());
+                     command_.folder().string());
 }
 
 }  // namespace ibtwin::twin

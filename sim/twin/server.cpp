@@ -103,6 +103,10 @@ class Server::Loop {
     });
   }
 
+  /// It grows by itself while the server has work left over.
+  std::uint64_t turns() { return is_spinning_ || is_behind_ ? ++turns_ : turns_; }
+  void skip(std::chrono::nanoseconds span) { origin_ -= span; }
+
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
 
@@ -177,6 +181,7 @@ class Server::Loop {
 
   /// One frame a turn, so that no client can keep the others or the timers waiting.
   void serve(Place connection) {
+    ++turns_;
     advance();
     if (connection->session.serve()) {
       connection->socket.async_wait(Socket::wait_read,
@@ -318,6 +323,7 @@ class Server::Loop {
   bool trim_is_due_ = false;
   transport::SpinPolicy policy_{may_spin()};
   const unsigned cores_ = usable_cores();
+  std::uint64_t turns_ = 0;
   bool is_spinning_ = false;
   bool sending_is_due_ = false;
   /// While timers are overdue. Otherwise each of many connections would wait for a slice of its
@@ -338,6 +344,9 @@ Server::Server(fabric::Fabric& fabric, transport::Sessions& sessions,
 void Server::call(const std::function<void()>& work) { loop_->call(work); }
 
 void Server::post(std::function<void()> work) { loop_->post(std::move(work)); }
+
+std::uint64_t Server::turns() const { return loop_->turns(); }
+void Server::skip(std::chrono::nanoseconds span) { loop_->skip(span); }
 
 Server::~Server() = default;
 

@@ -1,6 +1,7 @@
 // Runs a fabric on a thread of its own, for the programs that connect.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -34,6 +35,12 @@ class Server {
   void call(const std::function<void()>& work);
   /// Does not wait. The work is done before that of any later call().
   void post(std::function<void()> work);
+
+  // These two are for work on that thread.
+  /// Grows whenever the server does something for a client.
+  [[nodiscard]] std::uint64_t turns() const;
+  /// Moves the fabric's clock that far ahead of the real one.
+  void skip(std::chrono::nanoseconds span);
 
  private:
   class Loop;

@@ -10,6 +10,7 @@
 #include "sim/transport/clients.hpp"
 #include "sim/transport/session.hpp"
 #include "sim/twin/managers.hpp"
+#include "sim/twin/shared_clock.hpp"
 
 namespace ibtwin::twin {
 namespace {
@@ -44,13 +45,31 @@ struct Twin::Parts final : control::AttachedPrograms {
       : simulation(std::move(topology), options.seed),
         listener(options.socket.empty() ? directory.path() / "socket"
                                         : std::filesystem::absolute(options.socket)),
-        client{.shim = options.shim, .socket = listener.path()},
-        managers(simulation, options.pace, client, directory.path()),
+        clock(options.shares_clock ? std::make_unique<SharedClock>(directory.path() / "clock")
+                                   : nullptr),
+        client{
+            .shim = options.shim, .socket = listener.path(), .clock = clock ? clock->file() : ""},
+        managers(simulation, options.pace, client, directory.path(), clock.get()),
         control(simulation, options.pace, managers, *this) {
     sessions.control = [this](std::string_view request) { return control.respond(request); };
     simulation.cabling.on_devices_changed = [this](HostId host) { sessions.refresh(host); };
     server.emplace(simulation.fabric, sessions, listener, options.pace, options.on_failure);
+    managers.default_command = options.opensm;
+    if (clock) clock->start(*server, simulation.fabric.clock());
   }
+
+  Parts(const Parts&) = delete;
+  Parts& operator=(const Parts&) = delete;
+  ~Parts() override {
+    if (clock) clock->stop();
+  }
+
+  bool allow_clock_jump(fabric::Time span) override {
+    if (clock) clock->allow(simulation.fabric.clock().now() + span);
+    return clock != nullptr;
+  }
+
+  [[nodiscard]] std::filesystem::path clock_file() const override { return client.clock; }
 
   [[nodiscard]] std::vector<Program> list() const override {
     std::vector<Program> programs;
@@ -63,6 +82,7 @@ struct Twin::Parts final : control::AttachedPrograms {
   os::PrivateDirectory directory;
   transport::Listener listener;
   transport::Sessions sessions{simulation.kernel, directory.path() / "trees"};
+  std::unique_ptr<SharedClock> clock;
   ClientEnvironment client;
   Managers managers;
   control::Control control;
@@ -101,7 +121,10 @@ void Twin::post(std::function<void(Managers&)> work) {
 
 ClientEnvironment Twin::client(const std::string& host) {
   parts_->server->call([&] { static_cast<void>(parts_->simulation.names.host(host)); });
-  return {.shim = parts_->client.shim, .socket = socket_path(), .host = host};
+  return {.shim = parts_->client.shim,
+          .socket = socket_path(),
+          .host = host,
+          .clock = parts_->client.clock};
 }
 
 void Twin::prepare_default_host() {
@@ -116,9 +139,21 @@ void Twin::prepare_default_host() {
 
 bool Twin::is_ready() {
   bool ready = false;
-  parts_->server->call([&] { ready = parts_->managers.are_ready(); });
+  parts_->server->call([&] {
+    ready = parts_->managers.are_ready();
+    // OpenSM may be waiting for a timeout.
+    parts_->allow_clock_jump(std::chrono::milliseconds(ready ? 0 : 200));
+  });
   return ready;
 }
+
+std::vector<std::string> Twin::take_exit_messages() {
+  std::vector<std::string> messages;
+  parts_->server->call([&] { messages = parts_->managers.take_exit_messages(); });
+  return Json::parse(to_text(messages));
+}
+
+SharedClock* Twin::shared_clock() { return parts_->clock.get(); }
 
 std::string Twin::respond(std::string_view request) {
   std::string response;

@@ -16,6 +16,7 @@ struct Simulation;
 namespace ibtwin::twin {
 
 class Managers;
+class SharedClock;
 
 enum class Sm : std::uint8_t { builtin, opensm, none };
 
@@ -25,9 +26,13 @@ Sm parse_sm(std::string_view name);
 struct TwinOptions {
   std::filesystem::path shim;
   Sm sm = Sm::builtin;
+  /// A command line in place of `opensm`, or empty. It is also the default of `sm-start`.
+  std::string opensm;
   /// Without it, a snapshot's own or 0.
   std::optional<std::uint64_t> seed;
   simulation::Pace pace = simulation::Pace::real;
+  /// With the real pace: whether programs share a clock that can jump. See shared_clock.hpp.
+  bool shares_clock = false;
   /// Empty for a private one.
   std::string socket;
   /// Files to write from the start; empty for none.
@@ -56,6 +61,10 @@ class Twin {
   void prepare_default_host();
   /// Whether every OpenSM has its role. Throws Error, with its last words, if one never will.
   bool is_ready();
+  /// See Managers::take_exit_messages. They are valid UTF-8.
+  std::vector<std::string> take_exit_messages();
+  /// Null unless the options ask for one.
+  SharedClock* shared_clock();
 
   /// See Control::respond.
   std::string respond(std::string_view request);

@@ -96,6 +96,27 @@ Json send_mad(Simulation& simulation, ScriptedAgents& agents, const Arguments& a
   return {};
 }
 
+/// As `saquery` would ask, but it does not wait for the answer.
+Json query_sa(Simulation& simulation, ScriptedAgents& agents, const Arguments& arguments) {
+  const fabric::PortId port = simulation.names.end_port(arguments.text("port"));
+  const Lid sm_lid = simulation.fabric[port].info.get(wire::port_info::sm_lid);
+  if (!is_unicast(sm_lid)) arguments.refuse("port", "one that an SM has configured");
+  wire::Mad mad = wire::make_request(wire::MgmtClass::administration, wire::Method::get_table,
+                                     attribute_of(arguments).attribute);
+  mad.set(wire::mad::class_version, 2);
+  std::string digits;
+  boost::algorithm::hex(mad.bytes, std::back_inserter(digits));
+  const Json opened = open_agent(simulation, agents,
+                                 Arguments(find_command("agent-open").signature(),
+                                           {{"port", arguments.text("port")}, {"class", "sa"}}));
+  send_mad(simulation, agents,
+           Arguments(find_command("agent-send").signature(), {{"agent", opened["agent"]},
+                                                              {"mad", digits},
+                                                              {"lid", raw(sm_lid)},
+                                                              {"timeout_ms", 5000}}));
+  return opened;
+}
+
 Json receive_mad(ScriptedAgents& agents, const Arguments& arguments) {
   host::UmadFile& file = named_agent(agents, arguments).file;
   const host::Message* message = file.front();
@@ -150,6 +171,12 @@ void add_agent_commands(Commands& commands) {
                       receive_mad,
                       {},
                       [](const Json& message) { return !message.is_null(); }});
+  commands.push_back(
+      {"sa-query",
+       Effect::query,
+       "Ask the SA for a whole table; gives the agent that will receive it",
+       {{"port", Use::required, "From where"}, {"attribute", Use::required, "Such as NodeRecord"}},
+       query_sa});
   commands.push_back({"agent-close", Effect::query, "Unregister an agent", {agent}, close_agent});
 }
 

@@ -23,7 +23,9 @@ Json describe_opensms(const Simulation& simulation, SubnetManagers& managers, un
                     {"state", state.name},
                     {"failed", state.has_failed},
                     {"status", state.status ? Json(*state.status) : Json()},
-                    {"log", state.log}});
+                    {"log", state.log},
+                    {"output", state.output},
+                    {"crash", state.crash.empty() ? Json() : Json(state.crash)}});
   }
   return list;
 }
@@ -43,17 +45,29 @@ Json start_opensm(const Simulation& simulation, SubnetManagers& managers,
   std::optional<topology::End> port;
   if (arguments.has("port"))
     port = simulation.cabling.end_of(simulation.names.end_port(arguments.text("port")));
+  // A line of that file has a key and a value.
+  const std::string config = arguments.text("config");
+  std::error_code ignored;
+  if (!config.empty() && !config.starts_with('#') &&
+      (config.find_first_of(" \t\n") == std::string::npos ||
+       is_regular_file(arguments.path("config"), ignored)))
+    arguments.refuse("config",
+                     "lines such as \"sm_priority 7\" (give a file as the options -F FILE)");
   const unsigned first = managers.count();
-  managers.start(port, {.options = arguments.list("options"), .config = arguments.text("config")});
+  managers.start(port, {.command = arguments.text("opensm"),
+                        .options = arguments.list("options"),
+                        .config = config,
+                        .directory = arguments.directory()});
   return describe_opensms(simulation, managers, first);
 }
 
 Json opensm_log(SubnetManagers& managers, const Arguments& arguments) {
   std::string text;
   for (const unsigned number : named_opensms(managers, arguments)) {
+    const SubnetManagers::State state = managers.state(number);
     std::string log;
-    std::getline(std::ifstream(managers.state(number).log), log, '\0');
-    text += log.empty() ? managers.log_tail(number) : log;
+    std::getline(std::ifstream(arguments.flag("output") ? state.output : state.log), log, '\0');
+    text += log.empty() && !arguments.flag("output") ? managers.log_tail(number) : log;
   }
   return text;
 }
@@ -62,13 +76,15 @@ Json opensm_log(SubnetManagers& managers, const Arguments& arguments) {
 
 void add_opensm_commands(Commands& commands) {
   const Parameter which{"sm", Use::optional, "Its number; without it, all"};
-  commands.push_back({"sm-start",
-                      Effect::change,
-                      "Start the installed OpenSM, with a private configuration, cache and log",
-                      {{"port", Use::optional, "Where; without it, one in each subnet"},
-                       {"config", Use::option, "Lines for its configuration file"},
-                       {"options", Use::rest, "Its own options"}},
-                      start_opensm});
+  commands.push_back(
+      {"sm-start",
+       Effect::change,
+       "Start OpenSM, with a private configuration, cache and log",
+       {{"port", Use::optional, "Where; without it, one in each subnet"},
+        {"config", Use::option, "Lines for its configuration file"},
+        {"opensm", Use::option, "A command line in place of `opensm`: another build, or a wrapper"},
+        {"options", Use::rest, "Its own options"}},
+       start_opensm});
   const auto add = [&](std::string_view name, int signal, std::string_view help) {
     const auto send = [signal](SubnetManagers& managers, const Arguments& arguments) {
       for (const unsigned number : named_opensms(managers, arguments))
@@ -84,7 +100,12 @@ void add_opensm_commands(Commands& commands) {
   add("sm-reload", SIGHUP, "Make an OpenSM read its files again and sweep");
   commands.push_back(
       {"sms", Effect::query, "List the OpenSMs that have been started", {}, list_opensms});
-  commands.push_back({"sm-log", Effect::query, "An OpenSM's log", {which}, opensm_log, show_text});
+  commands.push_back({"sm-log",
+                      Effect::query,
+                      "An OpenSM's log",
+                      {which, {"output", Use::flag, "What it has printed instead"}},
+                      opensm_log,
+                      show_text});
 }
 
 }  // namespace ibtwin::control

@@ -99,21 +99,24 @@ Json status(Simulation& simulation) {
           {"time", seconds_of(simulation.fabric.clock().now())}};
 }
 
-/// A port that an SM can reach but has not activated. Without any SM, every port counts.
-std::optional<PortId> first_inactive(const fabric::Fabric& fabric, bool has_built_in) {
+/// The first port that an SM can reach, and that passes the test. Without any SM, every port
+/// counts.
+std::optional<PortId> find_managed_port(const Simulation& simulation,
+                                        const std::function<bool(PortId)>& test) {
+  const fabric::Fabric& fabric = simulation.fabric;
   std::vector<PortId> all;
   for (unsigned node = 0; node < fabric.node_count(); ++node)
     std::ranges::copy(fabric[NodeId{node}].ports(), std::back_inserter(all));
   std::vector<PortId> pending;
   std::ranges::copy_if(all, std::back_inserter(pending),
                        [&](PortId port) { return fabric[port].shows_sm(); });
-  if (pending.empty() && !has_built_in) pending = all;
+  if (pending.empty() && !simulation.manager) pending = all;
   for (std::vector<bool> seen(all.size()); !pending.empty();) {
     const PortId id = pending.back();
     pending.pop_back();
     if (seen[raw(id)] || fabric[id].state() == PortState::down) continue;
     seen[raw(id)] = true;
-    if (fabric[id].state() != PortState::active) return id;
+    if (test(id)) return id;
     if (fabric[id].peer != PortId::none) pending.push_back(fabric[id].peer);
     pending.push_back(fabric.end_port(id));
     if (fabric[id].number == PortNumber::management)
@@ -122,9 +125,25 @@ std::optional<PortId> first_inactive(const fabric::Fabric& fabric, bool has_buil
   return std::nullopt;
 }
 
-Json wait_for_sweep(Simulation& simulation, SubnetManagers& managers) {
+/// A switch keeps that bit from a change of one of its links until an SM has swept it.
+std::string why_opensm_is_behind(const Simulation& simulation, SubnetManagers& managers) {
+  const auto port = find_managed_port(simulation, [&](PortId id) {
+    return simulation.fabric.node_of(id).switch_info.get(wire::switch_info::port_state_change);
+  });
+  const bool are_idle = managers.are_idle();
+  if (port)
+    return "no SM has seen the change at " + simulation.names.of(simulation.fabric[*port].node);
+  return are_idle ? "" : "OpenSM is at work, or none is master";
+}
+
+Json wait_for_sweep(Simulation& simulation, SubnetManagers& managers, const Arguments& arguments) {
   std::string reason;
-  if (const auto port = first_inactive(simulation.fabric, simulation.manager.has_value()))
+  if (arguments.flag("caught_up") && !(simulation.manager && simulation.manager->is_master()))
+    reason = why_opensm_is_behind(simulation, managers);
+  const auto is_inactive = [&](PortId id) {
+    return simulation.fabric[id].state() != PortState::active;
+  };
+  if (const auto port = find_managed_port(simulation, is_inactive))
     reason = simulation.names.of(*port) + " is not active";
   if (simulation.manager && !simulation.manager->is_settled()) reason = "a sweep is pending";
   if (!managers.are_ready()) reason = "OpenSM is starting";
@@ -153,6 +172,17 @@ Json recap(Simulation& simulation, const EventLog& log, const SubnetManagers& ma
   for (unsigned number = 0; number < managers.count(); ++number)
     text += fmt::format("the log of OpenSM {} ends:{}\n", number, managers.log_tail(number));
   return text;
+}
+
+Json show_clock(Simulation& simulation, const AttachedPrograms& programs) {
+  return {{"time", seconds_of(simulation.fabric.clock().now())},
+          {"shared_file", programs.clock_file().empty() ? Json() : Json(programs.clock_file())}};
+}
+
+Json allow_jump(Simulation& simulation, AttachedPrograms& programs, const Arguments& arguments) {
+  if (!programs.allow_clock_jump(arguments.duration("seconds")))
+    throw Error("allow-jump needs the shared clock; start the fabric with --shared-clock");
+  return show_clock(simulation, programs);
 }
 
 Json advance_clock(Simulation& simulation, const Pace& pace, const Arguments& arguments) {
@@ -230,22 +260,30 @@ void add_query_commands(Commands& commands) {
                       forwarding_table});
   commands.push_back(
       {"events", Effect::query, "The latest changes that commands have made", {}, list_events});
-  commands.push_back({"wait",
-                      Effect::query,
-                      "Wait until every port that an SM can reach is active",
-                      {{"timeout", Use::option, "In seconds", "60"}},
-                      wait_for_sweep,
-                      [](const Json& result) {
-                        return result["settled"]
-                                   ? ""
-                                   : "not settled: " + result["reason"].get<std::string>() + '\n';
-                      },
-                      [](const Json& result) { return result["settled"].get<bool>(); }});
+  commands.push_back(
+      {"wait",
+       Effect::query,
+       "Wait until every port that an SM can reach is active",
+       {{"timeout", Use::option, "In seconds", "60"},
+        {"caught_up", Use::flag, "Also until the SM has finished with the last change"}},
+       wait_for_sweep,
+       [](const Json& result) {
+         return result["settled"] ? ""
+                                  : "not settled: " + result["reason"].get<std::string>() + '\n';
+       },
+       [](const Json& result) { return result["settled"].get<bool>(); }});
   commands.push_back({"advance",
                       Effect::query,
                       "Move the manual clock",
                       {{"seconds", Use::required, "How far"}},
                       advance_clock});
+  commands.push_back(
+      {"clock", Effect::query, "The fabric's time, and whether programs share it", {}, show_clock});
+  commands.push_back({"allow-jump",
+                      Effect::query,
+                      "Let the shared clock jump over idle time",
+                      {{"seconds", Use::required, "How far from now, at most"}},
+                      allow_jump});
   commands.push_back({"recap",
                       Effect::query,
                       "The seed, the latest events and the end of each SM's log",

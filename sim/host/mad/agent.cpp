@@ -5,6 +5,7 @@
 #include "sim/fabric/directed_route.hpp"
 #include "sim/host/findings.hpp"
 #include "sim/host/mad/address.hpp"
+#include "sim/host/mad/sm_probe.hpp"
 #include "sim/host/mad/umad_file.hpp"
 #include "sim/wire/rmpp.hpp"
 #include "sim/wire/sa.hpp"
@@ -90,6 +91,8 @@ std::errc Agent::send(const Header& header, Bytes bytes) {
       (registration_.rmpp_version != 0 && !rmpp::is_used_by(kind))) {
     return std::errc::invalid_argument;
   }
+  if (port_.probe != nullptr && wire::is_subnet_class(kind) && port_.probe->takes(packet.mad))
+    return ok;
   const bool is_response = wire::is_response(packet.mad);
   if (is_duplicate(packet)) {
     // A server cannot help answering a request twice if it was asked twice.

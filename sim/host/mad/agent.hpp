@@ -26,6 +26,8 @@ class Agent {
   [[nodiscard]] std::uint32_t tid_high() const { return tid_high_; }
   [[nodiscard]] MadPort& port() const { return port_; }
 
+  [[nodiscard]] bool has_sends() const { return !sends_.empty(); }
+
   /// `bytes` has at least the 36 that write() insists on.
   std::errc send(const Header& header, Bytes bytes);
   /// Whether an unfinished send of this agent forbids sending that packet.

@@ -11,6 +11,7 @@ namespace ibtwin::host {
 
 class Agent;
 class Kernel;
+class SmProbe;
 
 /// A host's agents, by the number that each puts in the upper half of its requests' TIDs.
 class TidOwners {
@@ -54,10 +55,14 @@ class MadPort {
   /// For a directed SMP whose route ends on the port that sends it.
   void handle_locally(const wire::Mad& smp, std::uint16_t p_key_index);
   void receive(const fabric::Arrival& arrival);
+  /// The agent that would get this MAD, or null.
+  [[nodiscard]] Agent* find_agent(const wire::Mad& mad) const;
+
+  /// Null unless an SM on this port is being watched.
+  SmProbe* probe = nullptr;
 
  private:
   [[nodiscard]] std::errc check_ownership(const Registration& wanted) const;
-  [[nodiscard]] Agent* find_agent(const wire::Mad& mad) const;
 
   Kernel& kernel_;
   fabric::Fabric& fabric_;

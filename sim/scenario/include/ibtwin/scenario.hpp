@@ -25,6 +25,10 @@ class Scenario {
     std::optional<std::uint64_t> seed{};
     /// Time then moves only in wait_until and by the command `advance`, and no program runs.
     bool manual_clock = false;
+    /// A command line in place of `opensm`. It implies sm "opensm", unless that is "none".
+    std::string opensm{};
+    /// Programs then share a clock that jumps over idle time, in wait_until and in run.
+    bool shared_clock = false;
   };
 
   /// Its ends are NODE:PORT.

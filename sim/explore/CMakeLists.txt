@@ -1,0 +1,1 @@
+ibtwin_layer(explore USES twin)

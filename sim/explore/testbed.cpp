@@ -1,0 +1,93 @@
+#include "sim/explore/testbed.hpp"
+
+#include <thread>
+
+#include "sim/control/ibsim/console.hpp"
+#include "sim/twin/managers.hpp"
+#include "sim/twin/shared_clock.hpp"
+
+namespace ibtwin::explore {
+
+using simulation::Simulation;
+using twin::Managers;
+
+namespace {
+
+twin::TwinOptions options_for(const Subject& subject, std::uint64_t seed,
+                              const std::filesystem::path& trace) {
+  twin::TwinOptions options = subject.options;
+  if (options.sm == twin::Sm::opensm) options.sm = twin::Sm::none;
+  options.seed = seed;
+  options.trace = trace;
+  return options;
+}
+
+}  // namespace
+
+Testbed::Testbed(const Subject& subject, std::uint64_t seed, const std::filesystem::path& trace)
+    : twin_(subject.topology, options_for(subject, seed, trace)) {
+  twin_.with(
+      [&](Simulation& simulation, Managers&) { watch_ = std::make_unique<SmpWatch>(simulation); });
+}
+
+Testbed::~Testbed() {
+  try {
+    twin_.with([&](Simulation&, Managers&) { watch_.reset(); });
+  } catch (const Error&) {
+    // The fabric has stopped for good, so its thread uses the watch no more.
+  }
+}
+
+Json Testbed::ctl(const std::string& line) {
+  const control::Words words = control::split_words(line);
+  if (words.empty()) throw Error("a command is empty");
+  const Json response = Json::parse(twin_.respond(to_text({{"words", words}})));
+  if (response.contains("error")) throw Error(response["error"].get<std::string>());
+  has_lost_a_manager_ = has_lost_a_manager_ || words[0] == "sm-kill" || words[0] == "sm-stop";
+  return response["result"];
+}
+
+void Testbed::with_watch(const std::function<void(SmpWatch&)>& work) {
+  twin_.with([&](Simulation&, Managers&) { work(*watch_); });
+}
+
+fabric::Time Testbed::now() {
+  fabric::Time time{};
+  twin_.with([&](Simulation& simulation, Managers&) { time = simulation.fabric.clock().now(); });
+  return time;
+}
+
+void Testbed::run_until(fabric::Time moment) {
+  using Outcome = twin::SharedClock::Outcome;
+  constexpr std::chrono::microseconds pause{500};
+  const auto limit = [&] { return watch_->has_due_steps() ? fabric::Time::zero() : moment; };
+  twin::SharedClock* clock = twin_.shared_clock();
+  for (bool is_there = false; !is_there;) {
+    const Outcome outcome = clock != nullptr ? clock->try_jump(limit) : Outcome::busy;
+    if (outcome == Outcome::jumped) continue;
+    if (outcome == Outcome::idle_at_limit) break;
+    // Time passes for programs that are busy, too.
+    std::this_thread::sleep_for(pause);
+    twin_.with([&](Simulation& simulation, Managers&) {
+      is_there = simulation.fabric.clock().now() >= limit();
+    });
+  }
+  check_managers();
+}
+
+void Testbed::check_managers() {
+  twin_.with([&](Simulation&, Managers& managers) {
+    for (unsigned number = 0; number < managers.count(); ++number) {
+      if (const std::string fate = managers.unexpected_end(number); !fate.empty())
+        throw Failure{fate, fmt::format("OpenSM {} said:{}", number, managers.log_tail(number))};
+    }
+  });
+}
+
+unsigned Testbed::count_masters() {
+  unsigned masters = 0;
+  twin_.with([&](Simulation&, Managers& managers) { masters = managers.count_masters(); });
+  return masters;
+}
+
+}  // namespace ibtwin::explore

@@ -1,0 +1,67 @@
+// A clock that the fabric shares with outside programs. It runs with the real one, and jumps to the
+// next deadline when the fabric and all those programs are idle.
+#pragma once
+
+#include <condition_variable>
+#include <filesystem>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "sim/fabric/clock.hpp"
+#include "sim/os/threads.hpp"
+
+namespace ibtwin::protocol {
+struct SharedTime;
+}
+
+namespace ibtwin::twin {
+
+class Server;
+
+class SharedClock {
+ public:
+  /// Makes the file. Throws Error.
+  explicit SharedClock(std::filesystem::path file);
+  SharedClock(const SharedClock&) = delete;
+  SharedClock& operator=(const SharedClock&) = delete;
+  ~SharedClock();
+
+  [[nodiscard]] const std::filesystem::path& file() const { return file_; }
+
+  /// From `start` to `stop`, a thread of its own makes every jump that `allow` has allowed.
+  void start(Server& server, fabric::Clock& clock);
+  void stop();
+  void allow(fabric::Time until);
+
+  enum class Outcome : std::uint8_t { busy, jumped, idle_at_limit };
+  /// One attempt, for a caller who drives the clock in place of that thread. `limit` is asked on
+  /// the fabric's thread, once all is known to be idle.
+  Outcome try_jump(const std::function<fabric::Time()>& limit);
+
+  /// A thread that waits by this clock wakes every millisecond to look at it. This makes two looks
+  /// at such a thread equal for as long as its wait lasts.
+  void overlook_waits(os::SleepingThreads& threads) const;
+
+ private:
+  void jump_while_allowed();
+  [[nodiscard]] std::optional<os::SleepingThreads> look() const;
+  [[nodiscard]] fabric::Time until_first_wait_ends(const os::SleepingThreads& threads) const;
+
+  std::filesystem::path file_;
+  protocol::SharedTime* time_ = nullptr;
+  Server* server_ = nullptr;
+  fabric::Clock* clock_ = nullptr;
+  std::optional<os::SleepingThreads> last_look_;
+  std::uint64_t last_turns_ = 0;
+
+  /// Guards the three that follow.
+  std::mutex mutex_;
+  fabric::Time limit_{};
+  bool has_work_ = false;
+  bool is_stopping_ = false;
+  std::condition_variable changed_;
+  std::thread thread_;
+};
+
+}  // namespace ibtwin::twin

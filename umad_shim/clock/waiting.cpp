@@ -1,0 +1,124 @@
+#include "clock/waiting.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace shim::shared_clock {
+namespace {
+
+using ibtwin::protocol::SharedTime;
+
+/// For a wait of centuries, so that no sum overflows.
+constexpr Nanoseconds longest = INT64_MAX / 2;
+
+constinit std::atomic<SharedTime*> shared;
+constinit std::atomic<bool> has_looked;
+/// By entry of `waits`, for this process's threads.
+constinit std::array<std::atomic<const void*>, std::tuple_size_v<decltype(SharedTime::waits)>>
+    conditions{};
+/// No entry from this one on has been used by this process.
+constinit std::atomic<int> entries_used;
+
+/// The simulator finds descendants by itself, unless their parent ends first.
+void join(SharedTime& time) {
+  const auto pid = static_cast<std::int32_t>(sys(SYS_getpid));
+  for (auto& entry : time.processes) {
+    std::int32_t seen = 0;
+    if (entry.compare_exchange_strong(seen, pid) || seen == pid) return;
+  }
+  time.is_full = true;
+}
+
+void join_after_fork() {
+  for (auto& condition : conditions) condition = nullptr;
+  join(*shared.load());
+}
+
+/// Another library's constructor may ask for the time before ours has run.
+SharedTime* shared_time() {
+  if (has_looked.load(std::memory_order_acquire) || has_looked.exchange(true)) return shared;
+  const char* path = std::getenv(ibtwin::protocol::clock_variable);
+  if (path == nullptr) return nullptr;
+  const Owned file(sys(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC));
+  if (file) shared = map_shared<SharedTime>(file, PROT_READ | PROT_WRITE);
+  return shared;
+}
+
+__attribute__((constructor)) void start() {
+  if (shared_time() == nullptr) return;
+  join(*shared.load());
+  pthread_atfork(nullptr, nullptr, join_after_fork);
+}
+
+}  // namespace
+
+bool is_shared() { return shared_time() != nullptr; }
+Nanoseconds offset() { return is_shared() ? shared.load()->offset_ns.load() : 0; }
+
+bool follows_shared_clock(clockid_t clock) {
+  return clock >= 0 && clock != CLOCK_PROCESS_CPUTIME_ID && clock != CLOCK_THREAD_CPUTIME_ID &&
+         is_shared();
+}
+
+Nanoseconds real_now(clockid_t clock) {
+  timespec now{};
+  IBTWIN_NEXT(clock_gettime)(clock, &now);
+  return to_nanoseconds(now);
+}
+
+bool is_valid(const timespec* time) {
+  return !is_null(time) && time->tv_sec >= 0 && time->tv_nsec >= 0 && time->tv_nsec < second;
+}
+
+Nanoseconds to_nanoseconds(const timespec& time) {
+  return std::min<Nanoseconds>(time.tv_sec, longest / second) * second + time.tv_nsec;
+}
+
+Wait::Wait(Nanoseconds span, const void* condition)
+    : deadline_(real_now(CLOCK_MONOTONIC) + offset() + std::max<Nanoseconds>(span, 0)) {
+  const auto thread = static_cast<std::int32_t>(sys(SYS_gettid));
+  auto& waits = shared.load()->waits;
+  for (int index = 0; index < std::ssize(waits); ++index) {
+    std::int32_t nobody = 0;
+    if (!waits[index].thread.compare_exchange_strong(nobody, thread)) continue;
+    index_ = index;
+    ++waits[index].number;
+    waits[index].deadline = deadline_;
+    for (int used = entries_used;
+         used <= index && !entries_used.compare_exchange_weak(used, index + 1);) {
+    }
+    conditions[index] = condition;
+    return;
+  }
+  shared.load()->is_full = true;
+}
+
+Wait::~Wait() {
+  if (index_ < 0) return;
+  conditions[index_] = nullptr;
+  shared.load()->waits[index_].thread = 0;
+}
+
+Nanoseconds Wait::left() const {
+  return std::max<Nanoseconds>(deadline_ - real_now(CLOCK_MONOTONIC) - offset(), 0);
+}
+
+Nanoseconds Wait::slice() const {
+  // A jump reaches a waiting thread this late. Shorter slices cost more processor time.
+  constexpr Nanoseconds longest_slice = 1'000'000;
+  return std::min(left(), longest_slice);
+}
+
+bool Wait::is_signalled() const { return index_ < 0 || conditions[index_] == nullptr; }
+
+void note_signal(const void* condition) {
+  for (int index = 0; index < entries_used; ++index) {
+    const void* expected = condition;
+    if (conditions[index].compare_exchange_strong(expected, nullptr))
+      shared.load()->waits[index].deadline = 0;
+  }
+}
+
+}  // namespace shim::shared_clock

@@ -23,6 +23,7 @@ from ibtwin.generators import (
 )
 from ibtwin.mads import Agent, Mad
 from ibtwin.opensm import OpenSm
+from ibtwin.partitions import PartitionCheck
 from ibtwin.parts import Link, Node, Port, Route
 from ibtwin.topology import Topology, load
 from ibtwin.verbs import QueuePair
@@ -45,6 +46,7 @@ __all__ = [
     "Mad",
     "Node",
     "OpenSm",
+    "PartitionCheck",
     "Port",
     "QueuePair",
     "Replayed",

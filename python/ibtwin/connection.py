@@ -132,6 +132,19 @@ class Connection:
         finally:
             self.call("allow-jump", seconds=0)
 
+    def finish(self, command: str, timeout: float, /, **arguments: object) -> Any:
+        """Calls a command that may start a job, and waits for that job's result."""
+        result = self.call(command, **arguments)
+
+        def is_finished() -> bool:
+            nonlocal result
+            if "job" in result:
+                result = self.call(command, **arguments, job=result["job"])
+            return "job" not in result
+
+        self.wait_until(is_finished, timeout, f"the result of {command}")
+        return result
+
     def recap(self) -> str:
         return str(self.call("recap"))
 

@@ -14,6 +14,7 @@ from ibtwin.connection import COMMAND, Connection, Word
 from ibtwin.faults import Fault
 from ibtwin.firmware import Holding
 from ibtwin.opensm import PATIENCE, OpenSm, command_line
+from ibtwin.partitions import Partitions
 from ibtwin.parts import Link, Node, Port, Route
 from ibtwin.pictures import Pictures
 from ibtwin.topology import PathName, Topology, encode_path, load
@@ -27,7 +28,7 @@ class UnknownNode(Error, KeyError):
     __str__ = Error.__str__
 
 
-class Fabric(Checks, Watching, Pictures, Holding):
+class Fabric(Checks, Watching, Partitions, Pictures, Holding):
     """Starts at once, and returns when the subnet manager has it active. Close it when done."""
 
     def __init__(
@@ -186,9 +187,20 @@ class Fabric(Checks, Watching, Pictures, Holding):
         """The cable at that port."""
         return self.port(port).link
 
-    def route(self, source: End, destination: End) -> Route:
-        """By the forwarding tables. Raises Error with the place where it fails."""
-        return Route(self._links(self.call("route", from_=source, to=destination)["links"]))
+    def route(
+        self, source: End, destination: End, *, sl: int | None = None, p_key: int | None = None
+    ) -> Route:
+        """By the forwarding tables. Raises Error with the place where it fails.
+
+        Its SL is `sl`, or else the one that the SA gives the path, in partition `p_key` if given.
+        """
+        result = self._connection.finish("route", 10, from_=source, to=destination, sl=sl, p_key=p_key)
+        return Route(self._links(result["links"]), result["sl"], [link["vl"] for link in result["links"]])
+
+    def shared_partitions(self, one: End, other: End) -> list[int]:
+        """The P_Keys, without their membership bit, under which they reach each other."""
+        shared = self.call("reachable", from_=one, to=other)["partitions"]
+        return [int(partition["p_key"], 16) for partition in shared]
 
     def reachable(self, one: End, other: End) -> bool:
         """Whether they have routes both ways, and a partition to talk in."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import subprocess
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ibtwin._core import Error
@@ -339,6 +339,9 @@ class Route:
     """The way that the forwarding tables gave at one moment. Each link's first end is nearer."""
 
     links: list[Link]
+    sl: int = 0
+    vls: list[int] = field(default_factory=list)
+    """One for each link."""
 
     @property
     def nodes(self) -> list[Node]:

@@ -4,7 +4,7 @@
 
 #include "sim/cli/orphans.hpp"
 #include "sim/cli/subcommands.hpp"
-#include "sim/inspect/findings.hpp"
+#include "sim/control/site_files.hpp"
 #include "sim/os/output_file.hpp"
 #include "sim/topology/subnets.hpp"
 #include "sim/twin/load_topology.hpp"
@@ -93,8 +93,8 @@ bool summarise_findings(Twin& twin, bool has_failed) {
   constexpr std::size_t most_lines = 20;
   std::vector<inspect::UmadFinding> findings;
   std::optional<std::string> hint;
-  twin.with([&](Simulation& simulation, Managers&) {
-    findings = inspect::umad_findings(simulation.kernel, simulation.names);
+  twin.with([&](Simulation& simulation, Managers& managers) {
+    findings = control::all_findings(simulation, managers);
     hint = inspect::hint_about_missing_sm(simulation.kernel, simulation.names);
   });
   if (findings.empty() && has_failed && hint) say(STDERR_FILENO, "ibtwin: " + *hint);

@@ -10,6 +10,7 @@ namespace ibtwin::control {
 
 void add_query_commands(Commands& commands);
 void add_route_commands(Commands& commands);
+void add_partition_commands(Commands& commands);
 void add_fault_commands(Commands& commands);
 void add_change_commands(Commands& commands);
 void add_opensm_commands(Commands& commands);
@@ -27,10 +28,10 @@ namespace {
 
 /// In the order in which `help` shows them.
 constexpr std::array command_groups{
-    add_query_commands,    add_route_commands, add_fault_commands, add_change_commands,
-    add_opensm_commands,   add_agent_commands, add_held_commands,  add_check_commands,
-    add_snapshot_commands, add_qp_commands,    add_trace_commands, add_report_commands,
-    add_export_commands,   add_ibsim_commands,
+    add_query_commands,  add_route_commands,    add_partition_commands, add_fault_commands,
+    add_change_commands, add_opensm_commands,   add_agent_commands,     add_held_commands,
+    add_check_commands,  add_snapshot_commands, add_qp_commands,        add_trace_commands,
+    add_report_commands, add_export_commands,   add_ibsim_commands,
 };
 
 Json help(const Arguments& arguments) {

@@ -18,6 +18,7 @@ using simulation::Simulation;
 class CheckJob;
 class Control;
 class EventLog;
+class PathJob;
 class Recorder;
 class SysfsExport;
 struct ScriptedAgent;
@@ -34,7 +35,7 @@ using SysfsExports = std::map<std::filesystem::path, std::shared_ptr<SysfsExport
 /// All that a command's function can ask for.
 using Available =
     std::tuple<Arguments&, Simulation&, Pace&, SubnetManagers&, AttachedPrograms&, EventLog&,
-               Recorder&, Numbered<ScriptedAgent>&, Numbered<CheckJob>&, SysfsExports&>;
+               Recorder&, Numbered<ScriptedAgent>&, Numbered<CheckJob>&, Numbered<PathJob>&, SysfsExports&>;
 
 /// Calls a function with those of the available things that its parameters name, such as
 /// `Json status(Simulation&, const Arguments&)`. Any other parameter fails the build.

@@ -60,7 +60,7 @@ Json Control::run(const std::string& command, const Json& arguments) {
 
 Json Control::run(const Command& command, Arguments& arguments) {
   Json result = command.run({arguments, simulation_, pace_, managers_, programs_, events_,
-                             recorder_, agents_, checks_, exports_});
+                             recorder_, agents_, checks_, path_jobs_, exports_});
   if (command.effect == Effect::change) {
     const fabric::Time now = simulation_.fabric.clock().now();
     events_.add({now, as_words(command.signature(), arguments.given())});

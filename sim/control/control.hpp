@@ -34,6 +34,7 @@ class Control {
   Recorder recorder_{simulation_, pace_};
   Numbered<ScriptedAgent> agents_;
   Numbered<CheckJob> checks_;
+  Numbered<PathJob> path_jobs_;
   SysfsExports exports_;
 };
 

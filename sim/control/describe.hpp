@@ -9,6 +9,6 @@ Json describe_port(const Simulation& simulation, fabric::PortId id);
 /// With its ports.
 Json describe_whole_node(const Simulation& simulation, NodeId id);
 Json list_faults(const Simulation& simulation);
-Json list_findings(Simulation& simulation);
+Json list_findings(Simulation& simulation, SubnetManagers& managers);
 
 }  // namespace ibtwin::control

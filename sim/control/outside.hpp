@@ -2,7 +2,10 @@
 #pragma once
 
 #include <chrono>
+#include <array>
 #include <filesystem>
+#include <map>
+#include <set>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,6 +45,25 @@ class SubnetManagers {
     std::string crash;
   };
 
+  /// What it has said so far about itself and its site's files.
+  struct Notes {
+    struct Mistake {
+      /// The kind of finding.
+      std::string_view kind;
+      std::string message;
+    };
+
+    NodeId node{};
+    int pid = 0;
+    std::optional<std::array<unsigned, 3>> version;
+    std::vector<Mistake> mistakes;
+    std::string partitions_file;
+    /// By P_Key, without the membership bit.
+    std::map<unsigned, std::string> partition_names;
+    /// The members in that file that it has not found.
+    std::set<Guid> ports_not_found;
+  };
+
   virtual ~SubnetManagers() = default;
 
   /// Without a port, it starts one in each subnet. They get the next numbers. If it throws Error,
@@ -50,6 +72,7 @@ class SubnetManagers {
   [[nodiscard]] virtual unsigned count() const = 0;
   virtual State state(unsigned number) = 0;
   virtual void signal(unsigned number, int signal) = 0;
+  virtual Notes notes(unsigned number) = 0;
   /// The end of what it has logged or printed.
   [[nodiscard]] virtual std::string log_tail(unsigned number) const = 0;
   /// Whether each has its role. Throws Error, once, for one that has failed.

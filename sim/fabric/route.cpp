@@ -1,6 +1,7 @@
 #include "sim/fabric/route.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "sim/fabric/keys.hpp"
 #include "sim/fabric/next_hop.hpp"
@@ -25,7 +26,7 @@ Route follow_route(const Fabric& fabric, PortId from, PortId to, unsigned path_b
   using Outcome = Route::Outcome;
   Route route;
   const auto end = [&](Outcome outcome, PortId last) {
-    return Route{outcome, std::move(route.exits), last};
+    return Route{outcome, std::move(route.exits), std::move(route.lanes), last};
   };
   for (const PortId port : {from, to}) {
     if (fabric[port].state() != wire::PortState::active) return end(Outcome::inactive, port);
@@ -50,16 +51,23 @@ Route follow_route(const Fabric& fabric, PortId from, PortId to, unsigned path_b
     if (fabric[hop.exit].number == PortNumber::management) return deliver(hop.exit);
     if (std::ranges::count(route.exits, hop.exit) > 0) return end(Outcome::loops, hop.exit);
     route.exits.push_back(hop.exit);
+    route.lanes.push_back(hop.lane);
     at = fabric[hop.exit].peer;
     if (!fabric.node_of(at).is_switch()) return deliver(at);
   }
 }
 
 bool carry_a_partition(const Fabric& fabric, const Route& there, const Route& back) {
-  return std::ranges::any_of(fabric[back.last].tables().p_keys.written(), [&](PKey key) {
+  return !carried_partitions(fabric, there, back).empty();
+}
+
+std::vector<unsigned> carried_partitions(const Fabric& fabric, const Route& there, const Route& back) {
+  std::set<unsigned> partitions;
+  for (const PKey key : fabric[back.last].tables().p_keys.written()) {
     const auto answer = key_at_end(fabric, there, key);
-    return answer && key_at_end(fabric, back, *answer);
-  });
+    if (answer && key_at_end(fabric, back, *answer)) partitions.insert(partition_of(key));
+  }
+  return {partitions.begin(), partitions.end()};
 }
 
 bool share_partition(const Port& one, const Port& other) {

@@ -21,6 +21,8 @@ struct Route {
   Outcome outcome = Outcome::arrives;
   /// The port by which it leaves each node.
   std::vector<PortId> exits;
+  /// The VL on the link of each of them.
+  std::vector<unsigned> lanes;
   /// Where it ends, for better or worse.
   PortId last = PortId::none;
 };
@@ -32,6 +34,9 @@ Route follow_route(const Fabric& fabric, PortId from, PortId to, unsigned path_b
 /// Whether, for some P_Key of the sender, the switches on both routes pass a request and its
 /// response, and the two ends take them. Both routes must arrive.
 bool carry_a_partition(const Fabric& fabric, const Route& there, const Route& back);
+
+/// The partitions for which that holds, as P_Keys without the membership bit, in rising order.
+std::vector<unsigned> carried_partitions(const Fabric& fabric, const Route& there, const Route& back);
 
 /// Whether they have a partition in which at least one of them is a full member.
 bool share_partition(const Port& one, const Port& other);

@@ -1,6 +1,7 @@
-"""`Topology.diff` and `Topology.check`."""
+"""An administrator's questions: cabling and partitions."""
 
 import ibtwin
+from harness import ROOT
 
 
 def pair(rate="4xHDR", port=2):
@@ -37,3 +38,21 @@ def test_a_check_is_true_if_it_finds_nothing():
 
 def test_slurm_is_a_format():
     assert pair().dumps("slurm").endswith("SwitchName=leaf Nodes=a,b,c\n")
+
+
+def test_partitions_under_a_sites_opensm(monkeypatch):
+    monkeypatch.chdir(ROOT / "docs" / "examples" / "cluster")
+    opensm = "opensm -P partitions.conf -Q -Y qos-policy.conf"
+    with ibtwin.Fabric("cluster.ibnetdiscover", opensm=opensm) as fabric:
+        found = fabric.partitions()
+        assert found
+        assert [(each.p_key, each.name, each.sl) for each in found.partitions[:2]] == [(0x10, "red", [0]), (0x20, "blue", [2])]
+        assert fabric.shared_partitions("gpu05", "gpu06") == [0x20]
+        route = fabric.route("gpu05", "gpu06", p_key=0x20)
+        assert (route.sl, route.vls) == (2, [2, 2])
+
+
+def test_each_subnets_own_sa_is_asked():
+    with ibtwin.Fabric("dual-rail", clock="manual") as fabric:
+        (default,) = fabric.partitions().partitions
+        assert (default.p_key, len(default.full), default.paths) == (0x7FFF, 4, 2 * 4 * 3)

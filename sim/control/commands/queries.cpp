@@ -166,7 +166,7 @@ Json recap(Simulation& simulation, const EventLog& log, const SubnetManagers& ma
     text += fmt::format("  {:.3f} s  {}\n", seconds_of(event->time), event->text);
   }
   text += show_plainly(status(simulation));
-  for (const Json& finding : list_findings(simulation)) {
+  for (const Json& finding : list_findings(simulation, managers)) {
     text += fmt::format("finding: {}\n", finding["text"].get<std::string>());
   }
   for (unsigned number = 0; number < managers.count(); ++number)

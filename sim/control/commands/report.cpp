@@ -9,7 +9,7 @@
 namespace ibtwin::control {
 namespace {
 
-inspect::History history_so_far(Simulation& simulation, const EventLog& log, Recorder& recorder) {
+inspect::History history_so_far(Simulation& simulation, SubnetManagers& managers, const EventLog& log, Recorder& recorder) {
   inspect::History history{.now = seconds_of(simulation.fabric.clock().now()),
                            .seed = simulation.faults.seed};
   for (const auto& [time, text] : log.events())
@@ -22,7 +22,7 @@ inspect::History history_so_far(Simulation& simulation, const EventLog& log, Rec
     const std::size_t start = line.find(' ') + 1;
     history.events.push_back({.time = drop["time"], .text = line.substr(start), .is_loss = true});
   }
-  for (const Json& finding : list_findings(simulation)) {
+  for (const Json& finding : list_findings(simulation, managers)) {
     history.findings.push_back({.time = finding["time"],
                                 .kind = finding["kind"],
                                 .process = finding["process"],
@@ -33,12 +33,12 @@ inspect::History history_so_far(Simulation& simulation, const EventLog& log, Rec
   return history;
 }
 
-Json write_report(Simulation& simulation, const EventLog& log, Recorder& recorder,
+Json write_report(Simulation& simulation, SubnetManagers& managers, const EventLog& log, Recorder& recorder,
                   const Arguments& arguments) {
   const std::string file = arguments.path("file");
   os::write_whole_file(file, inspect::live_report(simulation.topology, simulation.hosts,
                                                   simulation.fabric, simulation.cabling.removed,
-                                                  history_so_far(simulation, log, recorder)));
+                                                  history_so_far(simulation, managers, log, recorder)));
   return {{"file", file}};
 }
 

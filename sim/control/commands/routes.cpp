@@ -1,4 +1,6 @@
-#include "sim/control/command.hpp"
+#include "sim/arguments/words.hpp"
+#include "sim/control/path_job.hpp"
+#include "sim/control/site_files.hpp"
 #include "sim/fabric/route.hpp"
 
 namespace ibtwin::control {
@@ -53,18 +55,83 @@ Json describe_route(Simulation& simulation, fabric::PortId from, fabric::PortId 
                             simulation.names.of(to), explain_route(simulation, route)));
   }
   Json links = Json::array();
-  for (const fabric::PortId exit : route.exits) {
+  for (std::size_t hop = 0; hop < route.exits.size(); ++hop) {
+    const fabric::PortId exit = route.exits[hop];
     links.push_back({{"from", simulation.names.of(exit)},
                      {"to", simulation.names.of(simulation.fabric[exit].peer)},
-                     {"rate", name(simulation.fabric[exit].rate())}});
+                     {"rate", name(simulation.fabric[exit].rate())},
+{"vl", route.lanes[hop]}});
   }
   return {{"links", links}};
 }
 
-Json route_between(Simulation& simulation, const Arguments& arguments) {
+Json route_on_level(Simulation& simulation, fabric::PortId from, fabric::PortId to, unsigned sl,
+                    bool is_assumed) {
+  Json result = describe_route(simulation, from, to, follow_route(simulation.fabric, from, to, 0, sl));
+  result["sl"] = sl;
+  result["sl_assumed"] = is_assumed;
+  return result;
+}
+
+/// The SL comes from the path's record, as it does for a program. Without one it is taken to be 0.
+std::shared_ptr<PathJob> ask_about_route(Simulation& simulation, SubnetManagers& managers,
+                                         fabric::PortId from, fabric::PortId to,
+                                         PathJob::Question question) {
+  constexpr std::chrono::seconds patience{1};
+  const auto record = std::make_shared<std::optional<inspect::PathAnswer>>();
+  question.on_answer = [record](const std::vector<inspect::PathAnswer>& paths) {
+    if (!paths.empty()) *record = paths.front();
+  };
+  const auto result = [&simulation, &managers, from, to, record, p_key = question.asked.p_key](const std::string& failure) {
+    const std::optional<inspect::PathAnswer>& path = *record;
+    if (!path && p_key) {
+      throw Error(failure.empty() ? "the SA has no such path in partition " + p_key_text(partition_of(*p_key)) : failure);
+    }
+    if (!path) return route_on_level(simulation, from, to, 0, true);
+    Json route = route_on_level(simulation, from, to, path->sl, false);
+    route.update({{"p_key", p_key_text(partition_of(path->p_key))},
+                  {"mtu", mtu_bytes(path->mtu_code)},
+                  {"gbps", rate_gbps(path->rate_code)},
+                  {"warnings", rate_warnings(simulation, managers)}});
+    return route;
+  };
+  return std::make_shared<PathJob>(simulation, std::deque{std::move(question)}, patience, result);
+}
+
+Json route_between(Simulation& simulation, SubnetManagers& managers, Numbered<PathJob>& jobs,
+                   const Arguments& arguments) {
+  if (arguments.has("job")) return PathJob::poll(jobs, arguments.integer("job"));
   const fabric::PortId from = simulation.names.end_port(arguments.text("from"));
   const fabric::PortId to = simulation.names.end_port(arguments.text("to"));
-  return describe_route(simulation, from, to, follow(simulation, arguments, from, to));
+  if (arguments.has("sl") && arguments.has("p_key")) throw Error("route takes an SL or a P_Key, not both");
+  if (arguments.has("sl"))
+    return route_on_level(simulation, from, to, static_cast<unsigned>(arguments.integer("sl", 0, 15)), false);
+  // All paths of the built-in manager have SL 0.
+  if (simulation.manager && simulation.manager->is_master() && !arguments.has("p_key"))
+    return route_on_level(simulation, from, to, 0, false);
+
+  // A caller that does not wait for the SA still gets the links, unless SL 0 is shut off.
+  const bool has_lane = follow_route(simulation.fabric, from, to).outcome != Outcome::no_lane;
+  const Json meanwhile = has_lane ? route_on_level(simulation, from, to, 0, true) : Json::object();
+  PathJob::Question question{SmPorts(simulation.fabric).of(from),
+                             {simulation.fabric[to].lid(), simulation.fabric[from].lid()}};
+  if (arguments.has("p_key")) {
+    question.asked.p_key = static_cast<PKey>(arguments.integer("p_key", 1, UINT16_MAX) | 0x8000U);
+    if (question.sm_port == fabric::PortId::none) throw Error("no subnet manager runs to ask about a partition");
+  }
+  if (question.sm_port == fabric::PortId::none) return route_on_level(simulation, from, to, 0, true);
+  return PathJob::poll(jobs, PathJob::add(jobs, ask_about_route(simulation, managers, from, to, std::move(question))), meanwhile);
+}
+
+std::string show_route(const Json& result) {
+  if (result.contains("job")) return "The SA has not answered yet; see --timeout.\n";
+  std::string text = show_plainly(result["links"]) + fmt::format("SL {}", result["sl"].dump());
+  if (result["sl_assumed"] == true) text += ", assumed, since no SA has given a record of the path";
+  if (!result.contains("p_key")) return text + '\n';
+  text += fmt::format(" in partition {}, with MTU {} at {} Gb/s\n", result["p_key"].get<std::string>(),
+                      result["mtu"].dump(), result["gbps"].dump());
+  for (const Json& warning : result["warnings"]) text += show_plainly({{"warning", warning}});
+  return text;
 }
 
 Json route_between_lids(Simulation& simulation, const Arguments& arguments) {
@@ -74,7 +141,7 @@ Json route_between_lids(Simulation& simulation, const Arguments& arguments) {
   return describe_route(simulation, from, to, follow_route(simulation.fabric, from, to, path_bits));
 }
 
-Json reachable(Simulation& simulation, const Arguments& arguments) {
+Json reachable(Simulation& simulation, SubnetManagers& managers, const Arguments& arguments) {
   const fabric::PortId from = simulation.names.end_port(arguments.text("from"));
   const fabric::PortId to = simulation.names.end_port(arguments.text("to"));
   const fabric::Route there = follow(simulation, arguments, from, to);
@@ -87,7 +154,24 @@ Json reachable(Simulation& simulation, const Arguments& arguments) {
   } else if (!fabric::carry_a_partition(simulation.fabric, there, back)) {
     reason = "a switch on the way refuses every partition that they share";
   }
-  return {{"reachable", reason.empty()}, {"reason", reason.empty() ? Json() : Json(reason)}};
+  Json partitions = Json::array();
+  if (!reason.empty()) return {{"reachable", false}, {"reason", reason}, {"partitions", partitions}};
+  const std::map<unsigned, std::string> names = partition_names(managers);
+  for (const unsigned number : carried_partitions(simulation.fabric, there, back)) {
+    partitions.push_back({{"p_key", p_key_text(number)},
+                          {"name", names.contains(number) ? Json(names.at(number)) : Json()}});
+  }
+  return {{"reachable", true}, {"reason", nullptr}, {"partitions", partitions}};
+}
+
+std::string show_reachable(const Json& result) {
+  if (result["reachable"] == false) return "no: " + result["reason"].get<std::string>() + '\n';
+  std::string text;
+  for (const Json& partition : result["partitions"]) {
+    text += (text.empty() ? "yes, in partition " : " and ") + partition["p_key"].get<std::string>();
+    if (!partition["name"].is_null()) text += " (" + partition["name"].get<std::string>() + ")";
+  }
+  return text + '\n';
 }
 
 }  // namespace
@@ -99,8 +183,12 @@ void add_route_commands(Commands& commands) {
   commands.push_back({"route",
                       Effect::query,
                       "Follow the forwarding tables from one port to another",
-                      {from, to, sl},
-                      route_between});
+                      {from, to,
+ {"sl", Use::option, "The service level, in place of asking the SA"},
+ {"p_key", Use::option, "The partition to ask the SA about; without it, the SA chooses"},
+ {"timeout", Use::option, "Seconds to wait for the SA", "10"},
+ {"job", Use::option, "Ask again while the SA has not answered; ctl does that itself"}},
+ route_between, show_route, [](const Json& result) { return !result.contains("job"); }});
   commands.push_back({"lid-route",
                       Effect::query,
                       "Follow the forwarding tables from one LID to another",
@@ -110,12 +198,7 @@ void add_route_commands(Commands& commands) {
                       Effect::query,
                       "Whether two ports have routes both ways, and a partition to talk in",
                       {from, to, {"timeout", Use::option, "Seconds to wait for that", "0"}, sl},
-                      reachable,
-                      [](const Json& result) {
-                        return result["reachable"]
-                                   ? "yes\n"
-                                   : "no: " + result["reason"].get<std::string>() + '\n';
-                      },
+                      reachable, show_reachable,
                       [](const Json& result) { return result["reachable"].get<bool>(); }});
 }
 

@@ -2,6 +2,7 @@
 #include "sim/arguments/mad_names.hpp"
 #include "sim/control/describe.hpp"
 #include "sim/control/recorder.hpp"
+#include "sim/control/site_files.hpp"
 #include "sim/inspect/findings.hpp"
 
 namespace ibtwin::control {
@@ -118,9 +119,9 @@ std::vector<Parameter> with_trace_filter(std::vector<Parameter> parameters) {
 
 }  // namespace
 
-Json list_findings(Simulation& simulation) {
+Json list_findings(Simulation& simulation, SubnetManagers& managers) {
   Json findings = Json::array();
-  for (const auto& finding : inspect::umad_findings(simulation.kernel, simulation.names)) {
+  for (const auto& finding : all_findings(simulation, managers)) {
     findings.push_back({{"kind", finding.kind},
                         {"process", finding.process},
                         {"pid", finding.pid},
@@ -162,12 +163,13 @@ void add_trace_commands(Commands& commands) {
   commands.push_back({"trace", Effect::query, "List the events recorded since trace-start",
                       with_trace_filter({{"last", Use::option, "Only this many, from the end"}}),
                       list_trace, show_texts});
-  commands.push_back({"findings",
-                      Effect::query,
-                      "List how programs have misused umad and verbs",
-                      {},
-                      list_findings,
-                      show_texts});
+  commands.push_back(
+      {"findings",
+       Effect::query,
+       "List how programs have misused umad and verbs, and mistakes in OpenSM's files",
+       {},
+       list_findings,
+       show_texts});
   commands.push_back({"skip-timeouts",
                       Effect::change,
                       "Do not wait for timeouts that are certain to expire",

@@ -46,15 +46,19 @@ PathLevels::PathLevels(host::Kernel& kernel, fabric::PortId sm_port,
                                 agent_));
 }
 
-void PathLevels::ask(Lid destination) {
+void PathLevels::ask(const PathQuestion& question) {
   namespace path = wire::sa::path_record;
   constexpr std::uint64_t by_destination_lid = 1U << 4U;
+  constexpr std::uint64_t by_source_lid = 1U << 5U;
+  constexpr std::uint64_t by_p_key = 1U << 13U;
   wire::Mad mad = wire::make_request(wire::MgmtClass::administration, wire::Method::get_table,
                                      path::layout.attribute);
   mad.set(wire::mad::class_version, wire::sa::class_version);
   mad.set(wire::mad::tid, ++last_tid_);
-  mad.set(wire::sa::component_mask, by_destination_lid);
-  mad.set(wire::sa::within(wire::sa::data_offset, path::destination_lid), destination);
+  mad.set(wire::sa::component_mask, by_destination_lid | (question.source == Lid::none ? 0 : by_source_lid) | (question.p_key ? by_p_key : 0));
+  mad.set(wire::sa::within(wire::sa::data_offset, path::destination_lid), question.destination);
+  mad.set(wire::sa::within(wire::sa::data_offset, path::source_lid), question.source);
+  mad.set(wire::sa::within(wire::sa::data_offset, path::p_key), question.p_key.value_or(PKey{}));
 
   host::Header header{};
   header.id = agent_;
@@ -71,28 +75,37 @@ void PathLevels::ask(Lid destination) {
 }
 
 void PathLevels::take_answer(LevelsBySource& levels) {
+  const std::vector<PathAnswer> paths = take_paths();
+  levels.assign(raw(Lid::permissive) + 1, 0);
+  for (const PathAnswer& path : paths) levels[raw(path.source)] |= 1U << path.sl;
+}
+
+std::vector<PathAnswer> PathLevels::take_paths() {
   namespace sa = wire::sa;
+  namespace path = sa::path_record;
   const host::Message message = *file_.front();
   file_.pop();
   if (message.header.status != 0) {
     throw Error(fmt::format("has not answered in {} s", sa_patience_ms * (sa_retries + 1) / 1000));
   }
-  levels.assign(raw(Lid::permissive) + 1, 0);
   const wire::Status status = message.mad.get(wire::mad::status);
   // These are how SAs say that they know no such LID.
   if (status == sa::no_records || status == sa::request_invalid || status == sa::invalid_gid)
-    return;
+    return {};
   if (status != wire::Status::ok)
     throw Error(fmt::format("refuses PathRecord queries with status {:#06x}", raw(status)));
 
+  std::vector<PathAnswer> paths;
   const host::Bytes bytes = message.bytes();
   wire::Block<sa::path_record::layout.size> record;
   const std::size_t stride = std::size_t{message.mad.get(sa::attribute_offset)} * 8;
   for (std::size_t at = sa::data_offset;
        stride >= record.bytes.size() && at + stride <= bytes.size(); at += stride) {
     std::copy_n(&bytes[at], record.bytes.size(), record.bytes.begin());
-    levels[raw(record.get(sa::path_record::source_lid))] |= 1U << record.get(sa::path_record::sl);
+    paths.push_back({record.get(path::source_lid), record.get(path::p_key), record.get(path::sl),
+                     record.get(path::mtu.value()), record.get(path::rate.value())});
   }
+  return paths;
 }
 
 }  // namespace ibtwin::inspect

@@ -1,10 +1,30 @@
-// Asks an SA for the SLs of paths, with MADs, as any program would.
+// Asks an SA for PathRecords, with MADs, as any program would.
 #pragma once
+
+#include <optional>
+#include <vector>
 
 #include "sim/host/mad/umad_file.hpp"
 #include "sim/inspect/routes/route_check.hpp"
 
 namespace ibtwin::inspect {
+
+struct PathQuestion {
+  Lid destination = Lid::none;
+  /// None for the paths from all ports.
+  Lid source = Lid::none;
+  /// Without it the SA chooses the partition.
+  std::optional<PKey> p_key;
+};
+
+struct PathAnswer {
+  Lid source = Lid::none;
+  PKey p_key{};
+  unsigned sl = 0;
+  /// As a PathRecord encodes them.
+  unsigned mtu_code = 0;
+  unsigned rate_code = 0;
+};
 
 /// It asks from the SM's own port, so that no link is crossed and a bad route does not matter.
 class PathLevels final : private host::UmadFile::Reader {
@@ -13,9 +33,11 @@ class PathLevels final : private host::UmadFile::Reader {
   PathLevels(host::Kernel& kernel, fabric::PortId sm_port, std::function<void()> on_answer);
 
   /// For the PathRecords from all ports to this LID.
-  void ask(Lid destination);
+  void ask(Lid destination) { ask(PathQuestion{destination}); }
+  void ask(const PathQuestion& question);
   [[nodiscard]] bool has_answer() const { return file_.front() != nullptr; }
-  /// Throws Error, with what the SA did in place of answering.
+  /// Both throw Error, with what the SA did in place of answering.
+  std::vector<PathAnswer> take_paths();
   void take_answer(LevelsBySource& levels);
 
  private:

@@ -27,6 +27,11 @@ unsigned rate_code(unsigned hundreds_of_megabits) {
   return rate_codes[std::max<std::ptrdiff_t>(not_above, 1) - 1];
 }
 
+unsigned speed_of_rate_code(unsigned code) {
+  const auto* found = std::ranges::find(rate_codes, code);
+  return found == rate_codes.end() ? 0 : rate_speeds[found - rate_codes.begin()];
+}
+
 bool is_no_faster(unsigned code, unsigned other_code) {
   return std::ranges::find(rate_codes, code) <= std::ranges::find(rate_codes, other_code);
 }

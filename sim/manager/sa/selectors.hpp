@@ -7,6 +7,8 @@ namespace ibtwin::manager {
 
 /// The SA's number for the best rate that a link of so many 100 Mb/s can carry.
 unsigned rate_code(unsigned hundreds_of_megabits);
+/// In units of 100 Mb/s; 0 for a code that does not exist.
+unsigned speed_of_rate_code(unsigned code);
 bool is_no_faster(unsigned code, unsigned other_code);
 
 class Demand {

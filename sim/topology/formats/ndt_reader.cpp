@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <map>
 #include <unordered_map>
@@ -156,7 +157,7 @@ class NdtReader {
     }
     if (!other_links_.empty()) {
       warn(options_, other_links_[0],
-           fmt::format("left out {} whose LinkType is not Data",
+           fmt::format("left out {} whose LinkType is not InfiniBand",
                        counted(other_links_.size(), "row")));
     }
     if (first_director_) {
@@ -180,8 +181,8 @@ class NdtReader {
   };
 
   static bool is_infiniband(std::string_view type) {
-    const std::string word = lower_case(type);
-    return word.empty() || word.starts_with("data") || word == "ib" || word == "infiniband";
+    constexpr std::array others{"mgmt", "management", "console", "serial", "power", "ethernet"};
+    return std::ranges::none_of(others, [&](const char* other) { return contains_in_any_case(type, other); });
   }
 
   void read_header(std::string_view row) {

@@ -74,6 +74,7 @@ TEST(Ndt, LoadsAsASpreadsheetSavesIt) {
                replaced(text, "#StartDevice,StartPort", "#Fields:Start Device,start_port"),
            replaced(replaced(text, ",100000", ",\"100,000\""), ",200000", ",2.00E+05"),
            replaced(text, "200G\n", "200G,\"laid, then\n\"\"checked\"\"\"\n"),
+           text + "row1-sw,mgmt0,tor,Eth1/4,Mgmt,1000\n",
            text + "EndDevice,EndPort,StartDevice,StartPort\nginkgo,ginkgo ibp5s0,row1-sw,Port 1\n",
        }) {
     EXPECT_EQ(to_json(load(saved)), wanted) << saved;

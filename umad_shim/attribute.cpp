@@ -8,7 +8,7 @@ namespace shim {
 namespace {
 
 struct Value {
-  std::array<char, 256> text;
+  std::array<char, 4096> text;
   /// Or a negated errno.
   long size = -ENOENT;
   /// For how long it is current, as a value of Status::changes. 0 if it may change at any time.
@@ -47,8 +47,8 @@ Value fetch(const char* path) {
   const Owned socket = start(protocol::Opcode::read_attribute, path, std::strlen(path));
   value.size = socket ? receive_reply(*socket, value.text) : *socket;
   value.valid_for = 0;
-  Value cached;
-  return value.size >= 0 && find_in_cache(path, cached) ? cached : value;
+  if (Value cached; value.size >= 0 && find_in_cache(path, cached)) value = cached;
+  return value;
 }
 
 /// stdio writes without passing a wrapper, so the descriptor itself must lead to the simulator.
@@ -82,13 +82,9 @@ long open_attribute(const char* path, int flags) {
   return file.release();
 }
 
-bool resolve_cached_attribute(const char* shown, AttributePath& own_path) {
-  constexpr std::string_view classes = "/sys/class/";
-  if (!std::string_view(shown).starts_with(classes)) return false;
-  const int size = std::snprintf(own_path.data(), own_path.size(), "/sys/devices/virtual/%s",
-                                 shown + classes.size());
+bool is_cached_attribute(const char* path) {
   Value value;
-  return static_cast<std::size_t>(size) < own_path.size() && find_in_cache(own_path.data(), value);
+  return find_in_cache(path, value);
 }
 
 bool take_fresh_attribute(int fd) {

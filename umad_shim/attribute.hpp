@@ -8,9 +8,8 @@ namespace shim {
 /// `path` passes through no link. Gives a descriptor or a negated errno.
 long open_attribute(const char* path, int flags);
 
-/// Spares the look into the tree: gives true and the path without links, if `shown` names an
-/// attribute whose value is in the server's cache.
-bool resolve_cached_attribute(const char* shown, AttributePath& own_path);
+/// Whether the server's cache has a value for that path, which spares the look into the tree.
+bool is_cached_attribute(const char* path);
 
 /// True once, for an attribute that this thread has just opened and whose value has not changed.
 /// Had the number become a foreign file's in between, libc's read would be right all the same.

@@ -25,7 +25,7 @@ struct Identity {
   std::uint8_t access = 0;
   /// The socket's, which makes its address unique.
   std::uint32_t inode = 0;
-  /// As the program knows it, without links.
+  /// As host::Sysfs names it.
   AttributePath path{};
 
   [[nodiscard]] bool is_device() const { return kind == Kind::device; }

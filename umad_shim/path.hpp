@@ -1,12 +1,17 @@
 // Between the paths that a program uses and those of its host's tree.
 #pragma once
 
+#include <string_view>
+
 #include "simulator.hpp"
 
 namespace shim {
 
 /// Quick, and wrong only in saying yes.
 bool may_be_ours(const char* path);
+
+/// A directory of the machine's /sys in which the tree may have further entries.
+bool is_shared_directory(std::string_view path);
 
 /// Cuts the tree's own place off the front of a path, if it has it.
 bool hide_tree(char* path);

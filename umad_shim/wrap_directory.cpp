@@ -1,33 +1,33 @@
-// Listing directories. The real ones that hold the tree's tops must show them, and devices come
-// in a fixed order, since libibumad takes the first that suits it.
+// Listing directories. The machine's must show what the tree adds to them, and devices come in a
+// fixed order, since libibumad takes the first that suits it.
 #include <dirent.h>
 
 #include <cstddef>
 #include <cstring>
 #include <string_view>
+#include <utility>
 
 #include "path.hpp"
 
 namespace shim {
 namespace {
 
-struct Special {
-  const char* path;
-  /// What to add to its listing, in place of whatever real hardware put there.
-  std::array<const char*, 3> tops;
+enum class Special : std::uint8_t {
+  none,
+  /// /dev/infiniband
+  devices,
+  /// /sys/class/infiniband
+  adapters,
+  /// One of the machine's, to which the tree adds entries.
+  shared
 };
-
-constexpr Special devices{"/dev/infiniband", {}};
-constexpr Special adapters{"/sys/class/infiniband", {}};
-constexpr std::array<Special, 3> parents{
-    {{"/dev", {"infiniband"}},
-     {"/sys/class", {"infiniband", "infiniband_mad", "infiniband_verbs"}},
-     {"/sys/devices/virtual", {"infiniband", "infiniband_mad", "infiniband_verbs"}}}};
 
 struct Listing {
   std::atomic<DIR*> stream;
-  const Special* special;
+  Special special;
   std::size_t added;
+  /// For a shared directory, its counterpart in the tree, once its own entries have run out.
+  DIR* in_tree;
   dirent entry;
 };
 
@@ -41,41 +41,61 @@ Listing* find_listing(DIR* stream) {
   return nullptr;
 }
 
-const Special* special_of(int fd) {
+Special special_of(int fd) {
   PathBuffer path;
   describe(fd, path);
-  hide_tree(path.data());
+  const bool is_in_tree = hide_tree(path.data());
   const std::string_view shown(path.data());
-  if (shown == devices.path) return &devices;
-  if (shown == adapters.path) return &adapters;
-  for (const Special& parent : parents) {
-    if (shown == parent.path) return &parent;
-  }
-  return nullptr;
+  if (shown == "/dev/infiniband") return Special::devices;
+  if (shown == "/sys/class/infiniband") return Special::adapters;
+  const bool is_shared = !is_in_tree && (shown == "/dev" || is_shared_directory(shown));
+  return is_shared ? Special::shared : Special::none;
 }
 
 DIR* watch(DIR* stream) {
-  const Special* special = stream == nullptr ? nullptr : special_of(dirfd(stream));
-  if (special == nullptr) return stream;
+  const Special special = stream == nullptr ? Special::none : special_of(dirfd(stream));
+  if (special == Special::none) return stream;
   for (Listing& listing : listings) {
     DIR* none = nullptr;
     if (!listing.stream.compare_exchange_strong(none, stream)) continue;
     listing.special = special;
-    listing.added = 0;
     break;
   }
   return stream;
 }
 
-dirent* next_top(Listing& listing) {
-  const auto& tops = listing.special->tops;
-  if (listing.added == tops.size() || tops[listing.added] == nullptr ||
-      find_home(Quiet::yes) == nullptr) {
-    return nullptr;
+void start_again(Listing& listing) {
+  listing.added = 0;
+  if (listing.in_tree != nullptr) IBTWIN_NEXT(closedir)(std::exchange(listing.in_tree, nullptr));
+}
+
+DIR* open_counterpart(DIR* stream) {
+  const Home* home = find_home(Quiet::yes);
+  if (home == nullptr) return nullptr;
+  PathBuffer path = home->tree;
+  describe(dirfd(stream), std::span(path).subspan(std::strlen(path.data())));
+  return IBTWIN_NEXT(opendir)(path.data());
+}
+
+/// The machine's entries, but for its real InfiniBand devices, and then those of the tree.
+dirent* next_shared(Listing& listing, DIR* stream) {
+  const auto is_infiniband = [](const dirent* entry) {
+    return std::string_view(entry->d_name).starts_with("infiniband");
+  };
+  while (dirent* entry = IBTWIN_NEXT(readdir)(stream)) {
+    if (!is_infiniband(entry)) return entry;
   }
-  listing.entry = {.d_ino = 1, .d_reclen = sizeof(dirent), .d_type = DT_DIR};
-  std::strncpy(listing.entry.d_name, tops[listing.added++], sizeof listing.entry.d_name - 1);
-  return &listing.entry;
+  const KeptErrno kept;
+  if (listing.in_tree == nullptr) listing.in_tree = open_counterpart(stream);
+  if (listing.in_tree == nullptr) return nullptr;
+  while (dirent* entry = IBTWIN_NEXT(readdir)(listing.in_tree)) {
+    struct stat status {};
+    if (is_infiniband(entry) ||
+        sys(SYS_newfstatat, dirfd(stream), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0) {
+      return entry;
+    }
+  }
+  return nullptr;
 }
 
 /// mlx5_0, mlx5_1, mlx5_2, mlx5_10, and then the other families in the same manner.
@@ -108,14 +128,12 @@ Entry* read_entry(Entry* (*next)(DIR*), DIR* stream) {
   static_assert(sizeof(Entry) == sizeof(dirent));
   Listing* listing = is_null(stream) ? nullptr : find_listing(stream);
   if (listing == nullptr) return next(stream);
-  if (listing->special == &adapters)
+  if (listing->special == Special::adapters)
     return reinterpret_cast<Entry*>(next_in_order(*listing, stream));
+  if (listing->special == Special::shared)
+    return reinterpret_cast<Entry*>(next_shared(*listing, stream));
   Entry* entry = next(stream);
-  while (entry != nullptr && std::string_view(entry->d_name).starts_with("infiniband")) {
-    entry = next(stream);
-  }
-  if (entry == nullptr) return reinterpret_cast<Entry*>(next_top(*listing));
-  if (listing->special == &devices && entry->d_type == DT_REG) entry->d_type = DT_CHR;
+  if (entry != nullptr && entry->d_type == DT_REG) entry->d_type = DT_CHR;
   return entry;
 }
 
@@ -135,12 +153,15 @@ IBTWIN_EXPORT dirent64* readdir64(DIR* stream) {
 }
 
 IBTWIN_EXPORT void rewinddir(DIR* stream) noexcept {
-  if (shim::Listing* listing = shim::find_listing(stream)) listing->added = 0;
+  if (shim::Listing* listing = shim::find_listing(stream)) start_again(*listing);
   IBTWIN_NEXT(rewinddir)(stream);
 }
 
 IBTWIN_EXPORT int closedir(DIR* stream) {
-  if (shim::Listing* listing = shim::find_listing(stream))
-    listing->stream.compare_exchange_strong(stream, nullptr);
+  if (shim::Listing* listing = shim::find_listing(stream);
+      listing != nullptr && !shim::is_null(stream)) {
+    start_again(*listing);
+    listing->stream = nullptr;
+  }
   return IBTWIN_NEXT(closedir)(stream);
 }

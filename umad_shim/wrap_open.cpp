@@ -19,9 +19,8 @@ namespace {
 bool needs_mode(int flags) { return (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE; }
 
 long open_ours(const Path& path, int flags) {
-  AttributePath own_path;
-  if ((flags & ~O_CLOEXEC) == O_RDONLY && resolve_cached_attribute(path.shown(), own_path)) {
-    return open_attribute(own_path.data(), flags);
+  if ((flags & ~O_CLOEXEC) == O_RDONLY && is_cached_attribute(path.shown())) {
+    return open_attribute(path.shown(), flags);
   }
   struct stat status {};
   const long found = sys(SYS_newfstatat, AT_FDCWD, path.real(), &status,
@@ -34,6 +33,7 @@ long open_ours(const Path& path, int flags) {
   }
   if (path.is_device()) return open_device(path.shown(), flags);
   if ((flags & O_ACCMODE) != O_RDONLY && (status.st_mode & S_IWUSR) == 0) return -EACCES;
+  AttributePath own_path;
   const long size = read_tree_file(path.real(), own_path);
   return size < 0 ? size : open_attribute(own_path.data(), flags);
 }

@@ -3,6 +3,8 @@
 #include <ftw.h>
 #include <glob.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #include "path.hpp"
@@ -31,6 +33,51 @@ int glob_with(int (*next)(const char*, int, int (*)(const char*, int), Found*), 
   return result;
 }
 
+std::size_t size_without_slashes(const char* path) {
+  std::size_t size = std::strlen(path);
+  while (size > 1 && path[size - 1] == '/') --size;
+  return size;
+}
+
+/// scandir by way of the wrapped readdir.
+template <class Entry>
+int scan(const char* path, Entry*** list, int (*select)(const Entry*),
+         int (*compare)(const Entry**, const Entry**)) {
+  DIR* stream = opendir(path);
+  if (stream == nullptr) return -1;
+  Entry** found = nullptr;
+  std::size_t count = 0;
+  bool has_memory = true;
+  while (const auto* entry = reinterpret_cast<const Entry*>(readdir(stream))) {
+    if (select != nullptr && select(entry) == 0) continue;
+    auto* longer = static_cast<Entry**>(reallocarray(found, count + 1, sizeof(void*)));
+    if (longer != nullptr) found = longer;
+    void* copy = longer == nullptr ? nullptr : std::malloc(entry->d_reclen);
+    has_memory = copy != nullptr;
+    if (!has_memory) break;
+    found[count++] = static_cast<Entry*>(std::memcpy(copy, entry, entry->d_reclen));
+  }
+  closedir(stream);
+  if (!has_memory) {
+    std::for_each(found, found + count, std::free);
+    std::free(found);
+    return fail<int>(ENOMEM);
+  }
+  if (compare != nullptr && count > 0) {
+    std::sort(found, found + count,
+              [&](const Entry* one, const Entry* other) { return compare(&one, &other) < 0; });
+  }
+  *list = found;
+  return static_cast<int>(count);
+}
+
+template <class Next, class... Rest>
+int scan_with(Next next, const char* path, Rest... rest) {
+  const bool is_shared = !is_null(path) && is_shared_directory({path, size_without_slashes(path)});
+  if (is_shared && !Path(AT_FDCWD, path).is_ours()) return scan(path, rest...);
+  return with_path(AT_FDCWD, path, [&](const char* real) { return next(real, rest...); });
+}
+
 /// ftw has no place for a callback's own data, and a callback may start another walk.
 struct Walk {
   void* visit;
@@ -39,12 +86,6 @@ struct Walk {
   std::size_t real_size;
 };
 constinit thread_local const Walk* current_walk __attribute__((tls_model("initial-exec")));
-
-std::size_t size_without_slashes(const char* path) {
-  std::size_t size = std::strlen(path);
-  while (size > 1 && path[size - 1] == '/') --size;
-  return size;
-}
 
 template <class Status, class... Place>
 int visit_shown(const char* real, const Status* status, int kind, Place*... place) {
@@ -87,16 +128,12 @@ using shim::walk_with;
 
 IBTWIN_EXPORT int scandir(const char* path, dirent*** list, int (*select)(const dirent*),
                           int (*compare)(const dirent**, const dirent**)) {
-  return shim::with_path(AT_FDCWD, path, [&](const char* real) {
-    return IBTWIN_NEXT(scandir)(real, list, select, compare);
-  });
+  return shim::scan_with(IBTWIN_NEXT(scandir), path, list, select, compare);
 }
 
 IBTWIN_EXPORT int scandir64(const char* path, dirent64*** list, int (*select)(const dirent64*),
                             int (*compare)(const dirent64**, const dirent64**)) {
-  return shim::with_path(AT_FDCWD, path, [&](const char* real) {
-    return IBTWIN_NEXT(scandir64)(real, list, select, compare);
-  });
+  return shim::scan_with(IBTWIN_NEXT(scandir64), path, list, select, compare);
 }
 
 IBTWIN_EXPORT int glob(const char* pattern, int flags, int (*on_error)(const char*, int),

@@ -152,12 +152,13 @@ class Connection:
         # The id is the one name that no other host can have.
         return str(self.call("node", node=node)["id"])
 
-    def command(self, host: str, words: Sequence[str]) -> list[str]:
+    def command(self, host: str, words: Sequence[str], mount: bool = False) -> list[str]:
         if not self.close.alive:
             raise Error("the fabric is closed")
         if self.is_manual:
             raise Error("programs keep real time, and this fabric has the manual clock")
-        return [COMMAND, "exec", "--socket", self.socket, "--host", host, "--", *words]
+        options = ["--socket", self.socket, "--host", host, *(["--mount"] if mount else [])]
+        return [COMMAND, "exec", *options, "--", *words]
 
     def run(
         self, host: str, words: Sequence[Word], check: bool, options: dict[str, Any]
@@ -168,10 +169,9 @@ class Connection:
             streams = {}
         if "input" not in options:
             streams["stdin"] = subprocess.DEVNULL
+        command = self.command(host, typed, options.pop("mount", False))
         with self.jumping(A_DAY):
-            done = subprocess.run(
-                self.command(host, typed), check=False, **text_mode(streams | options)
-            )
+            done = subprocess.run(command, check=False, **text_mode(streams | options))
         done.args = typed
         if check and done.returncode != 0:
             raise FailedProgram(done.returncode, typed, done.stdout, done.stderr)
@@ -181,7 +181,8 @@ class Connection:
         self, host: str, words: Sequence[Word], options: dict[str, Any]
     ) -> subprocess.Popen[str]:
         usual = {"stdin": subprocess.DEVNULL, "start_new_session": True}
-        child = subprocess.Popen(self.command(host, as_texts(words)), **text_mode(usual | options))
+        command = self.command(host, as_texts(words), options.pop("mount", False))
+        child = subprocess.Popen(command, **text_mode(usual | options))
         self._children.append(child)
         return child
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from ibtwin._core import Error
 from ibtwin.connection import Connection, Named, Word
@@ -99,14 +99,17 @@ class Node(Handle, Firmware):
         return self._connection.host_of(self.name)
 
     def run(
-        self, *words: Word, check: bool = False, **options: Any
+        self, *words: Word, check: bool = False, mount: bool = False, **options: Any
     ) -> subprocess.CompletedProcess[str]:
-        """Runs a program on its host, and captures the output as text. See `subprocess.run`."""
-        return self._connection.run(self._host(), words, check, options)
+        """Runs a program on its host, and captures the output as text. See `subprocess.run`.
 
-    def spawn(self, *words: Word, **options: Any) -> subprocess.Popen[str]:
+        With `mount`, a Go or static program sees the host's sysfs too.
+        """
+        return self._connection.run(self._host(), words, check, options | {"mount": mount})
+
+    def spawn(self, *words: Word, mount: bool = False, **options: Any) -> subprocess.Popen[str]:
         """Starts one, which is killed when the fabric closes. See `subprocess.Popen`."""
-        return self._connection.spawn(self._host(), words, options)
+        return self._connection.spawn(self._host(), words, options | {"mount": mount})
 
     def start_opensm(
         self,
@@ -123,6 +126,38 @@ class Node(Handle, Firmware):
     ) -> Agent:
         """As `Port.agent`, on its first cabled port."""
         return Agent(self._connection, self.name, mgmt_class, methods, options)
+
+    def set_adapter(
+        self,
+        *,
+        firmware: str | None = None,
+        board_id: str | None = None,
+        numa_node: int | None = None,
+        device_name: str | None = None,
+        vfs: int | None = None,
+    ) -> None:
+        """Changes what it is to its host. `vfs` is the number of its virtual functions."""
+        identity = self._host()
+        self._call(
+            "set-adapter",
+            firmware=firmware,
+            board_id=board_id,
+            numa_node=numa_node,
+            device_name=device_name,
+            vfs=vfs,
+        )
+        self.name = self._connection.call("node", node=identity)["node"]
+
+    def set_vf(
+        self,
+        number: int,
+        *,
+        node_guid: int | None = None,
+        port_guid: int | None = None,
+        state: Literal["follow", "down"] | None = None,
+    ) -> None:
+        """Changes one of its virtual functions, which count from 0."""
+        self._call("set-vf", vf=number, node_guid=node_guid, port_guid=port_guid, state=state)
 
     def power_off(self) -> Fault:
         """Given a host, all its adapters."""
@@ -189,6 +224,28 @@ class Node(Handle, Firmware):
             self._connection.call("break-qp", node=qp.adapter, qp=qp.number)
         else:
             self._call("break-qp", qp=qp)
+
+    def set_file(
+        self, file: str, text: str, *, newline: bool = True, create: bool = False
+    ) -> Fault:
+        """Gives a file of its host's sysfs that text. The end of the path is enough."""
+        return Fault(
+            self._connection,
+            "set-file",
+            host=self._host(),
+            file=file,
+            text=text,
+            no_newline=not newline,
+            create=create,
+        )
+
+    def no_pma_text(self) -> Fault:
+        """On its host a counter whose query fails reads "N/A (no PMA)", as on old kernels."""
+        return Fault(self._connection, "no-pma-text", host=self._host())
+
+    def degrade_pcie(self, *, width: int | None = None, speed: float | None = None) -> Fault:
+        """Its PCI Express link runs with no more than that many lanes, or GT/s."""
+        return self._fault("degrade-pcie", width=width, speed=speed)
 
 
 class Port(Handle):

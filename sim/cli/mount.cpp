@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <boost/algorithm/hex.hpp>
 #include <csignal>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -66,25 +67,58 @@ class HeldFolder {
   Descriptor held_;
 };
 
+void bind_folder(const std::filesystem::path& source, const std::filesystem::path& place) {
+  insist_for_mount(mount(source.c_str(), place.c_str(), nullptr, MS_BIND | MS_REC, nullptr),
+                   "mount");
+}
+
+/// Brings what `original` holds back to `place`, which now shows `ours`. Real InfiniBand devices
+/// stay out.
+void merge_folder(const std::filesystem::path& place, const std::filesystem::path& original,
+                  const std::filesystem::path& ours) {
+  for (const auto& entry : std::filesystem::directory_iterator(original)) {
+    const std::string name = entry.path().filename();
+    const std::filesystem::file_status own = symlink_status(ours / name);
+    // The preload library is at work in this process too, and lists names that are not there.
+    if (name.starts_with("infiniband") || !exists(symlink_status(entry.path()))) continue;
+    if (exists(own)) {
+      if (is_directory(own)) merge_folder(place / name, entry.path(), ours / name);
+    } else if (entry.is_symlink()) {
+      copy_symlink(entry.path(), ours / name);
+    } else {
+      if (entry.is_directory()) {
+        create_directory(ours / name);
+      } else {
+        std::ofstream(ours / name).flush();
+      }
+      bind_folder(entry.path(), place / name);
+    }
+  }
+}
+
 /// Nothing can be added to a folder of sysfs. So `ours` covers `place`, and what `original` held
-/// is mounted back into it, except for real InfiniBand devices.
+/// is mounted back into it.
 void cover_folder(const std::filesystem::path& place, const HeldFolder& original,
                   const std::filesystem::path& ours) {
   constexpr unsigned long read_only = MS_REMOUNT | MS_BIND | MS_RDONLY;
-  insist_for_mount(mount(ours.c_str(), place.c_str(), nullptr, MS_BIND, nullptr), "mount");
+  bind_folder(ours, place);
   insist_for_mount(mount(nullptr, place.c_str(), nullptr, read_only, nullptr), "mount");
-  for (const auto& entry : std::filesystem::directory_iterator(original.path())) {
-    const std::string name = entry.path().filename();
-    if (name.starts_with("infiniband")) continue;
-    if (entry.is_directory()) {
-      create_directory(ours / name);
-    } else {
-      std::ofstream(ours / name).flush();
-    }
-    insist_for_mount(
-        mount(entry.path().c_str(), (place / name).c_str(), nullptr, MS_BIND | MS_REC, nullptr),
-        "mount");
+  merge_folder(place, original.path(), ours);
+}
+
+/// This also hides a real /dev/infiniband, so that nobody opens hardware in place of our umad0.
+void show_device_files(const std::filesystem::path& ours) {
+  const HeldFolder original("/dev");
+  if (exists(original.path() / "infiniband"))
+    return bind_folder(ours / "infiniband", "/dev/infiniband");
+  // ptmx works only beside its `pts` on the same mount, so it is reached in a mount of all /dev.
+  const bool has_ptmx = is_character_file(std::filesystem::symlink_status("/dev/ptmx"));
+  if (has_ptmx) {
+    create_directory(ours / ".machine");
+    create_symlink(std::filesystem::path(".machine/ptmx"), ours / "ptmx");
+    bind_folder(original.path(), ours / ".machine");
   }
+  cover_folder("/dev", original, ours);
 }
 
 class SysfsFollower {
@@ -101,8 +135,13 @@ class SysfsFollower {
     const auto response = nlohmann::json::parse(text);
     if (response.contains("error")) throw Error(response["error"].get<std::string>());
     SysfsCopy::Entries entries;
-    for (const auto& entry : response["result"])
-      entries[entry["path"]] = {.text = entry["text"], .is_link = entry["link"]};
+    for (const auto& entry : response["result"]) {
+      const std::string bytes = entry["text"];
+      entries[entry["path"]] = {
+          .text = entry.contains("hex") ? boost::algorithm::unhex(bytes) : bytes,
+          .is_link = entry["link"],
+          .is_readable = entry.value("readable", true)};
+    }
     copy_.update(entries);
     last_response_ = std::move(text);
   }
@@ -163,18 +202,21 @@ void follow_in_background(SysfsFollower& follower, const HeldFolder& files) {
 void mount_sysfs(const twin::ClientEnvironment& client) {
   enter_namespaces();
   const HeldFolder classes("/sys/class");
-  const HeldFolder devices("/sys/devices/virtual");
+  const HeldFolder devices("/sys/devices");
+  const HeldFolder buses("/sys/bus");
   // Any folder would do as its mount point. This one is about to be covered anyway.
   insist_for_mount(mount("ibtwin", "/sys/class", "tmpfs", 0, "mode=755"), "mount");
   const HeldFolder files("/sys/class");
+  // Those that may gain entries later must be ours from the start.
+  for (const char* folder :
+       {"class/net", "devices/virtual", "bus/pci/devices", "bus/pci/drivers", "dev/infiniband"})
+    create_directories(files.path() / folder);
   SysfsFollower follower(client, files.path());
   follower.refresh();
-  create_directories(files.path() / "devices/virtual");
-  cover_folder("/sys/devices/virtual", devices, files.path() / "devices/virtual");
+  show_device_files(files.path() / "dev");
+  cover_folder("/sys/devices", devices, files.path() / "devices");
+  cover_folder("/sys/bus", buses, files.path() / "bus");
   cover_folder("/sys/class", classes, files.path() / "class");
-  // A program that finds our umad0 must not go on to open a real one.
-  if (mount("ibtwin", "/dev/infiniband", "tmpfs", MS_RDONLY, "mode=755") != 0 && errno != ENOENT)
-    os::fail_with_errno("--mount cannot hide /dev/infiniband");
   follow_in_background(follower, files);
   follower.release();
 }

@@ -134,6 +134,15 @@ class CheckDescriber {
     return losses;
   }
 
+  [[nodiscard]] std::string closed_lane(const Loss& loss) const {
+    const auto missing = report_.missing_lanes.find(loss.first.at);
+    if (missing == report_.missing_lanes.end() ||
+        missing->second.example.sl != loss.second.example.sl) {
+      return "VL15";
+    }
+    return fmt::format("VL{}, which is not operational", missing->second.lane);
+  }
+
   [[nodiscard]] std::string reason_for(const Loss& loss) const {
     const std::string port = name_of(loss.first.at);
     switch (loss.first.cause) {
@@ -146,7 +155,7 @@ class CheckDescriber {
       case Cause::misdelivered: return "the tables lead to " + port;
       case Cause::loop: return "the tables lead in a loop through " + port;
       case Cause::no_lane:
-        return fmt::format("{} maps SL {} to VL15", port, loss.second.example.sl);
+        return fmt::format("{} maps SL {} to {}", port, loss.second.example.sl, closed_lane(loss));
       case Cause::none: break;
     }
     return "";

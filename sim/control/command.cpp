@@ -13,6 +13,7 @@ void add_route_commands(Commands& commands);
 void add_partition_commands(Commands& commands);
 void add_fault_commands(Commands& commands);
 void add_change_commands(Commands& commands);
+void add_adapter_commands(Commands& commands);
 void add_opensm_commands(Commands& commands);
 void add_agent_commands(Commands& commands);
 void add_held_commands(Commands& commands);
@@ -29,7 +30,7 @@ namespace {
 /// In the order in which `help` shows them.
 constexpr std::array command_groups{
     add_query_commands,  add_route_commands,    add_partition_commands, add_fault_commands,
-    add_change_commands, add_opensm_commands,   add_agent_commands,     add_held_commands,
+    add_change_commands, add_adapter_commands, add_opensm_commands,   add_agent_commands,     add_held_commands,
     add_check_commands,  add_snapshot_commands, add_qp_commands,        add_trace_commands,
     add_report_commands, add_export_commands,   add_ibsim_commands,
 };

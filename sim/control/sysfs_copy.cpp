@@ -145,7 +145,7 @@ void SysfsCopy::write(const std::string& path, const Entry& entry) {
       os::fail_with_errno("cannot write " + target.string());
   } else {
     os::write_whole_file(target, entry.text,
-                         os::OutputFile::Live{.mode = 0444, .draft_folder = root_});
+                         os::OutputFile::Live{.mode = entry.is_readable ? 0444U : 0U, .draft_folder = root_});
   }
   written_[path] = entry;
 }

@@ -15,9 +15,10 @@ namespace ibtwin::control {
 class SysfsCopy {
  public:
   struct Entry {
-    /// A file's contents, or a link's relative target.
+    /// A file's contents, or a link's target.
     std::string text;
     bool is_link = false;
+    bool is_readable = true;
 
     bool operator==(const Entry&) const = default;
   };

@@ -52,7 +52,7 @@ void Fabric::reset(const topology::Topology& topology, NodeId id) {
     port = initial_port(topology, {id, port.number}, best);
     port.peer = peer;
     // A file's LIDs were given by an SM, and a node does not keep them.
-    port.info.set(wire::port_info::lid, Lid::none);
+    port.info.set(wire::port_info::lid, unconfigured_lid(topology, {id, port.number}));
     port.info.set(wire::port_info::lmc, 0);
     note_port_change(node.port(port_number(number)));
   }

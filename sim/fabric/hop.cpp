@@ -106,7 +106,7 @@ Loss why_not_ready(const Port& port) {
 }
 
 unsigned lane_of(const Port& exit, PortNumber entry, const Envelope& envelope) {
-  return envelope.on_vl15() ? vl15 : mapped_lane(exit.tables().sl_to_vl[raw(entry)], envelope.sl);
+  return envelope.on_vl15() ? vl15 : mapped_lane(exit.sl_to_vl(entry), envelope.sl);
 }
 
 PortId cross_link(Fabric& fabric, PortNumber entry, PortId exit, const Packet& packet) {

@@ -35,6 +35,7 @@ void take_down(Fabric& fabric, PortId id) {
     port.set_rate(Rate{});
     port.fec.active = wire::FecMode::none;
     port.counters.add(Counter::link_downed);
+    if (port.peer == end) break;  // A loopback plug has only this end.
   }
   announce(fabric, id);
 }

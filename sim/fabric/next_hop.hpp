@@ -15,7 +15,7 @@ enum class Barrier : std::uint8_t {
   /// The switch's entry leads out of the port that the packet came in by.
   routed_back,
   sender_not_active,
-  /// Mapping an SL to VL15 is how an SM shuts it off.
+  /// The SL maps to a lane that is not operational, or to VL15, which is how an SM shuts it off.
   sl_unmapped,
   receiver_not_ready,
 };
@@ -40,9 +40,10 @@ constexpr unsigned mapped_lane(SlToVl mapping, unsigned sl) {
 }
 
 /// For a data packet on a link. An armed port takes one, as the sign that its peer is active.
-constexpr Barrier link_barrier(wire::PortState sender, unsigned lane, wire::PortState receiver) {
+constexpr Barrier link_barrier(wire::PortState sender, unsigned lane, unsigned data_lanes,
+                               wire::PortState receiver) {
   if (sender != wire::PortState::active) return Barrier::sender_not_active;
-  if (lane == vl15) return Barrier::sl_unmapped;
+  if (lane >= data_lanes) return Barrier::sl_unmapped;
   return receiver < wire::PortState::armed ? Barrier::receiver_not_ready : Barrier::none;
 }
 
@@ -67,10 +68,10 @@ inline Hop look_up(const Fabric& fabric, PortId at, Lid lid) {
 /// where it starts.
 inline Hop leave_by(const Fabric& fabric, PortNumber entry, PortId exit, unsigned sl) {
   const Port& sender = fabric[exit];
-  const unsigned lane = mapped_lane(sender.tables().sl_to_vl[raw(entry)], sl);
+  const unsigned lane = mapped_lane(sender.sl_to_vl(entry), sl);
   const auto receiver =
       sender.peer == PortId::none ? wire::PortState::down : fabric[sender.peer].state();
-  return {link_barrier(sender.state(), lane, receiver), exit, lane};
+  return {link_barrier(sender.state(), lane, sender.data_lanes(), receiver), exit, lane};
 }
 
 /// Both together, for a data packet that starts at the end port `at` or has entered a switch there.

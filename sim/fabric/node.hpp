@@ -39,6 +39,9 @@ struct Node {
   /// The node's agents answer these with "unsupported".
   std::vector<Omission> omissions;
 
+  /// As the topology has them.
+  std::vector<topology::VirtualFunction> virtual_functions;
+
   // Only switches use the rest.
   wire::SmpData switch_info;
   /// The exit port for each unicast LID.

@@ -35,9 +35,28 @@ void Port::reset_counter(wire::Attribute attribute, Counter counter) {
   if (counters[counter] != 0) baselines.push_back({attribute, counter, counters[counter]});
 }
 
-bool Port::shows_sm() const {
-  return (info.get(port_info::capability_mask) & wire::capability::is_sm) != 0;
+wire::SmpData Port::info_without_link() const {
+  using namespace port_info;
+  wire::SmpData shown = info;
+  for (const wire::Bits field : std::initializer_list<wire::Bits>{
+           port_info::state, port_info::physical_state, link_down_default, width_active,
+           width_enabled, width_supported, speed_active, speed_enabled, speed_supported, mtu_cap,
+           neighbor_mtu, vl_cap, operational_vls, vl_arbitration_high_cap, vl_arbitration_low_cap,
+           local_phy_errors, overrun_errors}) {
+    shown.set_bits(field, 0);
+  }
+  return shown;
 }
+
+void Port::set_sl_to_vl(PortNumber entry, SlToVl mapping) {
+  Table<SlToVl>& table = writable_tables().sl_to_vl;
+  const std::size_t programmed = std::min<std::size_t>(table.written().size(), raw(entry));
+  const std::span<SlToVl> mappings = table.first(raw(entry) + 1U);
+  std::ranges::fill(mappings.subspan(programmed), initial_sl_to_vl(data_lanes()));
+  mappings.back() = mapping;
+}
+
+bool Port::shows_sm() const { return advertises(wire::capability::is_sm); }
 
 void Port::show_sm(bool is_sm) {
   const std::uint32_t others = info.get(port_info::capability_mask) & ~wire::capability::is_sm;

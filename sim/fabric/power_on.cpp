@@ -27,12 +27,20 @@ wire::SmpData initial_switch_info(const topology::Node& described, const DeviceM
   return info;
 }
 
-std::uint32_t capability_mask(const topology::Node& described) {
+std::uint32_t capability_mask(const topology::Node& described, Rates rates, unsigned second_mask) {
   using namespace wire::capability;
-  const std::uint32_t common = traps | sl_mapping | led_info | system_image_guid | extended_speeds |
-                               mask2 | mask_notice | local_changes_notice;
-  return common | (model_of(described).features.vendor_class ? vendor_class : 0) |
-         (described.is_switch() ? switch_p_key_trap | multicast_top : client_reregistration);
+  const DeviceModel& model = model_of(described);
+  const std::uint32_t generic =
+      traps | sl_mapping | led_info | system_image_guid | extended_speeds | mask2 | mask_notice |
+      local_changes_notice | (model.features.vendor_class ? vendor_class : 0) |
+      (described.is_switch() ? switch_p_key_trap | multicast_top : client_reregistration);
+  if (model.capabilities == 0) return generic;
+
+  const std::uint32_t honoured = generic | round_trip_latency | multicast_trap_suppression;
+  // A file may give a chip a faster link than it ever had.
+  const std::uint32_t needed =
+      (rates.speeds.best() >= Speed::fdr ? extended_speeds : 0) | (second_mask != 0 ? mask2 : 0);
+  return (model.capabilities & honoured) | needed;
 }
 
 unsigned capability_mask2(const DeviceModel& model, Rates rates) {
@@ -66,10 +74,11 @@ void set_end_port_fields(wire::SmpData& info, const topology::Node& described,
   constexpr unsigned subnet_timeout = 18;
   constexpr unsigned response_time = 16;
   info.set(port_info::gid_prefix, default_subnet_prefix);
+  const unsigned second_mask = capability_mask2(model_of(described), node_rates);
   info.set(port_info::lid, port.lid);
   info.set(port_info::lmc, port.lmc);
-  info.set(port_info::capability_mask, capability_mask(described));
-  info.set(port_info::capability_mask2, capability_mask2(model_of(described), node_rates));
+  info.set(port_info::capability_mask, capability_mask(described, node_rates, second_mask));
+  info.set(port_info::capability_mask2, second_mask);
   info.set(port_info::guid_cap, model_of(described).guids);
   info.set(port_info::subnet_timeout, subnet_timeout);
   info.set(port_info::response_time, response_time);
@@ -86,6 +95,7 @@ Node initial_node(const topology::Node& described) {
   node.model = &model;
   node.is_aggregation_node = is_aggregation_node(described);
   node.description = described.description;
+  node.virtual_functions = described.virtual_functions;
   node.info.set(field::base_version, 1);
   node.info.set(field::class_version, 1);
   node.info.set(field::type, described.type);
@@ -98,6 +108,13 @@ Node initial_node(const topology::Node& described) {
   node.info.set(field::vendor_id, described.vendor_id);
   if (node.is_switch()) node.switch_info = initial_switch_info(described, model);
   return node;
+}
+
+Lid unconfigured_lid(const topology::Topology& topology, topology::End end) {
+  const bool is_permissive =
+      model_of(topology.node(end.node)).features.starts_with_permissive_lid &&
+      !topology.port(end).is_ethernet;
+  return is_permissive ? Lid::permissive : Lid::none;
 }
 
 Rates best_rates(const topology::Topology& topology, NodeId id) {
@@ -131,8 +148,16 @@ Port initial_port(const topology::Topology& topology, topology::End end, Rates n
     port.guid = topology.port(end).guid;
     set_end_port_fields(port.info, described, topology.port(end),
                         is_port0 ? node_rates : port.supported);
+    if (port.lid() == Lid::none) port.info.set(port_info::lid, unconfigured_lid(topology, end));
+  }
+  if (!is_port0 && (model_of(described).capabilities & wire::capability::round_trip_latency) != 0) {
+    // The least that the ports of a real NDR cluster report.
+    constexpr unsigned short_cable = 62;
+    port.info.set(port_info::round_trip_latency, short_cable);
   }
   if (is_port0) {
+    port.reports_no_link =
+        !described.enhanced_port0 && model_of(described).features.blank_base_port0;
     port.info.set(port_info::physical_state, PhysicalState::link_up);
     port.info.set(port_info::state, described.enhanced_port0 ? PortState::init : PortState::active);
   }

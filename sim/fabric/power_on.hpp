@@ -13,4 +13,7 @@ Rates best_rates(const topology::Topology& topology, NodeId id);
 
 Port initial_port(const topology::Topology& topology, topology::End end, Rates node_rates);
 
+/// What an end port's PortInfo has as its LID before any SM has set it.
+Lid unconfigured_lid(const topology::Topology& topology, topology::End end);
+
 }  // namespace ibtwin::fabric

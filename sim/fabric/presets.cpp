@@ -96,11 +96,29 @@ void apply_settings(Node& node, Port& port, const topology::NamedValues& setting
     attributes[raw(field->attribute)]->set_bits(field->bits, value);
     changes_node = changes_node || field->attribute != PresetIn::port_info;
   }
+  if (settings.contains("MTUCap") || settings.contains("VLCap")) port.reports_no_link = false;
   if (changes_node) node.model = model_as_reported(node);
   // A file may lower a capability and say nothing of what is in use.
   using namespace wire::port_info;
   port.info.set(operational_vls, std::min(port.info.get(operational_vls), port.info.get(vl_cap)));
   port.info.set(neighbor_mtu, std::min(port.info.get(neighbor_mtu), port.info.get(mtu_cap)));
+}
+
+/// Why apply_settings does not use that setting as it stands, or empty.
+std::string_view why_ignored(const topology::Node& node, const topology::NamedValues& settings,
+                             const PresetField& field, std::uint64_t value) {
+  const auto exceeds = [&](std::string_view cap, std::uint64_t of_model) {
+    const auto stated = settings.find(cap);
+    return value > (stated == settings.end() || stated->second == 0 ? of_model : stated->second);
+  };
+  if (value == 0 && field.max != 0) return "of 0 is ignored, and the device model's value stays";
+  if (field.attribute == PresetIn::switch_info && !node.is_switch())
+    return "is ignored, since only switches have it";
+  if (field.name == "OperationalVLs" && exceeds("VLCap", raw(model_of(node).virtual_lanes)))
+    return "is lowered to the port's VLCap";
+  if (field.name == "NeighborMTU" && exceeds("MTUCap", raw(model_of(node).mtu)))
+    return "is lowered to the port's MTUCap";
+  return {};
 }
 
 void apply_port_preset(Fabric& fabric, const topology::PortPreset& preset) {
@@ -152,6 +170,27 @@ void apply_presets(Fabric& fabric, const topology::Topology& topology) {
     throw Error(
         fmt::format("\"{}\" port {}: {}", topology.node(at.node).id, raw(at.port), error.what()));
   }
+}
+
+std::vector<std::string> ignored_presets(const topology::Topology& topology) {
+  std::map<std::string, std::vector<topology::End>> ports_by_cause;
+  for (const topology::PortPreset& preset : topology.presets().ports) {
+    for (const auto& [name, value] : preset.settings) {
+      const auto* field = std::ranges::find(preset_fields, name, &PresetField::name);
+      if (field == preset_fields.end()) continue;
+      const std::string_view why =
+          why_ignored(topology.node(preset.port.node), preset.settings, *field, value);
+      if (!why.empty()) ports_by_cause[fmt::format("{} {}", name, why)].push_back(preset.port);
+    }
+  }
+  std::vector<std::string> sentences;
+  sentences.reserve(ports_by_cause.size());
+  for (const auto& [cause, ports] : ports_by_cause) {
+    sentences.push_back(
+        fmt::format("\"{}\" port {}{}: {}", topology.node(ports[0].node).id, raw(ports[0].port),
+                    ports.size() > 1 ? fmt::format(" and {} more", ports.size() - 1) : "", cause));
+  }
+  return sentences;
 }
 
 bool has_preset_tables(const topology::Topology& topology) {

@@ -1,6 +1,9 @@
 // Gives a new fabric the settings, counters and tables that its files state.
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "sim/fabric/fabric.hpp"
 #include "sim/topology/topology.hpp"
 
@@ -10,6 +13,9 @@ namespace ibtwin::fabric {
 /// keep their states, and the `do` commands are the console's to run. Throws Error if a name is
 /// unknown or a value impossible.
 void apply_presets(Fabric& fabric, const topology::Topology& topology);
+
+/// A sentence for each kind of setting that apply_presets passes over or lowers.
+std::vector<std::string> ignored_presets(const topology::Topology& topology);
 
 bool has_preset_tables(const topology::Topology& topology);
 

@@ -44,7 +44,8 @@ Route follow_route(const Fabric& fabric, PortId from, PortId to, unsigned path_b
       case Barrier::no_entry: return end(Outcome::no_entry, at);
       case Barrier::routed_back: return end(Outcome::loops, at);
       case Barrier::sender_not_active: return end(Outcome::inactive, hop.exit);
-      case Barrier::sl_unmapped: return end(Outcome::no_lane, hop.exit);
+      case Barrier::sl_unmapped:
+        return end(hop.lane == vl15 ? Outcome::no_lane : Outcome::lane_not_operational, hop.exit);
       case Barrier::receiver_not_ready: return end(Outcome::inactive, fabric[hop.exit].peer);
       case Barrier::none: break;
     }
@@ -75,9 +76,7 @@ bool share_partition(const Port& one, const Port& other) {
                              [&](PKey key) { return matching_entry(other, key).has_value(); });
 }
 
-void carry_traffic(Fabric& fabric, PortId from, PortId to, std::uint64_t packets,
-                   std::uint64_t words) {
-  const Route route = follow_route(fabric, from, to);
+void carry_traffic(Fabric& fabric, const Route& route, std::uint64_t packets, std::uint64_t words) {
   for (const PortId exit : route.exits) {
     Counters& sender = fabric[exit].counters;
     Counters& receiver = fabric[fabric[exit].peer].counters;

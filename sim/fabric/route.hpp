@@ -15,7 +15,9 @@ struct Route {
     no_entry,
     loops,
     misdelivered,
-    no_lane
+    /// The SL is mapped to VL15.
+    no_lane,
+    lane_not_operational
   };
 
   Outcome outcome = Outcome::arrives;
@@ -42,7 +44,6 @@ std::vector<unsigned> carried_partitions(const Fabric& fabric, const Route& ther
 bool share_partition(const Port& one, const Port& other);
 
 /// Moves the counters along the route as that much data would, on SL 0.
-void carry_traffic(Fabric& fabric, PortId from, PortId to, std::uint64_t packets,
-                   std::uint64_t words);
+void carry_traffic(Fabric& fabric, const Route& route, std::uint64_t packets, std::uint64_t words);
 
 }  // namespace ibtwin::fabric

@@ -6,6 +6,7 @@
 #include "sim/faults/cabling.hpp"
 #include "sim/faults/fault.hpp"
 #include "sim/firmware/overrides/overrides.hpp"
+#include "sim/faults/link_demand.hpp"
 #include "sim/host/kernel.hpp"
 
 namespace ibtwin::faults {
@@ -44,12 +45,13 @@ class ActiveFaults {
   };
 
   ActiveFaults(Cabling& cabling, host::Kernel& kernel, const Names& names)
-      : overrides(kernel.fabric()), cabling_(cabling), kernel_(kernel), names_(names) {}
+      : overrides(kernel.fabric()), link_demand(kernel.fabric()), cabling_(cabling), kernel_(kernel), names_(names) {}
 
   /// For all chances. Set it before the first fault.
   std::uint64_t seed = 0;
   /// Carries out the faults of firmware, and has the MADs that they hold.
   firmware::Overrides overrides;
+  LinkDemand link_demand;
 
   /// Applies it, and gives its number. Throws Error, and has then changed nothing.
   unsigned add(Fault fault, Origin origin);

@@ -67,6 +67,16 @@ void Cabling::restore_power(NodeId node) {
   fabric_.note_change();
 }
 
+void Cabling::configure(NodeId node, const topology::Node& wanted) {
+  hosts_.check_device_name(node, wanted);
+  topology_.configure(node, wanted);
+  hosts_.review(node);
+  fabric::Node& live = fabric_[node];
+  if (wanted.firmware) live.model = &with_firmware(*live.model, *wanted.firmware);
+  live.virtual_functions = wanted.virtual_functions;
+  on_devices_changed(hosts_.host_of(node));
+}
+
 NodeId Cabling::add(const topology::Node& node) {
   hosts_.check_addable(node);
   const NodeId id = topology_.add_with_default_guids(node);

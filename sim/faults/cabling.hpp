@@ -39,7 +39,9 @@ class Cabling {
   /// Counts as a cut, for a node that a snapshot shows without power. True for the first.
   bool mark_off(NodeId node);
 
-  /// These two throw Error, and have then changed nothing.
+  /// These three throw Error, and have then changed nothing. For the first, see
+  /// Topology::configure.
+  void configure(NodeId node, const topology::Node& wanted);
   NodeId add(const topology::Node& node);
   void connect(fabric::PortId one, fabric::PortId other);
   /// For a cable that has been pulled once. See ActiveFaults::disconnect.

@@ -9,6 +9,7 @@ namespace {
 using fabric::Counter;
 
 constexpr unsigned steps_per_second = 10;
+constexpr Time step_length = Time(std::chrono::seconds(1)) / steps_per_second;
 
 Fault load_set_counter(const Arguments& arguments, const Names& names) {
   return SetCounter{.port = names.port(arguments.text("port")),
@@ -48,9 +49,7 @@ void SetCounter::undo(Context& context) const {
 void SetCounter::suspend(Context& /*context*/, Json& state) const { state["before"] = before; }
 void SetCounter::resume(Context& /*context*/, const Json& state) { before = state.at("before"); }
 
-void Steady::apply(Context& context) {
-  context.timer.start(Time(std::chrono::seconds(1)) / steps_per_second);
-}
+void Steady::apply(Context& context) { context.timer.start(step_length); }
 
 std::uint64_t Steady::step(Context& context, double per_second) {
   apply(context);
@@ -77,10 +76,22 @@ Saved Traffic::save(const Names& names) const {
            {"packet_size", packet_size}}};
 }
 
+void Traffic::apply(Context& context) const {
+  Steady::apply(context);
+  context.faults.link_demand.ask(context.id, follow_route(context.fabric, from, to).exits,
+                                 bytes_per_second);
+}
+
+void Traffic::undo(Context& context) { context.faults.link_demand.withdraw(context.id); }
+
 void Traffic::on_timer(Context& context) {
+  const fabric::Route route = follow_route(context.fabric, from, to);
+  LinkDemand& demand = context.faults.link_demand;
+  demand.ask(context.id, route.exits, bytes_per_second);
+  const double carried = demand.serve(context.id, step_length);
   const std::uint64_t words = packet_size / 4;
-  const std::uint64_t packets = step(context, bytes_per_second / static_cast<double>(4 * words));
-  carry_traffic(context.fabric, from, to, packets, packets * words);
+  const std::uint64_t packets = step(context, carried / static_cast<double>(4 * words));
+  carry_traffic(context.fabric, route, packets, packets * words);
 }
 
 Kinds counter_faults() {
@@ -99,7 +110,7 @@ Kinds counter_faults() {
            "Move the counters along a route, as a stream of data would",
            {{"from", Use::required, "A port"},
             {"to", Use::required, "Another"},
-            {"bytes_per_second", Use::required, "Headers included"},
+            {"bytes_per_second", Use::required, "Headers included; its links' rates limit it"},
             {"packet_size", Use::option, "In bytes", "4096"}},
            load_traffic}};
 }

@@ -8,6 +8,7 @@
 #include "sim/firmware/overrides/rules.hpp"
 #include "sim/host/call_faults.hpp"
 #include "sim/host/verbs/limits.hpp"
+#include "sim/host/sysfs/sysfs_state.hpp"
 #include "sim/inspect/names.hpp"
 
 namespace ibtwin::faults {
@@ -232,6 +233,8 @@ struct Traffic : Steady {
   unsigned packet_size = 0;
 
   [[nodiscard]] Saved save(const Names& names) const;
+  void apply(Context& context) const;
+  static void undo(Context& context);
   void on_timer(Context& context);
   bool operator==(const Traffic&) const = default;
 };
@@ -243,7 +246,7 @@ struct FailCall : Base {
   host::CallFaults::Fault rule;
 
   [[nodiscard]] Saved save(const Names& names) const;
-  void apply(Context& context) const;
+  void apply(Context& context);
   void undo(Context& context) const;
   void suspend(Context& context, Json& state);
   void resume(Context& context, const Json& state) const;
@@ -261,9 +264,42 @@ struct LowerLimit : Base {
   bool operator==(const LowerLimit&) const = default;
 };
 
+/// An adapter's PCI Express link has trained below what the card can do.
+struct DegradePcie : Base {
+  NodeId node{};
+  topology::PcieLink limit;
+
+  [[nodiscard]] std::uint32_t place() const { return raw(node); }
+  [[nodiscard]] Saved save(const Names& names) const;
+  void apply(Context& context) const;
+  void undo(Context& context) const;
+  bool operator==(const DegradePcie&) const = default;
+};
+
+struct SetFile : Base {
+  host::ChosenFile chosen;
+
+  [[nodiscard]] Saved save(const Names& names) const;
+  void apply(Context& context);
+  void undo(Context& context) const;
+  void resume(Context& context, const Json& state) const;
+  bool operator==(const SetFile&) const = default;
+};
+
+struct NoPmaText : Base {
+  HostId host{};
+
+  static constexpr bool replaces = false;
+  [[nodiscard]] std::uint32_t place() const { return raw(host); }
+  [[nodiscard]] Saved save(const Names& names) const;
+  void apply(Context& context) const;
+  void undo(Context& context) const;
+  bool operator==(const NoPmaText&) const = default;
+};
+
 using Fault =
     std::variant<Unplug, Flap, Degrade, PowerOff, RemoveNode, SetGuid, SetPortGuid, OnMads, Omit,
-                 OnFirmware, SetCounter, GrowCounter, Traffic, FailCall, LowerLimit>;
+                 OnFirmware, SetCounter, GrowCounter, Traffic, FailCall, LowerLimit, DegradePcie, SetFile, NoPmaText>;
 
 /// A command that makes a fault. Snapshots hold faults in this form too.
 struct Kind {
@@ -283,6 +319,7 @@ Kinds mad_faults();
 Kinds firmware_faults();
 Kinds counter_faults();
 Kinds host_faults();
+Kinds sysfs_faults();
 
 const Kinds& all_kinds();
 /// Throws Error if the command makes no fault.

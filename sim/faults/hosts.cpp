@@ -1,7 +1,4 @@
 // Faults that a host's programs meet in their system calls.
-#include <algorithm>
-#include <cstring>
-
 #include "sim/faults/active_faults.hpp"
 #include "sim/host/sysfs/sysfs.hpp"
 #include "sim/host/verbs/stack.hpp"
@@ -30,9 +27,7 @@ Fault load_fail_call(const Arguments& arguments, const Names& names) {
 Fault load_fail_file(const Arguments& arguments, const Names& names) {
   FailCall fault = failure_of(arguments, names);
   fault.rule.call = host::Call::sysfs;
-  std::string& file = fault.rule.file = arguments.text("file");
-  if (file.starts_with("/sys/class/")) file.erase(0, std::strlen("/sys/class/"));
-  if (!file.starts_with('/')) file.insert(0, "/");
+  fault.rule.file = arguments.text("file");
   return fault;
 }
 
@@ -56,12 +51,6 @@ Fault load_lower_limit(const Arguments& arguments, const Names& names) {
       .adapter = node, .limit = limit, .value = arguments.integer("value", 0, info(limit).value)};
 }
 
-bool has_attribute_ending(const host::Sysfs& sysfs, const std::string& end) {
-  return std::ranges::any_of(sysfs.entries(), [&](const auto& entry) {
-    return entry.first.ends_with(end) && sysfs.attribute(entry.first);
-  });
-}
-
 }  // namespace
 
 Saved FailCall::save(const Names& names) const {
@@ -76,13 +65,17 @@ Saved FailCall::save(const Names& names) const {
   return saved("fail-call", "call", calls.at(raw(rule.call)).first);
 }
 
-void FailCall::apply(Context& context) const {
-  if (rule.call == host::Call::sysfs &&
-      !has_attribute_ending(host::Sysfs(context.kernel, rule.host), rule.file)) {
-    throw Error(
-        "fail-file: file must be the end of a path in the host's sysfs, such as "
-        "ports/1/counters/link_downed, not \"" +
-        rule.file.substr(1) + '"');
+void FailCall::apply(Context& context) {
+  if (rule.call == host::Call::sysfs) {
+    const host::Sysfs sysfs(context.kernel, rule.host);
+    const std::string ending = sysfs.ending_of(rule.file);
+    if (!sysfs.has_attribute_ending(ending)) {
+      throw Error(
+          "fail-file: file must be the end of a path in the host's sysfs, such as "
+          "ports/1/counters/link_downed, not \"" +
+          rule.file + '"');
+    }
+    rule.file = ending;
   }
   resume(context, {});
 }

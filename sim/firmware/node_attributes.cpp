@@ -55,6 +55,8 @@ Status switch_info(SmpRequest& request) {
 }
 
 Status led_info(SmpRequest& request) {
+  if (!request.fabric[request.end_port].advertises(wire::capability::led_info))
+    return Status::unsupported_attribute;
   if (request.is_set) request.node.led_lit = request.data.get(wire::led_info::lit);
   request.data = {};
   request.data.set(wire::led_info::lit, request.node.led_lit);

@@ -30,6 +30,8 @@ class PortInfoSet {
         port_(request.fabric[id]),
         wanted_(request.data),
         is_end_port_(request.fabric.end_port(id) == id),
+        can_suppress_traps_(request.fabric[request.fabric.end_port(id)].advertises(
+            wire::capability::multicast_trap_suppression)),
         is_port0_(port_.number == PortNumber::management),
         is_base_port0_(is_port0_ &&
                        !request.node.switch_info.get(wire::switch_info::enhanced_port0)),
@@ -120,6 +122,7 @@ class PortInfoSet {
 
   void copy_link_fields() {
     copy(field::vl_high_limit, field::local_phy_errors, field::overrun_errors);
+    if (can_suppress_traps_) copy(field::multicast_trap_suppression);
     if (!is_port0_) copy(field::vl_stall_count, field::hoq_life);
     if (!is_end_port_) {
       copy(field::enforce_inbound, field::enforce_outbound, field::filter_raw_inbound,
@@ -147,6 +150,7 @@ class PortInfoSet {
   Port& port_;
   const SmpData& wanted_;
   bool is_end_port_;
+  bool can_suppress_traps_;
   bool is_port0_;
   bool is_base_port0_;
   bool knows_extended_speeds_;
@@ -185,7 +189,7 @@ Status port_info(SmpRequest& request, LinkCommands& link_commands) {
   const bool reregisters =
       request.is_set && !request.node.is_switch() && request.data.get(field::client_reregister);
   if (request.is_set) request.fabric.note_port_change(*id, reregisters);
-  request.data = request.fabric[*id].info;
+  request.data = request.fabric[*id].reported_info();
   request.data.set(field::local_port, request.entry);
   request.data.set(field::client_reregister, reregisters);
   return status;

@@ -16,9 +16,9 @@ constexpr Settings::Key result_key{wire::MgmtClass::performance, wire::pma::samp
 constexpr Settings::Key opening_key{wire::MgmtClass::performance, wire::pma::samples_result, 1};
 constexpr wire::Field<std::uint64_t> opening_total{.bit = 0, .width = 64};
 
-/// Tick counts from 0 in steps of 4 ns. Mellanox's chips report this value.
-constexpr unsigned tick_code = 7;
-constexpr fabric::Time tick{4 * (tick_code + 1)};
+/// Tick counts from 0 in steps of 4 ns.
+constexpr unsigned tick_code = wire::pma::tick.count() / 4 - 1;
+using wire::pma::tick;
 
 /// The mandatory quantities, which CounterSelect numbers from 1.
 constexpr std::array quantities{Counter::xmit_data, Counter::rcv_data, Counter::xmit_packets,

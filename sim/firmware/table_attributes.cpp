@@ -1,5 +1,7 @@
 #include "sim/firmware/table_attributes.hpp"
 
+#include <bit>
+
 namespace ibtwin::firmware {
 namespace {
 
@@ -71,14 +73,14 @@ Status sl_to_vl_table(SmpRequest& request) {
     const PortRange exits = is_switch ? sl_to_vl_ports(request, exit, 16) : PortRange{0, 0};
     const PortRange entries = is_switch ? sl_to_vl_ports(request, entry, 17) : PortRange{0, 0};
     for (unsigned out = exits.first; out <= exits.last; ++out) {
-      auto& tables = request.fabric[request.port(out).value_or(*named)].writable_tables();
+      Port& port = request.fabric[request.port(out).value_or(*named)];
       for (unsigned in = entries.first; in <= entries.last; ++in) {
-        tables.sl_to_vl.set(in, request.data.get(mapping));
+        port.set_sl_to_vl(port_number(in), request.data.get(mapping));
       }
     }
   }
   request.data = {};
-  request.data.set(mapping, request.fabric[*named].tables().sl_to_vl[entry]);
+  request.data.set(mapping, request.fabric[*named].sl_to_vl(port_number(entry)));
   return Status::ok;
 }
 
@@ -92,9 +94,15 @@ Status vl_arbitration_table(SmpRequest& request) {
   Port& port = request.fabric[*id];
   const auto member =
       block == low_block ? &fabric::PortTables::low_priority : &fabric::PortTables::high_priority;
+  // The tables start alike on all ports, but a port has no bits for lanes beyond its VLCap.
+  const unsigned lane_bits =
+      std::bit_ceil(fabric::lanes_in(port.info.get(wire::port_info::vl_cap))) - 1;
   return access_block(
       request, table::arbitration_entry, 0, fabric::vl_arbitration_entries,
-      [&](unsigned index) { return (port.tables().*member).get(table::arbitration_entry[index]); },
+      [&](unsigned index) {
+        return (port.tables().*member).get(table::arbitration_entry[index]) &
+               (lane_bits << 8U | 0xffU);
+      },
       [&](unsigned index, unsigned entry) {
         (port.writable_tables().*member).set(table::arbitration_entry[index], entry & 0xfffU);
       });

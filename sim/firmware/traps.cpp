@@ -19,9 +19,17 @@ bool has_manager(const fabric::Port& port) {
   return is_unicast(port.lid()) && is_unicast(port.info.get(wire::port_info::sm_lid));
 }
 
+/// One multicast packet with a bad P_Key would otherwise draw a trap from every port on its tree.
+bool is_suppressed(const fabric::Port& port, const fabric::Incident& incident) {
+  return incident.kind != fabric::Incident::Kind::bad_q_key && incident.offender != nullptr &&
+         is_multicast(incident.offender->destination) &&
+         port.info.get(wire::port_info::multicast_trap_suppression) != 0;
+}
+
 }  // namespace
 
 void Traps::report(const fabric::Incident& incident) {
+  if (is_suppressed(fabric_[incident.port], incident)) return;
   raise(fabric_.end_port(incident.port), notice_of(fabric_, incident));
 }
 

@@ -36,4 +36,14 @@ int CallFaults::error_for(HostId host, Call call, std::string_view path) {
   return 0;
 }
 
+int CallFaults::lasting_error_for(HostId host, std::string_view path) const {
+  for (auto each = faults_.lower_bound({host, 0});
+       each != faults_.end() && each->first.first == host; ++each) {
+    const Fault& fault = each->second;
+    if (fault.call == Call::sysfs && fault.remaining == UINT64_MAX && path.ends_with(fault.file))
+      return fault.error;
+  }
+  return 0;
+}
+
 }  // namespace ibtwin::host

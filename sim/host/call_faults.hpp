@@ -39,6 +39,8 @@ class CallFaults {
   [[nodiscard]] bool has(HostId host, Call call) const;
   /// The errno that this call gets, or 0.
   int error_for(HostId host, Call call, std::string_view path = {});
+  /// The errno that every read of that attribute gets, or 0. Faults with a count do not matter.
+  [[nodiscard]] int lasting_error_for(HostId host, std::string_view path) const;
 
   /// The watcher hears of each addition and removal, after it has been made.
   void watch(std::function<void(HostId)> watcher) { watcher_ = std::move(watcher); }

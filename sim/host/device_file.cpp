@@ -14,7 +14,7 @@ std::optional<DevicePort> numbered_port(const Kernel& kernel, const OpenRequest&
   const std::vector<DevicePort> ports = kernel.ports(request.host);
   if (request.index >= ports.size()) return std::nullopt;
   const DevicePort& port = ports[request.index];
-  return kernel.fabric().faults().is_off(port.device->node) ? std::nullopt : std::optional(port);
+  return is_present(kernel.fabric(), *port.device) ? std::optional(port) : std::nullopt;
 }
 
 Opened open_umad(Kernel& kernel, const OpenRequest& request) {
@@ -25,7 +25,7 @@ Opened open_umad(Kernel& kernel, const OpenRequest& request) {
 
 Opened open_issm(Kernel& kernel, const OpenRequest& request) {
   const auto port = numbered_port(kernel, request);
-  if (!port) return {.error = std::errc::no_such_file_or_directory};
+  if (!port || !port->has_issm()) return {.error = std::errc::no_such_file_or_directory};
   if (!IssmFile::is_free(kernel, *port))
     return {.error = std::errc::resource_unavailable_try_again};
   return {.file = std::make_unique<IssmFile>(kernel, *port)};

@@ -75,12 +75,12 @@ class DeviceFile {
   /// The program's last close.
   virtual ~DeviceFile() = default;
 
-  /// The node whose removal takes the file from its program, if there is one.
-  [[nodiscard]] virtual std::optional<NodeId> node() const = 0;
+  /// The device whose removal takes the file from its program, or null.
+  [[nodiscard]] virtual const topology::Device* device() const = 0;
   /// They may change with any call.
   [[nodiscard]] virtual SizeLimits limits() const { return {}; }
 
-  /// That node has gone. The file is destroyed next.
+  /// That device has gone. The file is destroyed next.
   virtual void on_removal() {}
 
   virtual std::errc write(FileCall& /*call*/) { return std::errc::invalid_argument; }

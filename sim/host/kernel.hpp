@@ -6,7 +6,9 @@
 
 #include "sim/host/call_faults.hpp"
 #include "sim/host/devices.hpp"
+#include "sim/host/machine.hpp"
 #include "sim/host/mad/mad_port.hpp"
+#include "sim/host/sysfs/sysfs_state.hpp"
 
 namespace ibtwin::host {
 
@@ -22,6 +24,10 @@ class Kernel final : public fabric::HostSide {
   Kernel(const topology::Topology& topology, const topology::Hosts& hosts, fabric::Fabric& fabric);
   ~Kernel() override;
 
+  Machine machine;
+  SysfsState sysfs_state;
+
+  [[nodiscard]] const topology::Topology& topology() const { return topology_; }
   [[nodiscard]] fabric::Fabric& fabric() const { return fabric_; }
   [[nodiscard]] const topology::Hosts& hosts() const { return hosts_; }
   /// The N of umadN and issmN is the index.

@@ -13,7 +13,7 @@ class NetlinkFile final : public DeviceFile {
   NetlinkFile(Kernel& kernel, HostId host, Reader* reader)
       : kernel_(kernel), host_(host), reader_(reader) {}
 
-  [[nodiscard]] std::optional<NodeId> node() const override { return std::nullopt; }
+  [[nodiscard]] const topology::Device* device() const override { return nullptr; }
   [[nodiscard]] SizeLimits limits() const override { return {.min_read = 0, .min_write = 0}; }
   std::errc write(FileCall& call) override;
 

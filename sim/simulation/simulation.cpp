@@ -1,5 +1,7 @@
 #include "sim/simulation/simulation.hpp"
 
+#include <algorithm>
+
 #include "sim/fabric/presets.hpp"
 #include "sim/simulation/snapshot.hpp"
 #include "sim/simulation/snapshot_upgrade.hpp"
@@ -7,6 +9,18 @@
 #include "sim/topology/subnets.hpp"
 
 namespace ibtwin::simulation {
+namespace {
+
+/// OpenSM gives up when it meets a device with more than two ports, even on its way to another.
+/// An SMI device has a port for each of four planes.
+bool defeats_opensm(const topology::Topology& topology, const topology::Host& host) {
+  return std::ranges::any_of(host.devices, [&](const topology::Device& device) {
+    const topology::Node& node = topology.node(device.node);
+    return !node.is_switch() && (node.port_count() > 2 || !node.smi_device.empty());
+  });
+}
+
+}  // namespace
 
 Simulation::Simulation(topology::Topology described, std::optional<std::uint64_t> seed)
     : topology(std::move(described)) {
@@ -21,7 +35,7 @@ Simulation::Simulation(topology::Topology described, std::optional<std::uint64_t
 
 void Simulation::start_manager(manager::Options options) {
   if (options.ports.empty()) {
-    for (const topology::End end : manager_ports(topology, hosts)) {
+    for (const topology::End end : manager_ports(topology, hosts, ManagerKind::built_in)) {
       options.ports.push_back(fabric[end.node].port(end.port));
     }
   }
@@ -30,12 +44,14 @@ void Simulation::start_manager(manager::Options options) {
 }
 
 std::vector<topology::End> manager_ports(const topology::Topology& topology,
-                                         const topology::Hosts& hosts) {
+                                         const topology::Hosts& hosts, ManagerKind kind) {
   const NodeId origin = hosts.default_node();
   const auto unfitness = [&](topology::End end) {
     const topology::Node& node = topology.node(end.node);
     // OpenSM wants both QPs on one device, and takes no router for its own node.
-    const bool cannot = !node.smi_device.empty() || node.type == NodeType::router;
+    const bool cannot =
+        !node.smi_device.empty() || node.type == NodeType::router ||
+        (kind == ManagerKind::opensm && defeats_opensm(topology, hosts[hosts.host_of(end.node)]));
     return std::tuple(cannot, hosts.host_of(end.node) != hosts.host_of(origin), end.node != origin,
                       node.is_switch());
   };

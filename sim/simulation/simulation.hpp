@@ -32,8 +32,10 @@ struct Simulation {
   bool is_restored = false;
 };
 
+enum class ManagerKind : std::uint8_t { built_in, opensm };
+
 /// A port in each subnet to run an SM on: the default host's if it has one there.
 std::vector<topology::End> manager_ports(const topology::Topology& topology,
-                                         const topology::Hosts& hosts);
+                                         const topology::Hosts& hosts, ManagerKind kind);
 
 }  // namespace ibtwin::simulation

@@ -44,10 +44,13 @@ struct Placement {
   bool operator==(const Placement&) const = default;
 };
 
+std::string numbered_device(const Node& node, unsigned index) {
+  const std::string_view driver = model_of(node).driver;
+  return fmt::format("{}{}{}", driver, driver == "mthca" ? "" : "_", index);
+}
+
 Placement place(const Node& node) {
-  const auto numbered = [&](unsigned index) {
-    return fmt::format("{}_{}", model_of(node).driver, index);
-  };
+  const auto numbered = [&](unsigned index) { return numbered_device(node, index); };
   // A name with a NUL could be neither typed nor passed to a program.
   Cursor words(node.description.find('\0') == std::string::npos ? std::string_view(node.description)
                                                                 : "");
@@ -115,13 +118,54 @@ void add_smi_device(const Topology& topology, NodeId node, Host& host) {
   host.devices.push_back({.name = name, .node = node, .part = Device::Part::smi});
 }
 
+/// Linux gives each the lowest number that is free.
+void add_virtual_functions(const Topology& topology, NodeId id, Host& host) {
+  const Node& node = topology.node(id);
+  auto function =
+      static_cast<unsigned>(std::ranges::count_if(host.devices, [&](const Device& device) {
+        return device.node == id && device.part == Device::Part::virtual_function;
+      }));
+  for (unsigned number = 0; function < node.virtual_functions.size(); ++number) {
+    std::string name = numbered_device(node, number);
+    if (std::ranges::count(host.devices, name, &Device::name) > 0) continue;
+    host.devices.push_back({std::move(name), id, Device::Part::virtual_function, function++});
+  }
+}
+
+/// Renaming comes after sorting, so that a device keeps its place under any name.
+void complete_host(const Topology& topology, Host& host) {
+  host.devices.sort(in_natural_order);
+  bool has_renamed = false;
+  for (Device& device : host.devices) {
+    const std::string& name = topology.node(device.node).device_name;
+    if (!name.empty()) device.name = name;
+    has_renamed = has_renamed || !name.empty();
+  }
+  for (const Device& device : host.devices) {
+    if (has_renamed && std::ranges::count(host.devices, device.name, &Device::name) > 1)
+      fail_device_taken(host.name, device.name);
+    // The others come last, since an administrator adds them to a running machine.
+    if (device.part == Device::Part::gsi) add_smi_device(topology, device.node, host);
+  }
+  for (const Device& device : host.devices) {
+    const bool is_own = device.part == Device::Part::whole || device.part == Device::Part::gsi;
+    if (is_own && !topology.node(device.node).virtual_functions.empty())
+      add_virtual_functions(topology, device.node, host);
+  }
+}
+
+std::string device_name_of(const Node& node) {
+  return node.device_name.empty() ? place(node).device : node.device_name;
+}
+
 }  // namespace
 
 bool names_adapter(std::string_view word) { return is_device_name(word) || hca_number(word); }
 
 std::string_view slot_of(const Device& device) {
   const std::string_view name = device.name;
-  return name.substr(name.rfind('_') + 1);
+  constexpr std::string_view mthca = "mthca";
+  return name.substr(name.starts_with(mthca) ? mthca.size() : name.rfind('_') + 1);
 }
 
 Hosts::Hosts(const Topology& topology) : topology_(topology) {
@@ -134,13 +178,7 @@ Hosts::Hosts(const Topology& topology) : topology_(topology) {
   for (const NodeId id : topology.nodes()) {
     attach(id, placements[raw(id)].host, std::move(placements[raw(id)].device));
   }
-  for (Host& host : hosts_) {
-    host.devices.sort(in_natural_order);
-    // SMI devices come last, since an administrator adds them to a running machine.
-    for (const Device& device : host.devices) {
-      if (device.part == Device::Part::gsi) add_smi_device(topology, device.node, host);
-    }
-  }
+  for (Host& host : hosts_) complete_host(topology, host);
 }
 
 HostId Hosts::attach(NodeId id, std::string_view host_name, std::string device) {
@@ -178,6 +216,17 @@ HostId Hosts::add(NodeId node) {
   const HostId host = attach(node, placement.host, std::move(placement.device));
   add_smi_device(topology_, node, hosts_[raw(host)]);
   return host;
+}
+
+void Hosts::check_device_name(NodeId node, const Node& wanted) const {
+  const std::string name = device_name_of(wanted);
+  if (name != device_of(node).name) check_device_free((*this)[host_of(node)], name);
+}
+
+void Hosts::review(NodeId node) {
+  Host& host = hosts_[raw(host_of(node))];
+  std::ranges::find(host.devices, node, &Device::node)->name = device_name_of(topology_.node(node));
+  add_virtual_functions(topology_, node, host);
 }
 
 NodeId Hosts::default_node() const {

@@ -21,11 +21,13 @@ namespace topology {
 /// A node as its own machine sees it.
 struct Device {
   /// An adapter may be split into one device for each of the two management QPs.
-  enum class Part : std::uint8_t { whole, gsi, smi };
+  enum class Part : std::uint8_t { whole, gsi, smi, virtual_function };
 
   std::string name;
   NodeId node{};
   Part part = Part::whole;
+  /// A virtual function's place among its adapter's. The entry stays when that has fewer again.
+  unsigned function = 0;
 };
 
 struct Host {
@@ -56,6 +58,11 @@ class Hosts {
   /// a known host becomes its last device. HostIds and references to hosts and devices stay valid.
   /// Throws as check_addable does, before any change.
   HostId add(NodeId node);
+
+  /// Throws Error if another device of the node's host has the name that `wanted` asks for.
+  void check_device_name(NodeId node, const Node& wanted) const;
+  /// Follows Topology::configure.
+  void review(NodeId node);
 
   [[nodiscard]] std::size_t size() const { return hosts_.size(); }
   const Host& operator[](HostId id) const { return hosts_[raw(id)]; }

@@ -43,7 +43,8 @@ std::vector<std::vector<End>> subnets(const Topology& topology) {
     found.emplace_back();
   }
   for (const End end : ends) {
-    if (topology.node(end.node).is_switch() || topology.peer(end)) {
+    // A port with a loopback plug is no subnet.
+    if (topology.node(end.node).is_switch() || topology.peer(end).value_or(end) != end) {
       found[component[vertex(end)]].push_back(end);
     }
   }

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "sim/topology/device_model.hpp"
 #include "sim/topology/formats/text/encoding.hpp"
 #include "sim/topology/graph.hpp"
 
@@ -46,6 +47,27 @@ void check_port_values(const Port& port) {
   }
 }
 
+void check_host_settings(const Node& node) {
+  const bool has_any =
+      !node.device_name.empty() || node.numa_node || !node.virtual_functions.empty();
+  if (has_any && node.type != NodeType::adapter) {
+    throw Error(fmt::format(
+        "\"{}\" is no adapter, so it has no device name, NUMA node or virtual functions", node.id));
+  }
+  for (const std::string* name : {&node.smi_device, &node.device_name}) {
+    if (name->empty() || may_name_device(*name)) continue;
+    throw Error(
+        fmt::format(R"("{}" cannot name a device; use up to 19 letters, digits and _)", *name));
+  }
+  if (node.virtual_functions.empty()) return;
+  if (model_of(node).pci.virtual_function == 0) {
+    throw Error(fmt::format("\"{}\" has no virtual functions, since its model, {}, lacks SR-IOV",
+                            node.id, model_of(node).name));
+  }
+  if (node.virtual_functions.size() > max_virtual_functions)
+    throw Error(fmt::format("an adapter has at most {} virtual functions", max_virtual_functions));
+}
+
 void check_shape(const Node& node) {
   if (node.id.empty()) throw Error("a node's id is empty");
   if (node.id.find('\0') != std::string::npos) throw Error("a node's id holds a NUL");
@@ -57,10 +79,7 @@ void check_shape(const Node& node) {
     throw Error(
         fmt::format("\"{}\" is no adapter, so it has no Ethernet port or SMI device", node.id));
   }
-  if (!node.smi_device.empty() && !may_name_device(node.smi_device)) {
-    throw Error(fmt::format(R"("{}" cannot name a device; use up to 19 letters, digits and _)",
-                            node.smi_device));
-  }
+  check_host_settings(node);
   if (node.guid == Guid::none) throw Error(fmt::format("\"{}\" has the invalid GUID 0", node.id));
 }
 
@@ -104,6 +123,16 @@ void number_ports(Node& node) {
   for (unsigned number = 1; !node.is_switch() && number <= node.port_count(); ++number) {
     node.ports[number].guid = Guid{raw(node.guid) + number};
   }
+}
+
+void set_virtual_function_count(Node& node, std::size_t count) {
+  // EUI-64's mark of a GUID that no maker has given out.
+  constexpr std::uint64_t locally_administered = 0x0200'0000'0000'0000;
+  for (std::uint64_t index = node.virtual_functions.size(); index < count; ++index) {
+    const Guid guid{(raw(node.guid) | locally_administered) ^ (index + 1) << 32U};
+    node.virtual_functions.push_back({.node_guid = guid, .port_guid = guid});
+  }
+  node.virtual_functions.resize(count);
 }
 
 Topology::Topology() : graph_(std::make_unique<Graph>()) {}
@@ -184,7 +213,6 @@ void Topology::check_compatible(End one, End other) const {
     check_cable_port(end);
     if (port(end).is_ethernet) throw Error(fmt::format("{} is an Ethernet port", name(end)));
   }
-  if (one == other) throw Error(fmt::format("{} is cabled to itself", name(one)));
   if (!negotiate(port(one).enabled, port(other).enabled)) {
     throw Error(fmt::format("{} and {} enable no common width and speed", name(one), name(other)));
   }
@@ -218,6 +246,15 @@ void Topology::disconnect(End end) {
 void Topology::set_description(NodeId node, std::string description) {
   check_description(this->node(node), description);
   graph_->cabling[raw(node)].node.description = std::move(description);
+}
+
+void Topology::configure(NodeId node, const Node& wanted) {
+  check_host_settings(wanted);
+  Node& changed = graph_->cabling[raw(node)].node;
+  changed.firmware = wanted.firmware;
+  changed.device_name = wanted.device_name;
+  changed.numa_node = wanted.numa_node;
+  changed.virtual_functions = wanted.virtual_functions;
 }
 
 void Topology::set_address(End end, Lid lid, unsigned lmc) {

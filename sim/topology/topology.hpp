@@ -51,6 +51,17 @@ struct Firmware {
   bool operator==(const Firmware&) const = default;
 };
 
+/// A part of an adapter that SR-IOV shows to its host as another device. It shares its adapter's
+/// links and LIDs.
+struct VirtualFunction {
+  Guid node_guid = Guid::none;
+  Guid port_guid = Guid::none;
+  /// Otherwise its ports follow the adapter's.
+  bool is_down = false;
+
+  bool operator==(const VirtualFunction&) const = default;
+};
+
 struct Node {
   NodeType type = NodeType::adapter;
   std::string id;
@@ -64,6 +75,10 @@ struct Node {
   std::string smi_device;
   /// Where a file states it. Otherwise the node has its device model's.
   std::optional<Firmware> firmware;
+  /// If not empty, its host calls the adapter this, whatever its description says.
+  std::string device_name;
+  std::optional<unsigned> numa_node;
+  std::vector<VirtualFunction> virtual_functions;
   /// By port number. Entry 0 is a switch's management port, and unused on other nodes.
   std::vector<Port> ports;
 
@@ -90,6 +105,8 @@ inline constexpr std::size_t max_nodes = 250'000;
 /// Of all nodes together. Without it a few lines could ask for gigabytes.
 inline constexpr std::size_t max_total_ports = 1'500'000;
 inline constexpr std::size_t max_description = 64;
+inline constexpr std::size_t max_virtual_functions = 127;
+inline constexpr unsigned max_numa_node = 1023;
 
 /// Where the default GUIDs of adapters, switches and routers start. The first two are ibsim's. It
 /// counts routers from 0, but no subnet manager accepts that GUID.
@@ -111,6 +128,8 @@ Rate at_most(Rate rate, std::optional<Rate> limit);
 Node make_node(NodeType type, std::string id, unsigned port_count, Rate rate);
 /// Gives a switch's port 0 the node's GUID, and any other node's port N that GUID plus N.
 void number_ports(Node& node);
+/// Those that it has keep their settings. New ones get GUIDs that are made from the node's.
+void set_virtual_function_count(Node& node, std::size_t count);
 
 struct Graph;
 struct Presets;
@@ -131,10 +150,13 @@ class Topology {
   NodeId add_with_default_guids(Node node);
   /// Throws Error unless a cable could join the two if they were free.
   void check_compatible(End one, End other) const;
+  /// A port that is joined to itself has a loopback plug.
   void connect(End one, End other);
   /// Either end names the cable.
   void disconnect(End end);
   void set_description(NodeId node, std::string description);
+  /// Takes the firmware, device name, NUMA node and virtual functions from `wanted`.
+  void configure(NodeId node, const Node& wanted);
   void set_address(End end, Lid lid, unsigned lmc);
   void set_enabled(End end, Rates rates);
   /// Makes both ends of a cable enable `best`, while the link stays at its present rate.

@@ -88,8 +88,8 @@ void Sessions::refresh(HostId host) {
   trees_.refresh(host);
   for (Session* session : std::vector(watched_.begin(), watched_.end())) {
     const FileSession* file = session->file();
-    const auto node = file != nullptr && file->is_open() ? file->file().node() : std::nullopt;
-    if (!node || !kernel_.fabric().faults().is_off(*node)) continue;
+    const auto* device = file != nullptr && file->is_open() ? file->file().device() : nullptr;
+    if (device == nullptr || host::is_present(kernel_.fabric(), *device)) continue;
     file->file().on_removal();
     session->end();
   }
@@ -194,7 +194,8 @@ bool Session::open_attribute(const Frame& frame) {
     host::CallFaults& faults = all_.kernel_.call_faults();
     if (const int error = faults.error_for(host_, host::Call::sysfs, path)) return refuse(error);
     if (!faults.has(host_, host::Call::sysfs)) all_.status_.cache_directory_of(path, host_, sysfs);
-    return reply_and_close({}, attribute->text() + '\n');
+    const auto [bytes, error] = attribute->read();
+    return error != 0 ? refuse(error) : reply_and_close({}, bytes);
   }
   if (!attribute->store) return refuse(EACCES);
   watch(EPOLLIN);

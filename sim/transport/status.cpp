@@ -41,8 +41,8 @@ void Status::cache(HostId host, std::string_view path, const host::Sysfs::Entry&
   const std::uint64_t key = protocol::attribute_key(raw(host), path);
   protocol::CachedAttribute* place = protocol::Status::place_of(*shared_, key, changes);
   if (place == nullptr || place->valid_for == changes) return;
-  const std::string text = attribute.text() + '\n';
-  if (text.size() > place->text.size()) return;
+  const auto [text, error] = attribute.read();
+  if (error != 0 || text.size() > place->text.size()) return;
   place->key = key;
   place->size = static_cast<std::uint8_t>(text.size());
   std::ranges::copy(text, place->text.begin());

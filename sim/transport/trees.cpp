@@ -26,11 +26,11 @@ void write_tree(const std::string& root, const host::Sysfs& sysfs) {
   std::filesystem::path made = root + "/sys/class/infiniband";
   create_directories(made);
   for (const auto& [path, entry] : sysfs.entries()) {
-    const std::filesystem::path real = root + path;
+    const std::filesystem::path real = root + sysfs.real_path(path);
     if (real.parent_path() != made) create_directories(made = real.parent_path());
     switch (entry.kind) {
-      case Kind::link: create_symlink(std::filesystem::path(entry.text()), real); break;
-      case Kind::device: write_file(real, entry.text(), 0600); break;
+      case Kind::link: create_symlink(std::filesystem::path(entry.read().bytes), real); break;
+      case Kind::device: write_file(real, entry.read().bytes, 0600); break;
       case Kind::attribute: write_file(real, path, 0444); break;
       case Kind::writable_attribute: write_file(real, path, 0644); break;
     }
@@ -69,7 +69,10 @@ void Trees::refresh(HostId host) {
 void Trees::point_link(HostId host) {
   const host::Sysfs& wanted = sysfs(host);
   std::string shape;
-  for (const auto& entry : wanted.entries()) shape += entry.first;
+  for (const auto& [path, entry] : wanted.entries()) {
+    shape += path;
+    if (!entry.is_attribute()) shape += entry.read().bytes;
+  }
   auto found = names_by_shape_.find(shape);
   if (found == names_by_shape_.end()) {
     const std::string name = fmt::format("shape{}", names_by_shape_.size());

@@ -10,7 +10,9 @@
 #include <sstream>
 
 #include "sim/os/huge_pages.hpp"
+#include "sim/fabric/presets.hpp"
 #include "sim/os/input_file.hpp"
+#include "sim/topology/device_model.hpp"
 #include "sim/topology/formats/readers.hpp"
 #include "sim/topology/formats/text/encoding.hpp"
 #include "sim/topology/generators/generators.hpp"
@@ -103,6 +105,9 @@ topology::Topology load_topology(const Source& source) {
       .system_definitions = system_definitions};
   topology::Topology topology = load_named(source.name, options);
   if (!topology.presets().state.empty()) topology.presets().state_file = source.name;
+  for (const auto& sentences : {unknown_models(topology), fabric::ignored_presets(topology)}) {
+    for (const std::string& sentence : sentences) options.warn(source.name + ": " + sentence);
+  }
   if (!source.node_name_map.empty()) {
     read_node_name_map(topology, topology_file(source.node_name_map), options);
   }

@@ -37,7 +37,8 @@ std::vector<topology::End> Managers::default_ports(const Settings& settings) con
       if (simulation_.fabric[port].guid == guid) return {simulation_.cabling.end_of(port)};
     }
   }
-  auto ports = simulation::manager_ports(simulation_.topology, simulation_.hosts);
+  auto ports = simulation::manager_ports(simulation_.topology, simulation_.hosts,
+                                         simulation::ManagerKind::opensm);
   if (ports.empty()) throw Error("the topology has no link for OpenSM to manage");
   if (ports.size() > max_subnets) {
     throw Error(fmt::format("the topology has {} subnets, and OpenSM is started for at most {}",

@@ -11,6 +11,7 @@
 #include "sim/transport/session.hpp"
 #include "sim/twin/managers.hpp"
 #include "sim/twin/shared_clock.hpp"
+#include "sim/twin/this_machine.hpp"
 
 namespace ibtwin::twin {
 namespace {
@@ -51,6 +52,7 @@ struct Twin::Parts final : control::AttachedPrograms {
             .shim = options.shim, .socket = listener.path(), .clock = clock ? clock->file() : ""},
         managers(simulation, options.pace, client, directory.path(), clock.get()),
         control(simulation, options.pace, managers, *this) {
+    simulation.kernel.machine = this_machine();
     sessions.control = [this](std::string_view request) { return control.respond(request); };
     simulation.cabling.on_devices_changed = [this](HostId host) { sessions.refresh(host); };
     server.emplace(simulation.fabric, sessions, listener, options.pace, options.on_failure);

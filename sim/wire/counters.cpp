@@ -19,6 +19,10 @@ struct CounterRow {
   Bits sysfs_field{};
 };
 
+constexpr CounterRow hardware(Counter counter, std::string_view file) {
+  return {counter, file, file};
+}
+
 constexpr auto counter_table = std::to_array<CounterRow>({
     {symbol_errors, "symbol_errors", "SymbolErrorCounter", "", "symbol_error",
      basic::symbol_errors},
@@ -81,6 +85,31 @@ constexpr auto counter_table = std::to_array<CounterRow>({
      "PortFECUncorrectableBlockCtr"},
     {corrected_symbols, "corrected_symbols", "PortFECCorrectedSymbolCounter",
      "PortFECCorrectedSymbolCtr"},
+    hardware(rx_write_requests, "rx_write_requests"),
+    hardware(rx_read_requests, "rx_read_requests"),
+    hardware(rx_atomic_requests, "rx_atomic_requests"),
+    hardware(rx_dct_connect, "rx_dct_connect"),
+    hardware(out_of_buffer, "out_of_buffer"),
+    hardware(out_of_sequence, "out_of_sequence"),
+    hardware(duplicate_request, "duplicate_request"),
+    hardware(packet_seq_err, "packet_seq_err"),
+    hardware(implied_nak_seq_err, "implied_nak_seq_err"),
+    hardware(local_ack_timeout_err, "local_ack_timeout_err"),
+    hardware(rnr_nak_retry_err, "rnr_nak_retry_err"),
+    hardware(rx_icrc_encapsulated, "rx_icrc_encapsulated"),
+    hardware(req_cqe_error, "req_cqe_error"),
+    hardware(req_cqe_flush_error, "req_cqe_flush_error"),
+    hardware(req_remote_access_errors, "req_remote_access_errors"),
+    hardware(req_remote_invalid_request, "req_remote_invalid_request"),
+    hardware(resp_cqe_error, "resp_cqe_error"),
+    hardware(resp_cqe_flush_error, "resp_cqe_flush_error"),
+    hardware(resp_local_length_error, "resp_local_length_error"),
+    hardware(resp_remote_access_errors, "resp_remote_access_errors"),
+    hardware(roce_adp_retrans, "roce_adp_retrans"),
+    hardware(roce_adp_retrans_to, "roce_adp_retrans_to"),
+    hardware(roce_slow_restart, "roce_slow_restart"),
+    hardware(roce_slow_restart_cnps, "roce_slow_restart_cnps"),
+    hardware(roce_slow_restart_trans, "roce_slow_restart_trans"),
     // Each of these stands for sixteen, whose names end in their number.
     {sl_xmit_data, "sl_xmit_data", "PortXmitDataSL", "XmtDataSL"},
     {sl_rcv_data, "sl_rcv_data", "PortRcvDataSL", "RcvDataSL"},

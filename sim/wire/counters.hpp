@@ -57,6 +57,33 @@ enum class Counter : std::uint16_t {
   uncorrectable_blocks,
   corrected_symbols,
 
+  // The mlx5 driver's, in ports/N/hw_counters. No MAD shows them.
+  rx_write_requests = 0x80,
+  rx_read_requests,
+  rx_atomic_requests,
+  rx_dct_connect,
+  out_of_buffer,
+  out_of_sequence,
+  duplicate_request,
+  packet_seq_err,
+  implied_nak_seq_err,
+  local_ack_timeout_err,
+  rnr_nak_retry_err,
+  rx_icrc_encapsulated,
+  req_cqe_error,
+  req_cqe_flush_error,
+  req_remote_access_errors,
+  req_remote_invalid_request,
+  resp_cqe_error,
+  resp_cqe_flush_error,
+  resp_local_length_error,
+  resp_remote_access_errors,
+  roce_adp_retrans,
+  roce_adp_retrans_to,
+  roce_slow_restart,
+  roce_slow_restart_cnps,
+  roce_slow_restart_trans,
+
   // Each of these is the first of sixteen, one for each SL, VL or lane.
   sl_xmit_data = 0x100,
   sl_rcv_data = 0x110,
@@ -78,11 +105,16 @@ constexpr Counter operator+(Counter first, unsigned index) {
   return static_cast<Counter>(raw(first) + index);
 }
 
+constexpr bool is_hardware_counter(Counter counter) {
+  return counter >= Counter::rx_write_requests && counter < Counter::sl_xmit_data;
+}
+
 struct CounterNames {
   Counter counter{};
   /// In snapshots, so it must not change.
   std::string saved;
-  /// The IBA's name for the field, which ibdiagnet's and our JSON files use too.
+  /// The IBA's name for the field, which ibdiagnet's and our JSON files use too. For a hardware
+  /// counter, the name of its file.
   std::string iba;
   /// What perfquery prints, or another attribute calls it, where that differs.
   std::string alias;

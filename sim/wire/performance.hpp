@@ -1,6 +1,8 @@
 // Performance management attributes (IBA vol. 1, 16.1).
 #pragma once
 
+#include <chrono>
+
 #include "sim/wire/mad.hpp"
 
 namespace ibtwin::wire {
@@ -10,6 +12,8 @@ using PmaData = Block<192>;
 namespace pma {
 inline constexpr std::size_t data_offset = 64;
 inline constexpr PortNumber all_ports{0xff};
+/// The unit of samples and of PortXmitWait, as Mellanox's chips report it.
+inline constexpr std::chrono::nanoseconds tick{32};
 
 inline constexpr Attribute samples_control{0x0010};
 inline constexpr Attribute samples_result{0x0011};

@@ -61,6 +61,7 @@ inline constexpr Field<unsigned> p_key_violations{.bit = 368, .width = 16};
 inline constexpr Field<unsigned> q_key_violations{.bit = 384, .width = 16};
 inline constexpr Field<unsigned> guid_cap{.bit = 400, .width = 8};
 inline constexpr Field<bool> client_reregister{.bit = 408, .width = 1};
+inline constexpr Field<unsigned> multicast_trap_suppression{.bit = 409, .width = 2};
 inline constexpr Field<unsigned> subnet_timeout{.bit = 411, .width = 5};
 inline constexpr Field<unsigned> response_time{.bit = 419, .width = 5};
 inline constexpr Field<unsigned> local_phy_errors{.bit = 424, .width = 4};
@@ -68,6 +69,8 @@ inline constexpr Field<unsigned> overrun_errors{.bit = 428, .width = 4};
 inline constexpr Field<unsigned> speed_ext2_active{.bit = 449, .width = 2};
 inline constexpr Field<unsigned> speed_ext2_supported{.bit = 451, .width = 2};
 inline constexpr Field<unsigned> speed_ext2_enabled{.bit = 453, .width = 3};
+/// In units of 4 ns.
+inline constexpr Field<unsigned> round_trip_latency{.bit = 456, .width = 24};
 inline constexpr Field<unsigned> capability_mask2{.bit = 480, .width = 16};
 inline constexpr Field<unsigned> speed_ext_active{.bit = 496, .width = 4};
 inline constexpr Field<unsigned> speed_ext_supported{.bit = 500, .width = 4};
@@ -86,8 +89,10 @@ inline constexpr std::uint32_t extended_speeds = 0x4000;
 inline constexpr std::uint32_t mask2 = 0x8000;
 inline constexpr std::uint32_t vendor_class = 0x10'0000;
 inline constexpr std::uint32_t mask_notice = 0x40'0000;
+inline constexpr std::uint32_t round_trip_latency = 0x100'0000;
 inline constexpr std::uint32_t client_reregistration = 0x200'0000;
 inline constexpr std::uint32_t local_changes_notice = 0x400'0000;
+inline constexpr std::uint32_t multicast_trap_suppression = 0x2000'0000;
 inline constexpr std::uint32_t multicast_top = 0x4000'0000;
 }  // namespace capability
 

@@ -93,6 +93,13 @@ unsigned hundreds_of_megabits(Rate rate) {
   return lanes(rate.width) * speed_rows[raw(rate.speed)].hundreds_of_megabits;
 }
 
+double bytes_per_second(Rate rate) {
+  const double nominal = hundreds_of_megabits(rate) * 1e8 / 8;
+  // Up to QDR the nominal rate counts 10 bits for a byte. FDR's lane has 14.0625 Gbaud and 64b/66b.
+  if (rate.speed <= Speed::qdr) return nominal * 8 / 10;
+  return rate.speed == Speed::fdr ? nominal * 14.0625 / 14 * 64 / 66 : nominal;
+}
+
 namespace wire {
 
 unsigned encode(Widths widths) {

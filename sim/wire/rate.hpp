@@ -81,6 +81,8 @@ std::string name(Rate rate);
 std::optional<Rate> parse_rate(std::string_view text);
 /// The nominal rate that Linux reports, in units of 100 Mb/s.
 unsigned hundreds_of_megabits(Rate rate);
+/// What is left for packets after the line's encoding.
+double bytes_per_second(Rate rate);
 
 namespace wire {
 

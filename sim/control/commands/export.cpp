@@ -1,4 +1,7 @@
 // A host's sysfs for programs that the shim cannot reach.
+#include <boost/algorithm/hex.hpp>
+#include <cerrno>
+
 #include "sim/control/command.hpp"
 #include "sim/control/sysfs_copy.hpp"
 #include "sim/host/sysfs/sysfs.hpp"
@@ -6,14 +9,33 @@
 namespace ibtwin::control {
 namespace {
 
+/// The nearest that a plain file comes to an attribute with that errno from `fail-file`.
+std::optional<SysfsCopy::Entry> failing_file(int error) {
+  if (error == ENOENT) return std::nullopt;
+  if (error == EACCES || error == EPERM) return SysfsCopy::Entry{.is_readable = false};
+  // A link to a directory opens, and then cannot be read.
+  return SysfsCopy::Entry{.text = ".", .is_link = true};
+}
+
 SysfsCopy::Entries present_sysfs(Simulation& simulation, HostId host) {
   constexpr std::string_view root = "/sys/";
-  SysfsCopy::Entries entries;
+  // A node with the real numbers could lead to real hardware. This is a character device too.
+  const SysfsCopy::Entry stand_in{.text = "/dev/null", .is_link = true};
+  // Device plugins pass over a host without this one.
+  SysfsCopy::Entries entries{{"dev/infiniband/rdma_cm", stand_in}};
   const host::Sysfs sysfs(simulation.kernel, host);
   for (const auto& [path, entry] : sysfs.entries()) {
-    if (!path.starts_with(root)) continue;
-    const bool is_link = entry.kind == host::Sysfs::Entry::Kind::link;
-    entries[path.substr(root.size())] = {entry.text() + (is_link ? "" : "\n"), is_link};
+    if (entry.kind == host::Sysfs::Entry::Kind::device) {
+      entries[path.substr(1)] = stand_in;
+      continue;
+    }
+    const std::string place = sysfs.real_path(path).substr(root.size());
+    const int fault = simulation.kernel.call_faults().lasting_error_for(host, path);
+    if (fault != 0 && entry.is_attribute()) {
+      if (const auto file = failing_file(fault)) entries[place] = *file;
+    } else if (auto [bytes, error] = entry.read(); error == 0) {
+      entries[place] = {.text = std::move(bytes), .is_link = !entry.is_attribute()};
+    }
   }
   return entries;
 }
@@ -21,16 +43,23 @@ SysfsCopy::Entries present_sysfs(Simulation& simulation, HostId host) {
 Json list_sysfs(Simulation& simulation, const Arguments& arguments) {
   const HostId host = simulation.names.host(arguments.text("host"));
   Json list = Json::array();
-  for (const auto& [path, entry] : present_sysfs(simulation, host))
-    list.push_back({{"path", path}, {"text", entry.text}, {"link", entry.is_link}});
+  for (const auto& [path, entry] : present_sysfs(simulation, host)) {
+    Json& shown =
+        list.emplace_back(Json{{"path", path}, {"text", entry.text}, {"link", entry.is_link}});
+    if (!entry.is_readable) shown["readable"] = false;
+    if (entry.text.find('\0') == std::string::npos) continue;
+    shown["text"] = boost::algorithm::hex_lower(entry.text);
+    shown["hex"] = true;
+  }
   return list;
 }
 
 std::string show_sysfs(const Json& list) {
   std::string text;
   for (const Json& entry : list) {
-    text += fmt::format(fmt::runtime(entry["link"] ? "{} -> {}\n" : "{}: {}"),
+    text += fmt::format(fmt::runtime(entry["link"] ? "{} -> {}" : "{}: {}"),
                         entry["path"].get<std::string>(), entry["text"].get<std::string>());
+    if (!text.ends_with('\n')) text += '\n';
   }
   return text;
 }

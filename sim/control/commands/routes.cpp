@@ -23,6 +23,8 @@ std::string explain_route(Simulation& simulation, const fabric::Route& route) {
     case Outcome::loops: return "it runs in a loop through " + port;
     case Outcome::misdelivered: return "it ends at " + port;
     case Outcome::no_lane: return port + " maps its SL to VL15";
+    case Outcome::lane_not_operational:
+      return port + " maps its SL to a VL that is not operational";
     case Outcome::arrives: break;
   }
   return "it arrives";

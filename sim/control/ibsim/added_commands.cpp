@@ -34,7 +34,7 @@ Json clear_port(Simulation& simulation, const Arguments& arguments) {
   if (has_cable) cabling.pull(cabling.cable_of(id));
   fabric::Port fresh = fabric::initial_port(topology, {port.node, port.number},
                                             fabric::best_rates(topology, port.node));
-  fresh.info.set(lid, Lid::none);
+  fresh.info.set(lid, fabric::unconfigured_lid(topology, {port.node, port.number}));
   fresh.info.set(lmc, 0);
   // A program may still hold the port's issm file, and the node may have no power.
   fresh.info.copy(capability_mask, port.info);

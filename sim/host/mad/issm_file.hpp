@@ -12,14 +12,16 @@ class IssmFile final : public DeviceFile {
   }
 
   /// The file must be free.
-  IssmFile(Kernel& kernel, const DevicePort& port) : port_(kernel.mad_port(port)) {
+  IssmFile(Kernel& kernel, const DevicePort& port)
+      : device_(port.device), port_(kernel.mad_port(port)) {
     port_.set_sm(true);
   }
   ~IssmFile() override { port_.set_sm(false); }
 
-  [[nodiscard]] std::optional<NodeId> node() const override { return port_.port().node; }
+  [[nodiscard]] const topology::Device* device() const override { return device_; }
 
  private:
+  const topology::Device* device_;
   MadPort& port_;
 };
 

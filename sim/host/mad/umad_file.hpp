@@ -21,7 +21,7 @@ class UmadFile final : public DeviceFile {
   UmadFile(Kernel& kernel, const DevicePort& port, Reader* reader = nullptr, Process opener = {});
   ~UmadFile() override;
 
-  [[nodiscard]] std::optional<NodeId> node() const override { return port_.port().node; }
+  [[nodiscard]] const topology::Device* device() const override { return device_port_.device; }
   [[nodiscard]] SizeLimits limits() const override;
   std::errc write(FileCall& call) override { return write(call.argument); }
   std::errc ioctl(unsigned request, FileCall& call) override;

@@ -1,13 +1,10 @@
-// The files of ports/N/counters. As in Linux, reading one asks the port's performance agent.
+// The files of ports/N/counters and ports/N/hw_counters.
 #pragma once
 
-#include <string>
-
-#include "sim/fabric/fabric.hpp"
+#include "sim/host/sysfs/directory.hpp"
 
 namespace ibtwin::host {
 
-std::string read_counter(fabric::Fabric& fabric, fabric::PortId port,
-                         const wire::CounterNames& file);
+void add_counters(const Directory& port, Kernel& kernel, const DevicePort& place);
 
 }  // namespace ibtwin::host

@@ -18,13 +18,20 @@ std::string node_type_text(NodeType type) {
   return numbered(type, std::array{"<unknown>", "CA", "switch", "router"});
 }
 
+std::string hca_type_text(std::uint16_t device_id) {
+  // The two modes of an InfiniHost III Ex.
+  if (device_id == 0x6278) return "MT25208 (MT23108 compat mode)";
+  if (device_id == 0x6282) return "MT25208";
+  return fmt::format("MT{}", device_id);
+}
+
 std::string guid_text(Guid guid) {
   const auto group = [&](unsigned shift) { return raw(guid) >> shift & 0xffffU; };
   return fmt::format("{:04x}:{:04x}:{:04x}:{:04x}", group(48), group(32), group(16), group(0));
 }
 
 std::string gid_text(const Gid& gid) {
-  return guid_text(Guid{gid.guid == Guid::none ? 0 : gid.prefix}) + ":" + guid_text(gid.guid);
+  return guid_text(Guid{gid.prefix}) + ":" + guid_text(gid.guid);
 }
 
 std::string state_text(wire::PortState state) {
@@ -44,7 +51,8 @@ std::string rate_text(Rate rate) {
 
 std::string firmware_text(const topology::DeviceModel& model) {
   const auto [major, minor, patch] = model.firmware;
-  return fmt::format("{}.{}.{:0{}}", major, minor, patch, model.driver == "mlx4" ? 1 : 4);
+  const bool is_padded = model.driver != "mlx4" && model.driver != "mthca";
+  return fmt::format("{}.{}.{:0{}}", major, minor, patch, is_padded ? 4 : 1);
 }
 
 }  // namespace ibtwin::host

@@ -8,6 +8,7 @@
 namespace ibtwin::host {
 
 std::string node_type_text(NodeType type);
+std::string hca_type_text(std::uint16_t device_id);
 std::string guid_text(Guid guid);
 std::string gid_text(const Gid& gid);
 std::string state_text(wire::PortState state);

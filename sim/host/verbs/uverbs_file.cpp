@@ -41,8 +41,8 @@ UverbsFile::UverbsFile(Kernel& kernel, const topology::Device& device, Client& c
 
 UverbsFile::~UverbsFile() = default;
 
-std::optional<NodeId> UverbsFile::node() const {
-  return resources_->context.adapter().device().node;
+const topology::Device* UverbsFile::device() const {
+  return &resources_->context.adapter().device();
 }
 
 SizeLimits UverbsFile::limits() const { return {.min_write = sizeof(ib_uverbs_cmd_hdr)}; }

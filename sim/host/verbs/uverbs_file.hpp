@@ -23,7 +23,7 @@ class UverbsFile final : public DeviceFile {
   UverbsFile(Kernel& kernel, const topology::Device& device, Client& client, Process opener);
   ~UverbsFile() override;
 
-  [[nodiscard]] std::optional<NodeId> node() const override;
+  [[nodiscard]] const topology::Device* device() const override;
   [[nodiscard]] SizeLimits limits() const override;
   /// See commands/call.hpp for the reply.
   std::errc write(FileCall& call) override;

@@ -211,7 +211,7 @@ class RouteCheck::Work {
     const RoutingView::Port& port = view[exit];
     const unsigned lane = port.lane(start.entry, start.sl);
     Hop& next = hops_[hop_id(port.next_switch, place)];
-    if (lane >= port.lanes || port.barrier(lane) != fabric::Barrier::none || next.stamp != stamp_ ||
+    if (port.barrier(lane) != fabric::Barrier::none || next.stamp != stamp_ ||
         next.followed < 0 || next.length >= destination.distances[start.at])
       return false;
     const unsigned next_lane = view[next.exit].lane(port.peer_number, start.sl);

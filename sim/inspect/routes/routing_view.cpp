@@ -32,8 +32,6 @@ RoutingView::Switch view_of_switch(const fabric::Node& node) {
 /// `numbers` is by node: its place among the switches.
 RoutingView::Port view_of_port(const fabric::Fabric& fabric, const fabric::Port& port,
                                const std::vector<std::uint32_t>& numbers) {
-  // The codes from 1 on mean 1, 2, 4, 8 and 15 lanes.
-  const unsigned code = std::max<unsigned>(raw(port.info.get(wire::port_info::operational_vls)), 1);
   const auto mappings = port.tables().sl_to_vl.written();
   RoutingView::Port view{
       .peer = port.peer,
@@ -42,7 +40,7 @@ RoutingView::Port view_of_port(const fabric::Fabric& fabric, const fabric::Port&
       .state = port.state(),
       .lid = port.lid(0),
       .lmc = static_cast<std::uint8_t>(port.info.get(wire::port_info::lmc)),
-      .lanes = static_cast<std::uint8_t>(std::min(1U << (code - 1), fabric::vl15)),
+      .lanes = static_cast<std::uint8_t>(port.data_lanes()),
       .sl_to_vl = {mappings.begin(), mappings.end()}};
   if (port.peer == fabric::PortId::none) return view;
   const fabric::Port& peer = fabric[port.peer];

@@ -47,14 +47,14 @@ struct RoutingView {
 
     [[nodiscard]] bool is_active() const { return state == wire::PortState::active; }
     [[nodiscard]] fabric::SlToVl mapping(PortNumber entry) const {
-      return raw(entry) < sl_to_vl.size() ? sl_to_vl[raw(entry)] : fabric::initial_sl_to_vl;
+      return raw(entry) < sl_to_vl.size() ? sl_to_vl[raw(entry)] : fabric::initial_sl_to_vl(lanes);
     }
     /// The VL on which a packet leaves by this port.
     [[nodiscard]] unsigned lane(PortNumber entry, unsigned sl) const {
       return fabric::mapped_lane(mapping(entry), sl);
     }
     [[nodiscard]] fabric::Barrier barrier(unsigned lane) const {
-      return fabric::link_barrier(state, lane, peer_state);
+      return fabric::link_barrier(state, lane, lanes, peer_state);
     }
     bool operator==(const Port&) const = default;
   };

@@ -64,7 +64,8 @@ LossDescription describe(fabric::Loss reason) {
     case ethernet: return {"ethernet", "an Ethernet port reaches only itself"};
     case link_down: return {"link-down", "the link is down"};
     case port_not_active: return {"port-not-active", "the port is not active"};
-    case sl_unmapped: return {"sl-unmapped", "its SL is mapped to VL15"};
+    case sl_unmapped:
+      return {"sl-unmapped", "its SL is mapped to VL15, or to a VL that is not operational"};
     case no_route: return {"no-route", "the switch has no forwarding entry for its LID"};
     case routed_back: return {"routed-back", "the forwarding entry leads back out of this port"};
     case forwarding_loop: return {"forwarding-loop", "the forwarding tables send it in a circle"};

@@ -14,7 +14,7 @@ wire::SmpData port_info_seen(const Query& query, const Port& port, bool with_ext
   namespace field = wire::port_info;
   const fabric::Node& node = query.fabric[port.node];
   const PortNumber toward_sm = node.linear_table[raw(query.fabric[query.subnet.sm_port].lid())];
-  wire::SmpData info = port.info;
+  wire::SmpData info = port.reported_info();
   info.set(field::local_port, node.is_switch() ? toward_sm : port.number);
   if (!query.is_trusted) info.set(field::m_key, 0);
   if (!with_extended_speeds && info.get(field::speed_ext_active) != 0) {

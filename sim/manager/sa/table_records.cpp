@@ -100,11 +100,11 @@ Status find_sl_to_vl_tables(Query& query) {
     const Numbers exits = numbers(field::exit);
     const Numbers entries = numbers(field::entry);
     for (unsigned exit = exits.first; exit < exits.end; ++exit) {
-      const auto& mappings = ports_behind(query.fabric, id)[exit].tables().sl_to_vl;
+      const Port& port = ports_behind(query.fabric, id)[exit];
       record.set(field::exit, exit);
       for (unsigned entry = entries.first; entry < entries.end; ++entry) {
         record.set(field::entry, entry);
-        record.set(field::mapping, mappings[entry]);
+        record.set(field::mapping, port.sl_to_vl(port_number(entry)));
         query.add(record);
       }
     }

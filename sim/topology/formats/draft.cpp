@@ -84,7 +84,6 @@ std::string Draft::name(End end) const {
 void Draft::list_cable(Place place, End near, End far) {
   check_port(place, near);
   check_port(place, far);
-  if (near == far) throw PlacedError(place, fmt::format("{} is cabled to itself", name(near)));
   if (const Cable* earlier = cable_at(near)) {
     throw PlacedError(place, fmt::format("{} is already cabled to {} ({})", name(near),
                                          name(earlier->far), earlier->place.seen_from(place)));
@@ -148,7 +147,7 @@ std::vector<const Draft::Cable*> Draft::agreed_cables() const {
     if (back == nullptr || back->far != cable.near) {
       refuse_unless_partial(options_, cable.place, disagreement(cable),
                             "the cable of " + name(cable.near));
-    } else if (cable_by_port_[port_index(cable.near)] < cable_by_port_[port_index(cable.far)]) {
+    } else if (cable_by_port_[port_index(cable.near)] <= cable_by_port_[port_index(cable.far)]) {
       agreed.push_back(&cable);
     }
   }

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "sim/topology/device_model.hpp"
 #include "sim/topology/formats/text/encoding.hpp"
 
 namespace ibtwin::topology {
@@ -38,15 +39,41 @@ bool NetSettings::read(std::string_view name, Cursor cursor) {
     module_ = text;
   } else if (name == "ethernet") {
     next_.ethernet_ports.push_back(static_cast<unsigned>(value(1, max_ports)));
-  } else if (name == "smidevice") {
-    cursor.expect("=");
-    next_.smi_device = cursor.expect_quoted("the SMI device's name");
   } else if (name == "pdebug") {
     value(0, UINT32_MAX);  // ibsim's trace level says nothing about the fabric.
-  } else {
+  } else if (!read_host_setting(name, cursor)) {
     return false;
   }
   if (!cursor.take("#")) cursor.expect_end();
+  return true;
+}
+
+bool NetSettings::read_host_setting(const std::string& name, Cursor& cursor) {
+  const auto number = [&](std::uint64_t max) {
+    cursor.expect("=");
+    return static_cast<unsigned>(cursor.expect_number(name, 0, max));
+  };
+  const auto text = [&](std::string_view what) {
+    cursor.expect("=");
+    return cursor.expect_quoted(what);
+  };
+  if (name == "smidevice") {
+    next_.smi_device = text("the SMI device's name");
+  } else if (name == "devicename") {
+    next_.device_name = text("the device's name");
+  } else if (name == "firmware") {
+    next_.firmware = text("the firmware's version");
+    changed_firmware({}, next_.firmware, {});  // So that an error names this line.
+  } else if (name == "boardid") {
+    next_.board_id = text("the board id");
+    changed_firmware({}, {}, next_.board_id);
+  } else if (name == "numanode") {
+    next_.numa_node = number(max_numa_node);
+  } else if (name == "vfs") {
+    next_.virtual_functions = number(max_virtual_functions);
+  } else {
+    return false;
+  }
   return true;
 }
 
@@ -84,9 +111,14 @@ Node NetSettings::make_node(NodeType type, const NodeLine& stated) {
       .vendor_id = settings.vendor_id,
       .device_id = device_id_,
       .smi_device = settings.smi_device,
+      .device_name = settings.device_name,
+      .numa_node = settings.numa_node,
       .ports = std::vector<Port>(stated.port_count + 1)};
   node.description = stated.description.value_or(fit_description(node.id));
   number_ports(node);
+  set_virtual_function_count(node, settings.virtual_functions);
+  if (settings.firmware || settings.board_id)
+    node.firmware = changed_firmware(node, settings.firmware, settings.board_id);
   if (node.is_switch()) {
     node.enhanced_port0 = stated.enhanced_port0;
     node.ports[0] = {.guid = settings.switch_port_guid.value_or(guid),

@@ -33,8 +33,14 @@ class NetSettings {
     std::optional<Guid> switch_port_guid;
     std::vector<unsigned> ethernet_ports;
     std::string smi_device;
+    std::string device_name;
+    std::optional<std::string> firmware;
+    std::optional<std::string> board_id;
+    std::optional<unsigned> numa_node;
+    std::size_t virtual_functions = 0;
   };
 
+  bool read_host_setting(const std::string& name, Cursor& cursor);
   void read_guid(NodeType type, Cursor& cursor);
   Guid take_guid(NodeType type, unsigned port_count);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "sim/topology/device_model.hpp"
 #include "sim/topology/formats/net/dump_writer.hpp"
 #include "sim/topology/formats/net/net_lines.hpp"
 #include "sim/topology/formats/text/encoding.hpp"
@@ -64,6 +65,14 @@ std::string net_port_line(const Topology& topology, const std::vector<std::strin
   return text += '\n';
 }
 
+/// ibnetdiscover's format goes without these, since other programs parse it.
+std::string firmware_lines(const Node& node) {
+  if (!node.firmware) return {};
+  std::string text = fmt::format("\nfirmware=\"{}\"", name(node.firmware->version));
+  const std::string& board = node.firmware->board_id;
+  return may_name_board(board) ? text + fmt::format("\nboardid=\"{}\"", board) : text;
+}
+
 }  // namespace
 
 bool net_file_keeps_commands(const Topology& topology) {
@@ -77,7 +86,7 @@ std::string write_net_file(const Topology& topology) {
   const std::vector<std::string> ids = net_ids(topology);
   std::string text = "# A net file, written by ibtwin\n" + origin_line(topology);
   for (const NodeId id : topology.nodes()) {
-    text += node_lines(topology.node(id), ids[raw(id)]);
+    text += firmware_lines(topology.node(id)) + node_lines(topology.node(id), ids[raw(id)]);
     for (unsigned number = 1; number <= topology.node(id).port_count(); ++number) {
       const End end{id, port_number(number)};
       if (const auto peer = topology.peer(end)) text += net_port_line(topology, ids, {end, *peer});

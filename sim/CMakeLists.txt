@@ -14,7 +14,7 @@ function(ibtwin_layer name)
   set(sources ${files})
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(ibtwin_${name} STATIC ${sources} includes.checked)
+  add_library(ibtwin_${name} STATIC ${sources})
   target_include_directories(ibtwin_${name} PUBLIC ${PROJECT_SOURCE_DIR})
 
   set(folders sim/${name})
@@ -32,6 +32,9 @@ function(ibtwin_layer name)
     COMMENT "Checking what sim/${name} includes"
     COMMAND ${CMAKE_COMMAND} "-DALLOWED=${folders}" "-DFILES=${files}" -P ${check}
     COMMAND ${CMAKE_COMMAND} -E touch includes.checked)
+  # As a source of the library, the check would wait until the layers below had been compiled.
+  add_custom_target(ibtwin_${name}_includes DEPENDS includes.checked)
+  add_dependencies(ibtwin_${name} ibtwin_${name}_includes)
 endfunction()
 
 foreach(layer wire topology fabric firmware host manager inspect arguments faults simulation os

@@ -194,8 +194,12 @@ class Fabric(Checks, Watching, Partitions, Pictures, Holding):
 
         Its SL is `sl`, or else the one that the SA gives the path, in partition `p_key` if given.
         """
-        result = self._connection.finish("route", 10, from_=source, to=destination, sl=sl, p_key=p_key)
-        return Route(self._links(result["links"]), result["sl"], [link["vl"] for link in result["links"]])
+        result = self._connection.finish(
+            "route", 10, from_=source, to=destination, sl=sl, p_key=p_key
+        )
+        return Route(
+            self._links(result["links"]), result["sl"], [link["vl"] for link in result["links"]]
+        )
 
     def shared_partitions(self, one: End, other: End) -> list[int]:
         """The P_Keys, without their membership bit, under which they reach each other."""

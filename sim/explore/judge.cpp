@@ -34,7 +34,8 @@ std::optional<Failure> first_problem(Testbed& testbed, const Subject& subject, b
   if (subject.options.sm == twin::Sm::none) return std::nullopt;
   if (subject.options.sm == twin::Sm::opensm) {
     const topology::Hosts hosts(subject.topology);
-    const std::size_t subnets = simulation::manager_ports(subject.topology, hosts).size();
+    const std::size_t subnets =
+        simulation::manager_ports(subject.topology, hosts, simulation::ManagerKind::opensm).size();
     const unsigned masters = testbed.count_masters();
     if (masters != subnets)
       return Failure{masters < subnets ? "no master" : "several masters",

@@ -20,7 +20,9 @@ Plan::Parts parts_of(const Subject& subject, const Verdict& clean) {
   const topology::Hosts hosts(topology);
   Plan::Parts parts{.has_opensm = subject.options.sm == twin::Sm::opensm};
   std::set<HostId> spared;
-  for (const topology::End end : simulation::manager_ports(topology, hosts)) {
+  using simulation::ManagerKind;
+  const ManagerKind kind = parts.has_opensm ? ManagerKind::opensm : ManagerKind::built_in;
+  for (const topology::End end : simulation::manager_ports(topology, hosts, kind)) {
     if (parts.sm_port.empty()) parts.sm_port = port_word(topology, end);
     if (parts.has_opensm) spared.insert(hosts.host_of(end.node));
   }

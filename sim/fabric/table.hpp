@@ -32,12 +32,6 @@ class Table {
 
   void assign(std::vector<Entry> entries) { entries_ = std::move(entries); }
 
-  /// For writing many entries at once.
-  std::span<Entry> first(std::size_t count) {
-    if (entries_.size() < count) entries_.resize(count, Blank);
-    return std::span(entries_).first(count);
-  }
-
   /// Saves the slack of doubling where the final size is known.
   void reserve(std::size_t count) { entries_.reserve(count); }
   [[nodiscard]] std::span<const Entry> written() const { return entries_; }

@@ -100,11 +100,19 @@ void Managers::signal(unsigned number, int signal) {
   if (signal != SIGHUP) manager.is_frozen = signal == SIGSTOP;
 }
 
+Managers::Notes Managers::notes(unsigned number) {
+  Started& manager = all_[number];
+  Notes notes = manager.notes();
+  notes.node = manager.node;
+  notes.pid = manager.process().pid();
+  return notes;
+}
+
 bool Managers::are_ready() {
   bool ready = true;
   for (Started& manager : all_) {
     if (manager.is_accounted_for || manager.is_frozen) continue;
-    ready = manager.role() != OpenSm::Role::starting && ready;
+    ready = manager.has_started() && ready;
     if (manager.has_failed()) {
       manager.is_accounted_for = true;
       manager.is_crash_reported = true;

@@ -29,6 +29,7 @@ class Managers final : public control::SubnetManagers {
   [[nodiscard]] unsigned count() const override { return all_.size(); }
   State state(unsigned number) override;
   void signal(unsigned number, int signal) override;
+  Notes notes(unsigned number) override;
   [[nodiscard]] std::string log_tail(unsigned number) const override {
     return all_[number].log_tail();
   }

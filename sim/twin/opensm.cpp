@@ -69,6 +69,7 @@ std::string tail(const std::filesystem::path& path) {
 OpenSm::OpenSm(const ClientEnvironment& client, Guid port, OpenSmCommand command,
                host::SmProbe& probe, const SharedClock* shared_clock)
     : command_(std::move(command)),
+      notes_(command_.words(port), command_.directory()),
       probe_(probe),
       process_(prepare(client, port, command_), {command_.directory(), output_path()}),
       shared_clock_(shared_clock) {

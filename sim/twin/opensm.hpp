@@ -9,6 +9,7 @@
 #include "sim/os/threads.hpp"
 #include "sim/twin/client_environment.hpp"
 #include "sim/twin/opensm_command.hpp"
+#include "sim/twin/opensm_notes.hpp"
 
 namespace ibtwin::twin {
 
@@ -26,6 +27,8 @@ class OpenSm {
   os::Process& process() { return process_; }
   [[nodiscard]] const OpenSmCommand& command() const { return command_; }
   Role role();
+  /// Unlike role(), it asks nothing of an SM that has had a role, and so does not wake it.
+  bool has_started() { return role_ != Role::starting || role() != Role::starting; }
   /// By its latest SMInfo alone.
   [[nodiscard]] bool is_master() const { return probe_.state() == wire::SmState::master; }
   /// Whether it has not run since an earlier call, and waits for no response.
@@ -34,6 +37,7 @@ class OpenSm {
   bool has_failed();
   /// The signal that has killed it, with the place if known, or a sanitizer's first report.
   std::string crash();
+  const OpenSmNotes::Notes& notes() { return notes_.read(output_path(), command_.log()); }
 
   [[nodiscard]] std::filesystem::path output_path() const;
   /// The end of what it has logged and printed.
@@ -43,6 +47,7 @@ class OpenSm {
   void read_new_output();
 
   OpenSmCommand command_;
+  OpenSmNotes notes_;
   host::SmProbe& probe_;
   os::Process process_;
   const SharedClock* shared_clock_;

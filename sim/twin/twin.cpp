@@ -118,7 +118,7 @@ void Twin::with(const std::function<void(simulation::Simulation&, Managers&)>& w
 }
 
 void Twin::post(std::function<void(Managers&)> work) {
-  parts_->server->post([&managers = parts_->managers, work = std::move(work)] { work(managers); });
+  parts_->server->post([parts = parts_.get(), work = std::move(work)] { work(parts->managers); });
 }
 
 ClientEnvironment Twin::client(const std::string& host) {

@@ -46,7 +46,10 @@ def test_partitions_under_a_sites_opensm(monkeypatch):
     with ibtwin.Fabric("cluster.ibnetdiscover", opensm=opensm) as fabric:
         found = fabric.partitions()
         assert found
-        assert [(each.p_key, each.name, each.sl) for each in found.partitions[:2]] == [(0x10, "red", [0]), (0x20, "blue", [2])]
+        assert [(each.p_key, each.name, each.sl) for each in found.partitions[:2]] == [
+            (0x10, "red", [0]),
+            (0x20, "blue", [2]),
+        ]
         assert fabric.shared_partitions("gpu05", "gpu06") == [0x20]
         route = fabric.route("gpu05", "gpu06", p_key=0x20)
         assert (route.sl, route.vls) == (2, [2, 2])

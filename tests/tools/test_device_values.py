@@ -90,7 +90,11 @@ def test_a_quantum_2_s_ports_are_those_of_a_real_one(serve):
 
 def test_every_real_cluster_s_chips_are_known():
     folder = real_fabric("SOURCES.tsv").parent
-    with_ids = [*folder.glob("[fhilt]*.ibnetdiscover*"), *folder.glob("[hi]*.net"), *folder.glob("i*.lst")]
+    with_ids = [
+        *folder.glob("[fhilt]*.ibnetdiscover*"),
+        *folder.glob("[hi]*.net"),
+        *folder.glob("i*.lst"),
+    ]
     assert len(with_ids) > 8
     for path in with_ids:
         assert "not a known chip" not in ibtwin("topo", "info", "--partial", path).stderr
@@ -172,7 +176,9 @@ def test_a_loopback_plug_trains_and_disturbs_nothing(serve, sm):
 
 def test_opensm_runs_on_the_switches_when_adapters_have_three_ports(serve):
     hosts = "".join(
-        f'Hca 3 "{host}"\n' + "".join(f'[{plane}] "p{plane}"[{port}]\n' for plane in (1, 2, 3)) + "\n"
+        f'Hca 3 "{host}"\n'
+        + "".join(f'[{plane}] "p{plane}"[{port}]\n' for plane in (1, 2, 3))
+        + "\n"
         for port, host in enumerate("ab", 1)
     )
     planes = "".join(

@@ -116,7 +116,9 @@ def test_lstopo_finds_each_device_and_interface_on_its_function(seen):
     }
     interfaces = {names[0] for names in found.values()}
     assert len(interfaces) == 5
-    assert set(seen("ls", "/sys/class/net").split()) - set(os.listdir("/sys/class/net")) == interfaces
+    assert (
+        set(seen("ls", "/sys/class/net").split()) - set(os.listdir("/sys/class/net")) == interfaces
+    )
     first = machine.find(".//object[@pci_busid='1b00:01:00.0']")
     assert round(float(first.get("pci_link_speed"))) == 63
     assert first.find(".//info[@name='NodeGUID']").get("value") == "a088:c203:00f7:f59a"
@@ -175,7 +177,9 @@ def test_addresses_and_names_avoid_those_of_the_machine():
 @pytest.mark.usefixtures("_namespaces")
 def test_the_mount_keeps_the_machine_s_dev_working(lab):
     script = "import os; print(os.ttyname(os.openpty()[1]), open('/dev/zero').read(1) == '\\0')"
-    assert re.fullmatch(r"/dev/\S*pts/\d+ True\n", lab.out("gpu", *without_shim(sys.executable, "-c", script)))
+    assert re.fullmatch(
+        r"/dev/\S*pts/\d+ True\n", lab.out("gpu", *without_shim(sys.executable, "-c", script))
+    )
 
 
 @pytest.mark.usefixtures("_namespaces")
@@ -309,7 +313,11 @@ def test_a_virtual_function_has_its_own_guids_and_state(serve):
     ctl(fabric, "set-vf", "gpu", 1, "--node-guid", "0x1122", "--port-guid", "0x1123")
     ctl(fabric, "set-vf", "gpu", 0, "--state", "down")
     physical, down, up = (status(f"mlx5_{number}") for number in (0, 2, 3))
-    assert (up["CA type"], up["State"], up["Base lid"]) == ("MT4126", "Active", physical["Base lid"])
+    assert (up["CA type"], up["State"], up["Base lid"]) == (
+        "MT4126",
+        "Active",
+        physical["Base lid"],
+    )
     assert (int(up["Node GUID"], 16), int(up["Port GUID"], 16)) == (0x1122, 0x1123)
     assert up["System image GUID"] == physical["System image GUID"]
     assert int(up["Capability mask"], 16) & 0x402 == 0x400

@@ -15,7 +15,9 @@ WITH_QOS = "opensm -P partitions.conf -Q -Y qos.conf"
 def run(folder, opensm, *words, topology=SITE / "cluster.ibnetdiscover", **files):
     for name, text in {"partitions": PARTITIONS, "qos": POLICY, **files}.items():
         (folder / f"{name}.conf").write_text(text)
-    return ibtwin("run", "--strict", "-t", topology, "--opensm", opensm, "--", *words, cwd=folder, check=False)
+    return ibtwin(
+        "run", "--strict", "-t", topology, "--opensm", opensm, "--", *words, cwd=folder, check=False
+    )
 
 
 def test_partitions_routes_and_reachability_agree_with_saquery(tmp_path):
@@ -27,7 +29,9 @@ def test_partitions_routes_and_reachability_agree_with_saquery(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     lines = done.stdout.splitlines()
     listed, within, across, blue, default, source, destination = map(json.loads, lines[:7])
-    assert [(p["p_key"], p["name"], p["sl"], p["full"], len(p["limited"])) for p in listed["partitions"]] == [
+    assert [
+        (p["p_key"], p["name"], p["sl"], p["full"], len(p["limited"])) for p in listed["partitions"]
+    ] == [
         ("0x0010", "red", [0], ["gpu02", "gpu03", "gpu04"], 0),
         ("0x0020", "blue", [2], ["gpu05", "gpu06", "gpu07", "gpu08"], 0),
         ("0x7fff", "Default", [0], ["gpu01:1"], 8),
@@ -35,7 +39,11 @@ def test_partitions_routes_and_reachability_agree_with_saquery(tmp_path):
     assert (listed["mistakes"], listed["warnings"]) == ([], [])
     assert within["partitions"] == [{"p_key": "0x0020", "name": "blue"}]
     assert (across["reachable"], across["partitions"]) == (False, [])
-    assert (blue["sl"], blue["p_key"], [link["vl"] for link in blue["links"]]) == (2, "0x0020", [2] * 4)
+    assert (blue["sl"], blue["p_key"], [link["vl"] for link in blue["links"]]) == (
+        2,
+        "0x0020",
+        [2] * 4,
+    )
     assert (default["sl"], default["sl_assumed"], default["p_key"]) == (0, False, "0x7fff")
     assert lines[7] == "ibtwin: the SA has no such path in partition 0x0020"
 
@@ -46,7 +54,9 @@ def test_partitions_routes_and_reachability_agree_with_saquery(tmp_path):
     gbps = {"0x90": 100, "0x91": 200}
     assert summary["gbps"] == sorted({gbps[path["rate"]] for path in paths}) == [100, 200]
     assert (summary["mtu"], {path["mtu"] for path in paths}) == ([4096], {"0x85"})
-    (record,) = (p for p in paths if (int(p["slid"]), int(p["dlid"])) == (source["lid"], destination["lid"]))
+    (record,) = (
+        p for p in paths if (int(p["slid"]), int(p["dlid"])) == (source["lid"], destination["lid"])
+    )
     assert (blue["sl"], blue["gbps"]) == (int(record["sl"], 16), gbps[record["rate"]])
 
 
@@ -56,12 +66,22 @@ def test_partitions_routes_and_reachability_agree_with_saquery(tmp_path):
         (
             WITH_QOS,
             {"partitions": PARTITIONS.replace("defmember=full :", "defmember=full", 1)},
-            [r"partitions\.conf:2 \('red=0x10, defmember=full'\): no partition definition", "every host reaches every other"],
+            [
+                r"partitions\.conf:2 \('red=0x10, defmember=full'\): no partition definition",
+                "every host reaches every other",
+            ],
         ),
         (
             WITH_QOS,
-            {"partitions": PARTITIONS.replace("SELF=full", "SELF=full, 0x2c90300b00020=fill, 0x2c90300b00aaa")},
-            [r"partitions\.conf:1 .*unrecognized port flag 'fill'", "no port of this fabric has, such as 0x0002c90300b00aaa"],
+            {
+                "partitions": PARTITIONS.replace(
+                    "SELF=full", "SELF=full, 0x2c90300b00020=fill, 0x2c90300b00aaa"
+                )
+            },
+            [
+                r"partitions\.conf:1 .*unrecognized port flag 'fill'",
+                "no port of this fabric has, such as 0x0002c90300b00aaa",
+            ],
         ),
         ("opensm -P absent.conf", {}, ["absent.conf is not accessible"]),
         (
@@ -72,7 +92,10 @@ def test_partitions_routes_and_reachability_agree_with_saquery(tmp_path):
         (WITH_QOS, {"qos": POLICY.replace(" : 2", " 2")}, [r"qos\.conf:3 ", "applies none of it"]),
         (
             "opensm -F site.conf",
-            {"site": "qos TRUE\nqos_sl2vl 0,1,2\npartition_config_file partitions.conf\n", "partitions": "red;"},
+            {
+                "site": "qos TRUE\nqos_sl2vl 0,1,2\npartition_config_file partitions.conf\n",
+                "partitions": "red;",
+            },
             ["qos_sl2vl: < 16 VLs", r"partitions\.conf:1 "],
         ),
     ],
@@ -86,7 +109,15 @@ def test_a_mistake_that_opensm_only_logs_fails_a_strict_run(tmp_path, opensm, fi
 
 
 def test_an_old_opensm_draws_a_warning_on_ndr_but_no_finding(tmp_path):
-    done = run(tmp_path, "opensm", IBTWIN, "ctl", "--json", "partitions", topology="fat-tree:leaves=2,hosts_per_leaf=1,rate=4xNDR")
+    done = run(
+        tmp_path,
+        "opensm",
+        IBTWIN,
+        "ctl",
+        "--json",
+        "partitions",
+        topology="fat-tree:leaves=2,hosts_per_leaf=1,rate=4xNDR",
+    )
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
     assert (result["partitions"][0]["gbps"], len(result["warnings"])) in (([40], 1), ([400], 0))

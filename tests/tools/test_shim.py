@@ -63,8 +63,14 @@ def test_each_call_works_as_the_first_of_its_process(serve):
         ("cd $D/ports/1 && cat ../1/rate", "100 Gb/sec (4X EDR)"),
         ("cd /sys/class && cat infiniband_mad/umad0//ibdev", "mlx5_0"),
         ("cd /dev/infiniband && ls -d ../null *", "../null issm0 umad0 uverbs0"),
-        ("echo /sys/class/infini*", "/sys/class/infiniband /sys/class/infiniband_mad /sys/class/infiniband_verbs"),
-        ("find /dev/infiniband -type c | sort", "/dev/infiniband/issm0 /dev/infiniband/umad0 /dev/infiniband/uverbs0"),
+        (
+            "echo /sys/class/infini*",
+            "/sys/class/infiniband /sys/class/infiniband_mad /sys/class/infiniband_verbs",
+        ),
+        (
+            "find /dev/infiniband -type c | sort",
+            "/dev/infiniband/issm0 /dev/infiniband/umad0 /dev/infiniband/uverbs0",
+        ),
         ("find $D/ -name '*_guid' | wc -l", "2"),
         ("grep -rl LinkUp $D/", f"{DEVICE}/ports/1/phys_state"),
         ("stat -c '%s %a' $D/node_desc $D/fw_ver", "4096 644 4096 444"),

@@ -157,7 +157,7 @@ Json list_events(const EventLog& log) {
   return list;
 }
 
-Json recap(Simulation& simulation, const EventLog& log, const SubnetManagers& managers) {
+Json recap(Simulation& simulation, const EventLog& log, SubnetManagers& managers) {
   constexpr std::size_t events_to_show = 20;
   std::string text = fmt::format("seed: {}\nlatest events:\n", simulation.faults.seed);
   const auto& events = log.events();

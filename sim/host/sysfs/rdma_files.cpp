@@ -95,7 +95,7 @@ void add_addresses(const Directory& directory, Kernel& kernel, const DevicePort&
 
 Directory add_character_device(const Directory& parent, std::string_view kind,
                                const std::string& name, const topology::Device& device,
-                               std::pair<unsigned, unsigned> major_and_minor) {
+                               verbs::DeviceNumber major_and_minor) {
   const auto [major, minor] = major_and_minor;
   const std::string number = fmt::format("{}:{}", major, minor);
   parent.at("/dev/infiniband").add(name, {.kind = Kind::device, .read = always(number)});
@@ -108,7 +108,7 @@ Directory add_character_device(const Directory& parent, std::string_view kind,
 }
 
 /// Linux has fixed numbers for the first 64 ports, and takes a free major for the others.
-std::pair<unsigned, unsigned> mad_file_number(unsigned index, bool is_issm) {
+verbs::DeviceNumber mad_file_number(unsigned index, bool is_issm) {
   constexpr unsigned fixed_ports = 64;
   constexpr unsigned other_ports = 192;
   if (index < fixed_ports) return {231, index + (is_issm ? fixed_ports : 0)};

@@ -48,7 +48,7 @@ bool NetSettings::read(std::string_view name, Cursor cursor) {
   return true;
 }
 
-bool NetSettings::read_host_setting(const std::string& name, Cursor& cursor) {
+bool NetSettings::read_host_setting(std::string_view name, Cursor& cursor) {
   const auto number = [&](std::uint64_t max) {
     cursor.expect("=");
     return static_cast<unsigned>(cursor.expect_number(name, 0, max));

@@ -40,7 +40,7 @@ class NetSettings {
     std::size_t virtual_functions = 0;
   };
 
-  bool read_host_setting(const std::string& name, Cursor& cursor);
+  bool read_host_setting(std::string_view name, Cursor& cursor);
   void read_guid(NodeType type, Cursor& cursor);
   Guid take_guid(NodeType type, unsigned port_count);
 

@@ -1,6 +1,7 @@
 // Runs every fuzz target on its seeds, and on a little fixed noise, without libFuzzer.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <random>

@@ -32,17 +32,17 @@ class Links : public testing::Test, public test::Bench {
 TEST_F(Links, ThreeHundredFlapsShowInSysfsUntilTheCounterIsFull) {
   const host::Sysfs sysfs(kernel, hosts.find("b"));
   const auto read = [&](const std::string& name) {
-    return sysfs.attribute("/sys/devices/virtual/infiniband/mlx5_0/ports/1/" + name)->text();
+    return sysfs.attribute("/sys/class/infiniband/mlx5_0/ports/1/" + name)->read();
   };
   for (unsigned flap = 1; flap <= 300; ++flap) {
     set_plugged(fabric, port_id("s", 2), false);
-    ASSERT_EQ(read("state") + ", " + read("phys_state"), "1: DOWN, 2: Polling");
+    ASSERT_EQ(read("state").bytes + read("phys_state").bytes, "1: DOWN\n2: Polling\n");
     set_plugged(fabric, port_id("b", 1), true);
-    ASSERT_EQ(read("state") + ", " + read("phys_state"), "2: INIT, 5: LinkUp");
-    ASSERT_EQ(read("counters/link_downed"), std::to_string(std::min(flap, 255U)));
+    ASSERT_EQ(read("state").bytes + read("phys_state").bytes, "2: INIT\n5: LinkUp\n");
+    ASSERT_EQ(read("counters/link_downed").bytes, std::to_string(std::min(flap, 255U)) + '\n');
   }
   fabric.node_of(port_id("b", 1)).omissions.push_back({wire::MgmtClass::performance, {}});
-  EXPECT_EQ(read("counters/link_downed"), "N/A (no PMA)");
+  EXPECT_EQ(read("counters/link_downed").error, EINVAL);
 }
 
 TEST_F(Links, ASleepingPortWakesOnlyWhenItsPeerPolls) {

@@ -145,7 +145,7 @@ TEST_F(Verbs, PortChangesBecomeEvents) {
 }
 
 TEST_F(Verbs, LoweredLimitIsShownAndEnforcedOverAllContexts) {
-  bench.kernel.verbs().lower_limit(1, *a->file.node(), verbs::Limit::qp, 2);
+  bench.kernel.verbs().lower_limit(1, a->file.device()->node, verbs::Limit::qp, 2);
   a->must(IB_USER_VERBS_CMD_QUERY_DEVICE, ib_uverbs_query_device{});
   EXPECT_EQ(a->response<ib_uverbs_query_device_resp>().max_qp, 2);
   std::optional<VerbsProgram> second(std::in_place, bench, "a");

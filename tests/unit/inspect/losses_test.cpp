@@ -180,8 +180,7 @@ TEST_F(Losses, ABufferThatGrowsIsNoFinding) {
 }
 
 TEST_F(Losses, AQueueIsUnreadAfterTenMessagesAndTwoSeconds) {
-  Program server(bench, "b", kind, wire::Method::get);
-  server.file().set_owner({.pid = 1, .name = "server"});
+  Program server(bench, "b", kind, wire::Method::get, 0, 0, {.pid = 1, .name = "server"});
   for (unsigned count = 0; count < 10; ++count) client.send(request, {.lid = far});
   bench.advance(2s - 1ns);
   EXPECT_TRUE(inspect::umad_findings(bench.kernel, names).empty());
@@ -191,8 +190,8 @@ TEST_F(Losses, AQueueIsUnreadAfterTenMessagesAndTwoSeconds) {
 
 TEST_F(Losses, FindingsAreBounded) {
   for (unsigned number = 0; number < 1200; ++number) {
-    client.file().set_owner({.pid = 1, .name = std::to_string(number)});
-    client.send(request, {.lid = far, .p_key_index = 9});
+    Program other(bench, "a", kind, {}, 0, 0, {.pid = 1, .name = std::to_string(number)});
+    other.send(request, {.lid = far, .p_key_index = 9});
   }
   const auto findings = inspect::umad_findings(bench.kernel, names);
   ASSERT_EQ(findings.size(), 1001U);

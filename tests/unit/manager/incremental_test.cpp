@@ -37,7 +37,8 @@ class Changing : public simulation::Simulation {
       : Simulation(topology::generate(shape.name, topology::parse_parameters(shape.parameters))),
         random(seed) {
     start_manager();
-    const topology::End end = simulation::manager_ports(topology, hosts).at(0);
+    const topology::End end =
+        simulation::manager_ports(topology, hosts, simulation::ManagerKind::built_in).at(0);
     sm = fabric[end.node].port(end.port);
   }
 

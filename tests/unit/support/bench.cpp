@@ -51,9 +51,10 @@ fabric::PortId Bench::port_id(const std::string& node, unsigned number) const {
 }
 
 Program::Program(Bench& bench, const std::string& host, wire::MgmtClass kind, wire::Method method,
-                 unsigned rmpp_version, unsigned umad)
+                 unsigned rmpp_version, unsigned umad, host::Process opener)
     : bench_(bench),
-      file_(bench.kernel, bench.kernel.ports(bench.hosts.find(host)).at(umad)),
+      file_(bench.kernel, bench.kernel.ports(bench.hosts.find(host)).at(umad), nullptr,
+            std::move(opener)),
       qp_(wire::is_subnet_class(kind) ? QpNumber::smi : QpNumber::gsi) {
   ib_user_mad_reg_req2 request{};
   request.qpn = raw(qp_);

@@ -54,7 +54,7 @@ class Program {
  public:
   /// A method of 0 means none. SA is class version 2; vendor classes get the OUI 0x001405.
   Program(Bench& bench, const std::string& host, wire::MgmtClass kind, wire::Method method = {},
-          unsigned rmpp_version = 0, unsigned umad = 0);
+          unsigned rmpp_version = 0, unsigned umad = 0, host::Process opener = {});
 
   /// Writes, and lets the packets arrive.
   std::errc send(host::Bytes mad, Addressed to);

@@ -141,7 +141,7 @@ class VerbsProgram {
   }
 
   [[nodiscard]] std::uint16_t lid() const {
-    return raw(simulation_.fabric[simulation_.fabric[*file.node()].first_port].lid());
+    return raw(simulation_.fabric[simulation_.fabric[file.device()->node].first_port].lid());
   }
 
   /// What connect() would use. A timeout of 10 is 4.194304 ms, and an RNR timer of 14 is 1.28 ms.

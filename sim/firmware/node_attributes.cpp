@@ -29,8 +29,6 @@ Status set_switch_info(fabric::Node& node, const SmpData& wanted) {
   return Status::ok;
 }
 
-}  // namespace
-
 Status node_description(SmpRequest& request) {
   if (request.is_set) return Status::unsupported_attribute;
   request.data = {};
@@ -61,6 +59,18 @@ Status led_info(SmpRequest& request) {
   request.data = {};
   request.data.set(wire::led_info::lit, request.node.led_lit);
   return Status::ok;
+}
+
+}  // namespace
+
+std::optional<Status> answer_node_attribute(SmpRequest& request) {
+  switch (raw(request.attribute)) {
+    case raw(wire::smp::node_description): return node_description(request);
+    case raw(wire::smp::node_info): return node_info(request);
+    case raw(wire::smp::switch_info): return switch_info(request);
+    case raw(wire::smp::led_info): return led_info(request);
+    default: return std::nullopt;
+  }
 }
 
 }  // namespace ibtwin::firmware

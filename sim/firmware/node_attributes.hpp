@@ -5,9 +5,7 @@
 
 namespace ibtwin::firmware {
 
-wire::Status node_description(SmpRequest& request);
-wire::Status node_info(SmpRequest& request);
-wire::Status switch_info(SmpRequest& request);
-wire::Status led_info(SmpRequest& request);
+/// Empty for any other attribute.
+std::optional<wire::Status> answer_node_attribute(SmpRequest& request);
 
 }  // namespace ibtwin::firmware

@@ -43,21 +43,13 @@ Verdict Sma::process(fabric::Arrival& arrival) {
 
 Status Sma::dispatch(SmpRequest& request) {
   switch (raw(request.attribute)) {
-    case raw(smp::node_description): return node_description(request);
-    case raw(smp::node_info): return node_info(request);
-    case raw(smp::switch_info): return switch_info(request);
-    case raw(smp::led_info): return led_info(request);
     case raw(smp::port_info): return port_info(request, link_commands_);
     case raw(smp::port_info_extended): return port_info_extended(request, link_commands_);
     case raw(smp::mellanox_port_info): return mellanox_port_info(request, link_commands_);
-    case raw(smp::guid_info): return guid_info(request);
-    case raw(smp::p_key_table): return p_key_table(request);
-    case raw(smp::sl_to_vl_table): return sl_to_vl_table(request);
-    case raw(smp::vl_arbitration_table): return vl_arbitration_table(request);
-    case raw(smp::linear_forwarding_table): return linear_forwarding_table(request);
-    case raw(smp::multicast_forwarding_table): return multicast_forwarding_table(request);
-    default: return Status::unsupported_attribute;
+    default: break;
   }
+  if (const auto status = answer_node_attribute(request)) return *status;
+  return answer_table_attribute(request).value_or(Status::unsupported_attribute);
 }
 
 }  // namespace ibtwin::firmware

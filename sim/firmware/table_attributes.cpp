@@ -34,8 +34,6 @@ PortRange sl_to_vl_ports(const SmpRequest& request, unsigned number, unsigned al
   return {number, number};
 }
 
-}  // namespace
-
 Status guid_info(SmpRequest& request) {
   Port& port = request.fabric[request.end_port];
   return access_block(
@@ -131,6 +129,20 @@ Status multicast_forwarding_table(SmpRequest& request) {
         node.multicast_table.set(node.multicast_index(group, position),
                                  static_cast<std::uint16_t>(mask & ((1U << ports_here) - 1)));
       });
+}
+
+}  // namespace
+
+std::optional<Status> answer_table_attribute(SmpRequest& request) {
+  switch (raw(request.attribute)) {
+    case raw(wire::smp::guid_info): return guid_info(request);
+    case raw(wire::smp::p_key_table): return p_key_table(request);
+    case raw(wire::smp::sl_to_vl_table): return sl_to_vl_table(request);
+    case raw(wire::smp::vl_arbitration_table): return vl_arbitration_table(request);
+    case raw(wire::smp::linear_forwarding_table): return linear_forwarding_table(request);
+    case raw(wire::smp::multicast_forwarding_table): return multicast_forwarding_table(request);
+    default: return std::nullopt;
+  }
 }
 
 }  // namespace ibtwin::firmware

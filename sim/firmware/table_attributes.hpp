@@ -5,11 +5,7 @@
 
 namespace ibtwin::firmware {
 
-wire::Status guid_info(SmpRequest& request);
-wire::Status p_key_table(SmpRequest& request);
-wire::Status sl_to_vl_table(SmpRequest& request);
-wire::Status vl_arbitration_table(SmpRequest& request);
-wire::Status linear_forwarding_table(SmpRequest& request);
-wire::Status multicast_forwarding_table(SmpRequest& request);
+/// Empty for any other attribute.
+std::optional<wire::Status> answer_table_attribute(SmpRequest& request);
 
 }  // namespace ibtwin::firmware

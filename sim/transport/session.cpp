@@ -29,8 +29,12 @@ host::Process peer_of(int socket) {
 
 }  // namespace
 
-Sessions::Sessions(host::Kernel& kernel, const std::filesystem::path& directory)
-    : kernel_(kernel), trees_(kernel, directory), epoll_(epoll_create1(EPOLL_CLOEXEC)) {
+Sessions::Sessions(host::Kernel& kernel, const inspect::Names& names,
+                   const std::filesystem::path& directory)
+    : kernel_(kernel),
+      names_(names),
+      trees_(kernel, directory),
+      epoll_(epoll_create1(EPOLL_CLOEXEC)) {
   if (!epoll_) os::fail_with_errno("epoll_create1");
   kernel.call_faults().watch([this](HostId host) {
     kernel_.verbs().review_faults(host);
@@ -166,7 +170,7 @@ bool Session::begin(const Frame& frame) {
 }
 
 bool Session::greet(std::string_view name) {
-  const HostId host = all_.kernel_.hosts().find(std::string(name));
+  const HostId host = all_.names_.host(std::string(name));
   return reply_and_close({.value = raw(host)}, all_.trees_.root(host), all_.status_.memfd());
 }
 

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <variant>
 
+#include "sim/inspect/names.hpp"
 #include "sim/transport/file_session.hpp"
 #include "sim/transport/status.hpp"
 #include "sim/transport/trees.hpp"
@@ -17,7 +18,8 @@ class Session;
 /// What sessions share. It must outlive them.
 class Sessions {
  public:
-  Sessions(host::Kernel& kernel, const std::filesystem::path& directory);
+  Sessions(host::Kernel& kernel, const inspect::Names& names,
+           const std::filesystem::path& directory);
   Sessions(const Sessions&) = delete;
   Sessions& operator=(const Sessions&) = delete;
   ~Sessions();
@@ -63,6 +65,7 @@ class Sessions {
   void serve_closes_and_stores();
 
   host::Kernel& kernel_;
+  const inspect::Names& names_;
   Trees trees_;
   Status status_;
   /// Those that have a device or an attribute open, and an epoll set of their sockets.

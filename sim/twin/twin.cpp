@@ -83,7 +83,7 @@ struct Twin::Parts final : control::AttachedPrograms {
   simulation::Simulation simulation;
   os::PrivateDirectory directory;
   transport::Listener listener;
-  transport::Sessions sessions{simulation.kernel, directory.path() / "trees"};
+  transport::Sessions sessions{simulation.kernel, simulation.names, directory.path() / "trees"};
   std::unique_ptr<SharedClock> clock;
   ClientEnvironment client;
   Managers managers;

@@ -93,7 +93,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   simulation::Simulation simulation(two_hosts());
   simulation.start_manager();
   // No tree can be written there, which keeps a run quick and tries that failure as well.
-  transport::Sessions sessions(simulation.kernel, "/dev/null/trees");
+  transport::Sessions sessions(simulation.kernel, simulation.names, "/dev/null/trees");
   std::array<std::optional<Client>, 4> clients;
   for (Input input(data, size); !input.empty();) {
     const std::uint8_t choice = input.byte();

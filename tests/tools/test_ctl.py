@@ -78,6 +78,8 @@ def test_a_guid_names_the_node_that_has_it_now(ctl):
     ctl("set-guid", "h3", old)
     assert node(old)["node"] == "h3"
     assert json.loads(ctl("--json", "nodes", "--host", "0x900340").stdout)[0]["node"] == "h2"
+    guid = ctl.fabric.out("0x900340", "cat", "/sys/class/infiniband/mlx5_0/node_guid")
+    assert guid == "0000:0000:0090:0340\n"
 
 
 def test_a_host_whose_files_cannot_be_written_still_loses_its_power_whole(ctl):

@@ -196,9 +196,9 @@ void bind_twin(py::module_& module) {
           },
           released)
       .def(
-          "take_exit_messages",
+          "take_crash_messages",
           [](Running& running) {
-            return running.use([](auto& twin) { return twin.take_exit_messages(); });
+            return running.use([](auto& twin) { return twin.take_crash_messages(); });
           },
           released)
       .def("close", &Running::close, released);

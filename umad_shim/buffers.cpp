@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <sys/uio.h>
 
+#include <cstdlib>
 #include <cstring>
 
 #include "libc.hpp"
@@ -22,6 +23,18 @@ std::uintptr_t address_of(const void* place) { return reinterpret_cast<std::uint
 std::uintptr_t program_break() { return address_of(sbrk(0)); }
 
 __attribute__((constructor)) void find_heap() { heap_start = program_break(); }
+
+constinit bool is_under_valgrind = false;
+
+__attribute__((constructor)) void look_for_valgrind() {
+  const char* preloads = std::getenv("LD_PRELOAD");
+  is_under_valgrind = preloads != nullptr && std::strstr(preloads, "vgpreload_") != nullptr;
+}
+
+/// valgrind checks the buffer of a system call before the kernel refuses the offset.
+void show_to_valgrind(long call, int fd, const void* buffer, std::size_t size) {
+  if (is_under_valgrind) sys(call, fd, buffer, size, -1L);
+}
 
 /// For memory outside the heap, `probe` has the kernel touch four bytes in each page.
 template <class Probe>
@@ -46,7 +59,22 @@ void note_memory_change(const void* start, std::size_t size) {
     heap_start = UINTPTR_MAX;
 }
 
+void announce_write(int fd, const void* buffer, std::size_t size) {
+  show_to_valgrind(SYS_pwrite64, fd, buffer, size);
+}
+
+void announce_read(int fd, void* buffer, std::size_t size) {
+  show_to_valgrind(SYS_pread64, fd, buffer, size);
+}
+
 bool copy_from_user(void* to, const void* buffer, std::size_t size) {
+  // A copy by the kernel is defined, so that valgrind reports no uninitialised byte a second time.
+  if (is_under_valgrind) {
+    const iovec ours{to, size};
+    const iovec theirs{const_cast<void*>(buffer), size};
+    const long copied = sys(SYS_process_vm_readv, sys(SYS_getpid), &ours, 1L, &theirs, 1L, 0L);
+    if (copied >= 0 || copied == -EFAULT) return copied == static_cast<long>(size);
+  }
   return copy_checked(to, buffer, size, buffer, [](std::uintptr_t address) {
     // It reads the word, and then wakes and moves no waiters.
     const std::uintptr_t word = address / probe_size * probe_size;

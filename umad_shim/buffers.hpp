@@ -9,6 +9,10 @@ namespace shim {
 bool copy_from_user(void* to, const void* buffer, std::size_t size);
 bool copy_to_user(void* buffer, const void* from, std::size_t size);
 
+// Let valgrind check the buffer of a device's read or write, as it would that of the system call.
+void announce_write(int fd, const void* buffer, std::size_t size);
+void announce_read(int fd, void* buffer, std::size_t size);
+
 /// Leaves the bytes as they are.
 bool is_writable(void* buffer, std::size_t size);
 

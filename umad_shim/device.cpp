@@ -102,6 +102,7 @@ long open_device(const char* path, int flags) {
 long read_device(int fd, const Identity& identity, void* buffer, std::size_t size, int flags) {
   pthread_testcancel();
   if (identity.access == O_WRONLY) return -EBADF;
+  announce_read(fd, buffer, size);
   long result = read_now(fd, identity, buffer, size, flags, Attempt::first);
   while (result == nothing_yet) {
     result = await_socket(fd, flags);
@@ -120,6 +121,7 @@ long post_to_device(int fd, const void* buffer, std::size_t size) {
   pthread_testcancel();
   const auto error = post_write(Link(fd), {static_cast<const std::uint8_t*>(buffer), size});
   if (!error) return 0;
+  announce_write(fd, buffer, size);
   return *error == 0 ? static_cast<long>(size) : result_of(-*error, EIO);
 }
 
@@ -127,6 +129,7 @@ long write_device(int fd, const Identity& identity, const void* buffer, std::siz
   pthread_testcancel();
   if (identity.kind == Kind::uverbs) return write_uverbs(fd, buffer, size);
   if (identity.access == O_RDONLY) return -EBADF;
+  announce_write(fd, buffer, size);
   const int error =
       call_write(Link(fd, identity), {static_cast<const std::uint8_t*>(buffer), size});
   return error == 0 ? static_cast<long>(size)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import json
 import os
+import runpy
 import shlex
 import socketserver
 import subprocess
@@ -15,7 +17,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 from ibtwin._core import Error
 from ibtwin.connection import COMMAND, Word, from_json
@@ -54,6 +56,10 @@ class Exploration:
     episodes: int
     failures: list[Failure]
 
+    def __str__(self) -> str:
+        counts = f"{self.episodes} episodes, {len(self.failures)} failures"
+        return "".join(map(str, self.failures)) + counts
+
 
 @dataclass(frozen=True)
 class Replayed:
@@ -64,10 +70,32 @@ class Replayed:
 def verdict_of(function: Callable[[Fabric], object], socket: str) -> str:
     """Empty if the function has passed."""
     try:
-        with Fabric.attach(socket) as fabric, fabric._connection.jumping(0):
+        with Fabric.attach(socket) as fabric:
             return "the check gave False" if function(fabric) is False else ""
     except BaseException:  # pytest's own failures are no Exception.
         return traceback.format_exc()
+
+
+def name_of(function: Callable[[Fabric], object]) -> str:
+    """FILE:NAME if `saved_function` can find it again, or else its name alone."""
+    name = getattr(function, "__qualname__", type(function).__name__)
+    module = inspect.getmodule(function)
+    # Loading a script would run it.
+    if module is None or module.__name__ == "__main__" or vars(module).get(name) is not function:
+        return name
+    return f"{module.__file__}:{name}"
+
+
+def saved_function(file: PathName) -> Check:
+    """The check that a replay file names. `ibtwin replay` says what is wrong with a bad file."""
+    try:
+        place, _, name = json.loads(Path(file).read_bytes())["function"].rpartition(":")
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return None
+    function = runpy.run_path(place).get(name) if os.path.isfile(place) else None
+    if function is None:
+        raise Error(f"{file}: its check is the function {name}; give that as check=")
+    return cast(Check, function)
 
 
 @contextlib.contextmanager
@@ -87,7 +115,8 @@ def check_options(check: Check, folder: str) -> Iterator[list[str]]:
     with socketserver.ThreadingUnixStreamServer(path, Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            yield ["--check", shlex.join([sys.executable, "-IS", "-c", CALLER, path])]
+            caller = shlex.join([sys.executable, "-IS", "-c", CALLER, path])
+            yield ["--check", caller, "--function", name_of(function)]
         finally:
             server.shutdown()
 
@@ -98,7 +127,7 @@ def run_subcommand(words: list[str], **options: object) -> subprocess.CompletedP
     done = subprocess.run(
         [COMMAND, *words, *given], capture_output=True, text=True, errors="replace", check=False
     )
-    if done.returncode not in (0, 1):
+    if done.returncode not in (0, 1) or not done.stdout:
         raise Error(done.stderr.strip().rpartition("ibtwin: ")[2] or f"status {done.returncode}")
     return done
 
@@ -126,7 +155,7 @@ def explore(
             topology.save(saved := Path(folder, "topology.json"), "json")
             topology = saved
         done = run_subcommand(
-            ["explore", "--json", *checking, *(["--check-is-function"] if callable(check) else [])],
+            ["explore", "--json", *checking],
             topology=topology and os.fsdecode(topology),
             out=os.fsdecode(out),
             sm=sm,
@@ -147,6 +176,7 @@ def replay(
     file: PathName, *, opensm: str | Sequence[Word] | None = None, check: Check = None
 ) -> Replayed:
     """Runs a saved failure, if given with another OpenSM or another check."""
+    check = check or saved_function(file)
     with tempfile.TemporaryDirectory() as folder, check_options(check, folder) as checking:
         done = run_subcommand(
             ["replay", os.path.abspath(file), *checking], opensm=command_line(opensm)

@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal, TypeVar
 
-from ibtwin import _core
+from ibtwin import _core, crashes
 from ibtwin._core import Error
 from ibtwin.checks import Checks
 from ibtwin.connection import COMMAND, Connection, Word
@@ -65,9 +65,10 @@ class Fabric(Checks, Watching, Partitions, Pictures, Holding):
             os.fsencode(command_line(opensm)),
             clock == "shared",
         )
-        self._connection = Connection(twin.respond, twin.socket(), is_manual, twin.close)
+        crashes.watch(twin)
+        end_fabric = functools.partial(crashes.close, twin)
+        self._connection = Connection(twin.respond, twin.socket(), is_manual, end_fabric)
         self._connection.shares_clock = clock == "shared"
-        self._take_exit_messages = twin.take_exit_messages
         try:
             self.wait_until(twin.is_ready, PATIENCE, "OpenSM to bring the subnet up")
         except BaseException:
@@ -89,7 +90,6 @@ class Fabric(Checks, Watching, Partitions, Pictures, Holding):
     def _over(cls: type[Self], connection: Connection) -> Self:
         fabric = cls.__new__(cls)
         fabric._connection = connection
-        fabric._take_exit_messages = list
         return fabric
 
     def close(self) -> None:

@@ -13,6 +13,7 @@
 #include "sim/os/output_file.hpp"
 #include "sim/transport/frames.hpp"
 #include "sim/transport/remote.hpp"
+#include "umad_shim/protocol/clock.hpp"
 
 namespace ibtwin::cli {
 namespace {
@@ -53,6 +54,12 @@ std::optional<std::chrono::duration<double>> time_limit(const Words& words) {
   }
 }
 
+/// Lets a shared clock jump for this long. False if the fabric has none.
+bool allow_jump(const Ctl& options, double seconds) {
+  const Json request{{"command", "allow-jump"}, {"arguments", {{"seconds", seconds}}}};
+  return !Json::parse(transport::ask_control(options.socket, request.dump())).contains("error");
+}
+
 /// Asks again and again, until the command succeeds or its timeout ends.
 Json final_response(const Ctl& options, const Words& words) {
   using std::chrono::milliseconds;
@@ -63,6 +70,8 @@ Json final_response(const Ctl& options, const Words& words) {
   const auto limit = time_limit(words);
   const auto start = std::chrono::steady_clock::now();
   ProgressLine line;
+  // A program of the fabric need not ask: the clock jumps while it sleeps.
+  bool moves_clock = std::getenv(protocol::clock_variable) == nullptr;
   while (true) {
     const auto left =
         limit ? std::chrono::ceil<milliseconds>(*limit - (std::chrono::steady_clock::now() - start))
@@ -76,6 +85,7 @@ Json final_response(const Ctl& options, const Words& words) {
       request["words"][words.size()] = response["again_with"];
       line.show(words[0], response["progress"]);
     }
+    moves_clock = moves_clock && allow_jump(options, 2);
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
 }

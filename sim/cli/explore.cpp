@@ -23,7 +23,7 @@ struct Explore {
   unsigned jobs = 0;
   std::pair<unsigned, unsigned> shard{1, 1};
   std::string check;
-  bool check_is_function = false;
+  std::string function;
   bool real_clock = false;
   bool json = false;
   std::string folder;
@@ -33,6 +33,7 @@ struct ReplayOptions {
   std::string file;
   std::string opensm;
   std::string check;
+  std::string function;
   std::string folder;
   unsigned attempts = 0;
   bool real_clock = false;
@@ -128,19 +129,21 @@ std::string campaign_as_text(const Json& result) {
 
 int run_explore(const Explore& given) {
   const twin::Source& source = given.fabric.source;
-  explore::CampaignOptions options{.common = {.subject = {.topology = twin::load_topology(source),
-                                                          .options = given.fabric.twin,
-                                                          .check = given.check},
-                                              .topology_name = source.name,
-                                              .directory = std::filesystem::current_path(),
-                                              .needs_function = given.check_is_function},
-                                   .seed = given.fabric.twin.seed.value_or(0),
-                                   .time = std::chrono::duration<double>(given.seconds),
-                                   .most_episodes = given.episodes,
-                                   .jobs = given.jobs != 0 ? given.jobs : default_jobs(),
-                                   .shard = given.shard.first - 1,
-                                   .shards = given.shard.second,
-                                   .folder = make_folder(given.folder)};
+  explore::CampaignOptions options{
+      .common = {.subject = {.topology = twin::load_topology(source),
+                             .options = given.fabric.twin,
+                             .check = given.check,
+                             .check_is_function = !given.function.empty()},
+                 .topology_name = source.name,
+                 .directory = std::filesystem::current_path(),
+                 .function = given.function},
+      .seed = given.fabric.twin.seed.value_or(0),
+      .time = std::chrono::duration<double>(given.seconds),
+      .most_episodes = given.episodes,
+      .jobs = given.jobs != 0 ? given.jobs : default_jobs(),
+      .shard = given.shard.first - 1,
+      .shards = given.shard.second,
+      .folder = make_folder(given.folder)};
   if (std::filesystem::exists(source.name) || !source.node_name_map.empty() ||
       !source.tables.empty())
     options.common.topology_name.clear();
@@ -172,8 +175,11 @@ explore::Replay prepare_replay(const ReplayOptions& given) {
   subject.options.shares_clock = !given.real_clock;
   if (!given.opensm.empty()) subject.options.opensm = given.opensm;
   if (!given.check.empty()) subject.check = given.check;
-  if (replay.needs_function && subject.check.empty())
-    throw Error(given.file + ": its check is a Python function; give that to ibtwin.replay");
+  subject.check_is_function = !given.function.empty();
+  if (!replay.function.empty() && subject.check.empty()) {
+    throw Error(fmt::format("{}: its check is the Python function {}; run it with ibtwin.replay",
+                            given.file, replay.function));
+  }
   // On another machine, or with a command line of today, relative paths start here.
   std::error_code ignored;
   if (given.opensm.empty() && given.check.empty()) current_path(replay.directory, ignored);
@@ -192,24 +198,25 @@ int run_replay(const ReplayOptions& given) {
   const unsigned attempts = given.attempts != 0 ? given.attempts : replay.attempts();
   explore::Verdict verdict;
   try {
-    for (unsigned attempt = 0; attempt < attempts && verdict.signature.empty(); ++attempt)
+    for (unsigned attempt = 0; attempt < attempts && !replay.is_repeated_by(verdict); ++attempt)
       verdict = workers.run_one({replay.schedule, folder});
   } catch (const explore::Interrupted&) {
     return ending->status();
   }
   const std::string steps = steps_as_text(replay.schedule);
-  if (verdict.signature.empty() && !verdict.refusals.empty())
-    throw Error(fmt::format("{}: a step was refused: {}", given.file, verdict.refusals[0]));
-  if (verdict.signature.empty()) {
-    print_result(
-        fmt::format("no failure in {} run{}\n{}", attempts, attempts == 1 ? "" : "s", steps));
-    return 0;
+  if (replay.is_repeated_by(verdict)) {
+    const bool is_same = verdict.signature == replay.signature;
+    print_result(fmt::format("{}{}\n{}{}\n", verdict.signature,
+                             is_same ? "" : " (the file has: " + replay.signature + ")", steps,
+                             verdict.detail));
+    return failure_status;
   }
-  print_result(fmt::format(
-      "{}{}\n{}{}\n", verdict.signature,
-      verdict.signature == replay.signature ? "" : " (the file has: " + replay.signature + ")",
-      steps, verdict.detail));
-  return failure_status;
+  if (!verdict.refusals.empty())
+    throw Error(fmt::format("{}: a step was refused: {}", given.file, verdict.refusals[0]));
+  print_result(fmt::format("the failure did not come in {} run{}\n{}", attempts,
+                           attempts == 1 ? "" : "s", steps));
+  if (!verdict.signature.empty()) print_result("but another did: " + verdict.signature + '\n');
+  return 0;
 }
 
 template <class Options>
@@ -251,7 +258,7 @@ void add_explore(CLI::App& app, Action& chosen) {
   explore
       .add_option("--check", options->check, "A shell command that must succeed after each episode")
       ->type_name("COMMAND");
-  explore.add_flag("--check-is-function", options->check_is_function)->group("");
+  explore.add_option("--function", options->function)->group("");
   explore.add_flag("--real-clock", options->real_clock, "Do not let the clock jump");
   explore.add_flag("--json", options->json, "Print the result as JSON");
   choose<Explore>(
@@ -273,6 +280,7 @@ void add_replay(CLI::App& app, Action& chosen) {
       ->type_name("LINE");
   replay.add_option("--check", options->check, "In place of the file's check")
       ->type_name("COMMAND");
+  replay.add_option("--function", options->function)->group("");
   replay.add_option("--out", options->folder, "Keep the logs and the trace there")
       ->type_name("FOLDER");
   replay.add_option("--attempts", options->attempts, "Runs at most (default: by the file's rate)")

@@ -130,10 +130,11 @@ int perform(const Run& options) {
   Orphans orphans;
   os::Process process(command);
   orphans.spare(process.pid());
-  if (twin.shared_clock() != nullptr) twin.shared_clock()->allow(fabric::Time::max());
+  if (twin.shared_clock() != nullptr) twin.shared_clock()->allow_for_programs(true);
   const int status = supervise(process, twin, signals, orphans);
   signals.exit_with(status);
-  if (twin.shared_clock() != nullptr) twin.shared_clock()->allow({});
+  if (twin.shared_clock() != nullptr) twin.shared_clock()->allow_for_programs(false);
+  if (options.strict) twin.await_crashes();
   twin.with([&](Simulation&, Managers& managers) {
     notice_dead_managers(managers);
     spare_managers(managers, orphans);
@@ -159,6 +160,7 @@ int perform(const Serve& options) {
   say(STDOUT_FILENO, fmt::format("ready: {} nodes in {} subnet{} at {}", nodes, subnets,
                                  subnets == 1 ? "" : "s", twin.socket_path()));
   twin.prepare_default_host();
+  if (twin.shared_clock() != nullptr) twin.shared_clock()->allow_for_programs(true);
   while (true) {
     if (const auto signal = signals.next(); signal && signal->asks_to_end()) return 0;
     twin.with([](Simulation&, Managers& managers) { notice_dead_managers(managers); });

@@ -1,12 +1,12 @@
 // What commands need to know of other processes. A running twin supplies both.
 #pragma once
 
-#include <chrono>
 #include <array>
+#include <chrono>
 #include <filesystem>
 #include <map>
-#include <set>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -77,7 +77,8 @@ class SubnetManagers {
   [[nodiscard]] virtual std::string log_tail(unsigned number) const = 0;
   /// Whether each has its role. Throws Error, once, for one that has failed.
   virtual bool are_ready() = 0;
-  /// Whether none has had anything to do since the last call, and one of those that run is master.
+  /// Whether all SMs that are programs, also the user's, have been idle for the last few calls, and
+  /// one of them is master.
   virtual bool are_idle() = 0;
 };
 

@@ -20,7 +20,7 @@ import ibtwin
 
 
 def test_failure_{0}():
-    {2}replayed = ibtwin.replay(Path(__file__).with_name("{0}.json"){1})
+    replayed = ibtwin.replay(Path(__file__).with_name("{0}.json"))
     assert not replayed.failed, replayed.text
 )";
 
@@ -43,8 +43,8 @@ class Campaign {
       return Workers::Job{plan.at(options_.shard + options_.shards * started_++)};
     };
     do {
-      workers_.run(next, [this](const Schedule& schedule, const Verdict& verdict) {
-        count(schedule, verdict);
+      workers_.run(next, [this](const Workers::Job& job, const Verdict& verdict) {
+        count(job.schedule, verdict);
       });
       for (; !fresh_.empty(); fresh_.pop_front()) {
         if (!is_saved(fresh_.front().second.signature))
@@ -70,7 +70,8 @@ class Campaign {
   /// What is unsound without any fault, such as minhop's credit loop on a ring, is no finding.
   Verdict run_clean() {
     while (true) {
-      Verdict verdict = workers_.run_one({clean_run(common_.subject)});
+      Verdict verdict =
+          workers_.run_one({.schedule = clean_run(common_.subject), .counts_smps = true});
       if (verdict.signature.starts_with("exit with"))
         throw Error(fmt::format("without any fault, OpenSM ends: {}. {}", verdict.signature,
                                 verdict.detail));
@@ -88,22 +89,43 @@ class Campaign {
     if (!is_saved(verdict.signature)) fresh_.emplace_back(schedule, verdict);
   }
 
+  /// Tries as many at a time as there are workers.
+  std::optional<std::size_t> find_failing(std::span<const Schedule> candidates,
+                                          const std::string& signature) {
+    // An SM that never rests lets no clock jump, and each of its episodes takes a minute.
+    constexpr std::chrono::minutes most_overtime{2};
+    for (std::size_t first = 0; first < candidates.size(); first += workers_.count()) {
+      if (std::chrono::steady_clock::now() - start_ > options_.time + most_overtime) break;
+      const auto batch = candidates.subspan(
+          first, std::min<std::size_t>(workers_.count(), candidates.size() - first));
+      const std::vector<unsigned> failures = workers_.count_failures(batch, signature, 1);
+      // Three runs in all, so that no step goes which the failure needs to come reliably.
+      for (std::size_t index = 0; index < batch.size(); ++index) {
+        if (failures[index] == 1 && count_failures(batch[index], signature, 2) == 2)
+          return first + index;
+      }
+    }
+    return std::nullopt;
+  }
+
+  unsigned count_failures(const Schedule& schedule, const std::string& signature, unsigned runs) {
+    return workers_.count_failures({&schedule, 1}, signature, runs)[0];
+  }
+
   void save(const Schedule& found, const Verdict& verdict) {
     constexpr unsigned runs = 10;
+    // With fewer, not even a replay's many attempts would bring it back nine times in ten.
+    constexpr unsigned least_failures = 3;
     const std::string& signature = progress.shrinking = verdict.signature;
-    // Three runs, so that no step goes which the failure needs to come reliably.
-    const auto still_fails = [&](const Schedule& each) {
-      return workers_.count_failures(each, signature, 1) == 1 &&
-             workers_.count_failures(each, signature, 2) == 2;
-    };
     Replay replay = common_;
     replay.signature = signature;
     replay.detail = verdict.detail;
-    replay.schedule = shrink(found, still_fails);
+    replay.schedule = shrink(found, [&](std::span<const Schedule> candidates) {
+      return find_failing(candidates, signature);
+    });
     replay.runs = runs;
-    replay.failed = workers_.count_failures(replay.schedule, signature, runs);
-    // With fewer, not even a replay's many attempts would bring it back nine times in ten.
-    if (replay.failed >= 2) write_files(replay);
+    replay.failed = count_failures(replay.schedule, signature, runs);
+    if (replay.failed >= least_failures) write_files(replay);
     progress.shrinking.clear();
   }
 
@@ -124,12 +146,8 @@ class Campaign {
     }
     const std::filesystem::path file = options_.folder / (name + ".json");
     os::write_whole_file(file, write_replay(replay));
-    os::write_whole_file(
-        options_.folder / fmt::format("test_failure_{}.py", name),
-        fmt::format(test_template, name, replay.needs_function ? ", check=check" : "",
-                    replay.needs_function
-                        ? "check = None  # Put here the function that was given to explore.\n    "
-                        : ""));
+    os::write_whole_file(options_.folder / fmt::format("test_failure_{}.py", name),
+                         fmt::format(test_template, name));
     progress.failures.push_back(
         {file, replay.schedule, replay.signature, replay.failed, replay.runs});
   }

@@ -9,7 +9,7 @@ struct CampaignOptions {
   /// Its subject, and how files are to name that.
   Replay common;
   std::uint64_t seed = 0;
-  /// No episode of the plan starts later. Shrinking goes on to its end.
+  /// No episode of the plan starts later. Shrinking may take two minutes more.
   std::chrono::duration<double> time{};
   std::uint64_t most_episodes = UINT64_MAX;
   unsigned jobs = 1;

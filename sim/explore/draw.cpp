@@ -2,6 +2,7 @@
 // happens while the SM is dealing with it.
 #include "sim/explore/plan.hpp"
 #include "sim/fabric/chance.hpp"
+#include "sim/wire/smp.hpp"
 
 namespace ibtwin::explore {
 namespace {
@@ -42,10 +43,16 @@ class Drawing {
       case 3:
       case 4: steps_.push_back(hardware_fault(at)); break;
       case 5: return add_second_sm(at);
-      default:
+      case 6:
         steps_.push_back(smp_fault(at, pick(sweep)));
-        steps_.push_back(
-            {.at = at, .commands = {below(2) == 0 ? "sm-reload" : "reboot " + pick(parts_.nodes)}});
+        steps_.push_back({.at = at, .commands = {"sm-reload"}});
+        break;
+      default: {
+        // A node that has rebooted gets what it got at bring-up.
+        const Smps smps = pick(parts_.smps[raw(Phase::bring_up)]);
+        steps_.push_back(smp_fault(at, smps));
+        steps_.push_back({.at = at, .commands = {"reboot " + as_word(smps.node)}});
+      }
     }
     if (below(3) > 0) add_reaction(at, pick(sweep));
   }
@@ -67,12 +74,13 @@ class Drawing {
     return {.at = at, .commands = {command + " " + selectors_of(smps)}};
   }
 
-  /// It goes on a free port if there is one, and otherwise into the middle of a cable.
+  /// It goes on a free port if there is one, and otherwise between a host and its switch. Neither
+  /// makes a new cycle, for which a routing engine might promise nothing.
   void add_new_switch(double at) {
     const std::string name = fmt::format("new-switch{}", steps_.size());
     Step step{.at = at, .commands = {"add-node " + name + " --type switch --ports 8"}};
     if (parts_.free_switch_ports.empty()) {
-      const auto ends = pick(parts_.cables);
+      const auto ends = pick(parts_.host_cables.empty() ? parts_.cables : parts_.host_cables);
       step.commands.insert(step.commands.end(),
                            {"disconnect " + ends[0], fmt::format("connect {}:1 {}", name, ends[0]),
                             fmt::format("connect {}:2 {}", name, ends[1])});
@@ -110,7 +118,8 @@ class Drawing {
         break;
       default: step = {.at = at, .commands = sa_queries()};
     }
-    if (parts_.has_opensm) step.on = smps;
+    if (parts_.has_opensm && !smps.node.empty()) step.on = smps;
+    if (step.on && smps.attribute == wire::smp::port_info) step.nth = 1 + below(3);
     // It must be waiting before its event begins.
     steps_.insert(steps_.end() - (parts_.has_opensm ? 1 : 0), step);
   }

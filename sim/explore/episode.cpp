@@ -26,7 +26,10 @@ class PhasePlayer {
       if (step.phase == phase)
         agenda_.emplace(start + time_of(step.at), [this, &step] { arm(step); });
     }
-    agenda_.emplace(start, begin);
+    agenda_.emplace(start, [&] {
+      begin();
+      end_ += testbed_.now() - start;
+    });
     while (!agenda_.empty() || testbed_.now() < end_) {
       const Time next = agenda_.empty() ? end_ : agenda_.begin()->first;
       if (next > start) testbed_.run_until(next);
@@ -78,7 +81,7 @@ class PhasePlayer {
 
 void play(Testbed& testbed, const Subject& subject, const Schedule& schedule, Verdict& verdict) {
   PhasePlayer(testbed, verdict).play(schedule.steps, Phase::bring_up, [&] {
-    if (subject.options.sm == twin::Sm::opensm) testbed.ctl("sm-start");
+    if (subject.options.sm == twin::Sm::opensm) testbed.start_opensms();
   });
   if (std::ranges::count(schedule.steps, Phase::live, &Step::phase) > 0) {
     await_recovery(testbed, subject, false);
@@ -117,6 +120,7 @@ Verdict run_episode(const Subject& subject, const Schedule& schedule,
     } catch (Failure& failure) {
       verdict.signature = std::move(failure.signature);
       verdict.detail = std::move(failure.detail);
+      verdict.is_crash = failure.is_crash;
     }
     if (!folder.empty()) keep_logs(testbed, folder);
   } catch (const std::exception& error) {

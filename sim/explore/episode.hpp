@@ -15,6 +15,8 @@ struct Subject {
   twin::TwinOptions options;
   /// A shell command that must succeed after each episode, or empty.
   std::string check;
+  /// The check only calls a Python function, which moves the clock by itself.
+  bool check_is_function = false;
   /// Kinds of unsound routing that a run without faults shows too, by their keys in `ctl check`.
   std::vector<std::string> tolerated;
 };
@@ -23,6 +25,8 @@ struct Verdict {
   /// What has gone wrong, in words that are the same each time that it does. Empty if nothing has.
   std::string signature;
   std::string detail;
+  /// Whether an SM has died, or a sanitizer has reported on one.
+  bool is_crash = false;
   /// Why the episode could not be run, or empty.
   std::string error;
   /// The messages of steps that were refused.

@@ -33,9 +33,7 @@ std::optional<Failure> problem_with_routes(Testbed& testbed, const Subject& subj
 std::optional<Failure> first_problem(Testbed& testbed, const Subject& subject, bool with_routes) {
   if (subject.options.sm == twin::Sm::none) return std::nullopt;
   if (subject.options.sm == twin::Sm::opensm) {
-    const topology::Hosts hosts(subject.topology);
-    const std::size_t subnets =
-        simulation::manager_ports(subject.topology, hosts, simulation::ManagerKind::opensm).size();
+    const unsigned subnets = testbed.subnets();
     const unsigned masters = testbed.count_masters();
     if (masters != subnets)
       return Failure{masters < subnets ? "no master" : "several masters",
@@ -68,13 +66,18 @@ void run_check(Testbed& testbed, const Subject& subject, const std::filesystem::
   const auto deadline = std::chrono::steady_clock::now() + patience;
   os::Process check(os::Program({"sh", "-c", subject.check}, twin.client("").variables()),
                     {".", output});
-  if (twin.shared_clock() != nullptr) twin.shared_clock()->allow(fabric::Time::max());
+  if (twin.shared_clock() != nullptr && !subject.check_is_function)
+    twin.shared_clock()->allow_for_programs(true);
   while (!check.status() && std::chrono::steady_clock::now() < deadline)
     std::this_thread::sleep_for(1ms);
+  twin.await_crashes();
   testbed.check_managers();
   if (check.status() == 0) return;
   constexpr std::size_t most_shown = 2000;
   const std::string printed = (std::ostringstream() << std::ifstream(output).rdbuf()).str();
+  constexpr int not_found = 127;
+  if (check.status() == not_found)
+    throw Error("the check cannot be run: " + printed.substr(0, printed.find('\n')));
   throw Failure{check.status() ? fmt::format("the check fails with status {}", *check.status())
                                : fmt::format("the check takes over {} s", patience.count()),
                 printed.substr(printed.size() - std::min(printed.size(), most_shown))};

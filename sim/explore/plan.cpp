@@ -39,8 +39,11 @@ Plan::Parts parts_of(const Subject& subject, const Verdict& clean) {
     if (node.type == NodeType::adapter && node.smi_device.empty())
       parts.adapters.push_back(parts.nodes.back());
   }
-  for (const topology::Link& link : topology.links())
+  for (const topology::Link& link : topology.links()) {
     parts.cables.push_back({port_word(topology, link.one), port_word(topology, link.other)});
+    if (!topology.node(link.one.node).is_switch() || !topology.node(link.other.node).is_switch())
+      parts.host_cables.push_back(parts.cables.back());
+  }
   std::set<Smps> to_switches;
   for (std::size_t phase = 0; phase < clean.smps.size(); ++phase) {
     for (const auto& [smps, count] : clean.smps[phase]) {

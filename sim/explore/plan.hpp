@@ -24,6 +24,8 @@ class Plan {
     std::vector<std::string> adapters;
     /// Both ends of each.
     std::vector<std::array<std::string, 2>> cables;
+    /// Those of them that lead to an adapter.
+    std::vector<std::array<std::string, 2>> host_cables;
     std::vector<std::string> free_switch_ports;
     std::string sm_port;
     /// By phase. The nodes here are plain ids.

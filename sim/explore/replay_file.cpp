@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "sim/os/input_file.hpp"
-#include "sim/os/private_directory.hpp"
 #include "sim/os/output_file.hpp"
+#include "sim/os/private_directory.hpp"
 #include "sim/topology/formats/json/json_format.hpp"
 #include "sim/topology/formats/text/encoding.hpp"
 #include "sim/twin/load_topology.hpp"
@@ -17,7 +17,7 @@ constexpr std::array sm_names{"builtin", "opensm", "none"};
 
 constexpr std::array replay_keys{Parameter{"format"},
                                  Parameter{"version"},
-                                 Parameter{"signature"},
+                                 Parameter{"signature", Use::required},
                                  Parameter{"detail"},
                                  Parameter{"rate"},
                                  Parameter{"steps", Use::required},
@@ -25,7 +25,7 @@ constexpr std::array replay_keys{Parameter{"format"},
                                  Parameter{"sm", Use::required},
                                  Parameter{"opensm"},
                                  Parameter{"check"},
-                                 Parameter{"check_is_function"},
+                                 Parameter{"function"},
                                  Parameter{"directory"},
                                  Parameter{"tolerated"},
                                  Parameter{"topology", Use::required}};
@@ -48,7 +48,7 @@ Replay replay_in(const Json& file) {
   }
   const Arguments keys({"the file", replay_keys}, file);
   Replay replay{.directory = keys.text("directory"),
-                .needs_function = keys.flag("check_is_function"),
+                .function = keys.text("function"),
                 .schedule = {.seed = keys.integer("seed")},
                 .signature = keys.text("signature"),
                 .failed = file.value("/rate/failed"_json_pointer, 1U),
@@ -91,9 +91,10 @@ std::string write_replay(const Replay& replay) {
             {"sm", sm_names.at(raw(subject.options.sm))}};
   for (const Step& step : replay.schedule.steps) file["steps"].push_back(to_json(step));
   if (!subject.options.opensm.empty()) file["opensm"] = subject.options.opensm;
-  if (replay.needs_function) file["check_is_function"] = true;
-  if (!replay.needs_function && !subject.check.empty()) file["check"] = subject.check;
-  if (file.contains("opensm") || file.contains("check")) file["directory"] = replay.directory;
+  if (!replay.function.empty()) file["function"] = replay.function;
+  if (replay.function.empty() && !subject.check.empty()) file["check"] = subject.check;
+  if (!replay.directory.empty() && (file.contains("opensm") || file.contains("check")))
+    file["directory"] = replay.directory;
   if (!subject.tolerated.empty()) file["tolerated"] = subject.tolerated;
   file["topology"] = replay.topology_name.empty() ? Json::parse(to_json(subject.topology))
                                                   : Json(replay.topology_name);

@@ -13,8 +13,8 @@ struct Replay {
   std::string topology_name;
   /// Where the relative paths of the SM's command line and of the check start.
   std::filesystem::path directory;
-  /// The check is a Python function, which no file can hold.
-  bool needs_function = false;
+  /// If the check is a Python function: "FILE:NAME" where Python can find it, or else its name.
+  std::string function;
   Schedule schedule;
   std::string signature;
   std::string detail;
@@ -22,6 +22,10 @@ struct Replay {
   unsigned failed = 0;
   unsigned runs = 0;
 
+  /// Another build of the SM tells the same crash in other words, so any crash counts.
+  [[nodiscard]] bool is_repeated_by(const Verdict& verdict) const {
+    return verdict.is_crash || verdict.signature == signature;
+  }
   /// How often to run it before saying that the failure is gone.
   [[nodiscard]] unsigned attempts() const;
 };

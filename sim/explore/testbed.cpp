@@ -22,6 +22,15 @@ twin::TwinOptions options_for(const Subject& subject, std::uint64_t seed,
   return options;
 }
 
+/// A crash counts as a beginning, since that is a failure and no mistake in the command line.
+bool has_begun(Managers& managers, unsigned number) {
+  if (managers.smps_sent(number) > 0) return true;
+  const Managers::State state = managers.state(number);
+  if (!state.status || !state.crash.empty()) return !state.crash.empty();
+  throw Error(fmt::format("OpenSM ends with status {} before it has sent anything. It said:{}",
+                          *state.status, managers.log_tail(number)));
+}
+
 }  // namespace
 
 Testbed::Testbed(const Subject& subject, std::uint64_t seed, const std::filesystem::path& trace)
@@ -79,9 +88,26 @@ void Testbed::check_managers() {
   twin_.with([&](Simulation&, Managers& managers) {
     for (unsigned number = 0; number < managers.count(); ++number) {
       if (const std::string fate = managers.unexpected_end(number); !fate.empty())
-        throw Failure{fate, fmt::format("OpenSM {} said:{}", number, managers.log_tail(number))};
+        throw Failure{fate, fmt::format("OpenSM {} said:{}", number, managers.log_tail(number)),
+                      true};
     }
   });
+}
+
+void Testbed::start_opensms() {
+  using namespace std::chrono_literals;
+  constexpr auto patience = 120s;
+  subnets_ = ctl("sm-start").size();
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  for (bool have_begun = false; !have_begun; std::this_thread::sleep_for(1ms)) {
+    if (std::chrono::steady_clock::now() > deadline)
+      throw Error(fmt::format("OpenSM has sent no SMP in {} s", patience.count()));
+    twin_.with([&](Simulation&, Managers& managers) {
+      have_begun = true;
+      for (unsigned number = 0; number < managers.count(); ++number)
+        have_begun = has_begun(managers, number) && have_begun;
+    });
+  }
 }
 
 unsigned Testbed::count_masters() {

@@ -10,6 +10,7 @@ namespace ibtwin::explore {
 struct Failure {
   std::string signature;
   std::string detail;
+  bool is_crash = false;
 };
 
 class Testbed {
@@ -29,6 +30,11 @@ class Testbed {
   /// Returns at that moment, or earlier when a step is due. Throws Failure if an SM has died.
   void run_until(fabric::Time moment);
   void check_managers();
+  /// Starts an OpenSM in each subnet, and returns when each has sent its first SMP, which takes
+  /// seconds under valgrind. Throws Error if one ends before that.
+  void start_opensms();
+  /// How many that has started.
+  [[nodiscard]] unsigned subnets() const { return subnets_; }
   /// Those that have not ended, by their SMInfo.
   unsigned count_masters();
   /// Whether an SM has been killed or stopped, so that another may have to take over.
@@ -37,6 +43,7 @@ class Testbed {
  private:
   twin::Twin twin_;
   std::unique_ptr<SmpWatch> watch_;
+  unsigned subnets_ = 0;
   bool has_lost_a_manager_ = false;
 };
 

@@ -21,11 +21,16 @@ Json verdict_to_json(const Verdict& verdict) {
     Json& list = phases.emplace_back(Json::array());
     for (const auto& [kind, count] : counts) list.push_back(Json::array({to_json(kind), count}));
   }
-  return Json::array({verdict.signature, verdict.detail, verdict.error, verdict.refusals, phases});
+  return Json::array({verdict.signature, verdict.detail, verdict.error, verdict.refusals, phases,
+                      verdict.is_crash});
 }
 
 Verdict verdict_from_json(const Json& list) {
-  Verdict verdict{.signature = list[0], .detail = list[1], .error = list[2], .refusals = list[3]};
+  Verdict verdict{.signature = list[0],
+                  .detail = list[1],
+                  .is_crash = list[5],
+                  .error = list[2],
+                  .refusals = list[3]};
   for (std::size_t phase = 0; phase < verdict.smps.size(); ++phase) {
     for (const Json& entry : list[4][phase])
       verdict.smps[phase][smps_from_json(entry[0])] = entry[1];
@@ -36,11 +41,15 @@ Verdict verdict_from_json(const Json& list) {
 [[noreturn]] void work(const Subject& subject, const Workers::Job& job,
                        const std::filesystem::path& directory, int pipe) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // With all cores at work, a spin only takes time from another episode.
+  setenv("IBTWIN_SPIN", "0", 0);
   setenv("TMPDIR", directory.c_str(), 1);
   // A campaign crashes its subject hundreds of times.
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
-  const std::string text = to_text(verdict_to_json(run_episode(subject, job.schedule, job.folder)));
+  Verdict verdict = run_episode(subject, job.schedule, job.folder);
+  if (!job.counts_smps) verdict.smps = {};
+  const std::string text = to_text(verdict_to_json(verdict));
   _exit(write(pipe, text.data(), text.size()) == std::ssize(text) ? 0 : 1);
 }
 
@@ -65,7 +74,7 @@ class Worker {
   }
 
   [[nodiscard]] int pipe() const { return *pipe_; }
-  [[nodiscard]] const Schedule& schedule() const { return job_.schedule; }
+  [[nodiscard]] const Workers::Job& job() const { return job_; }
 
   /// For when the pipe is readable. Empty until the process has ended.
   std::optional<Verdict> read_on() {
@@ -106,7 +115,7 @@ void Workers::run(const Next& next, const Done& done) {
     running.remove_if([&](Worker& worker) {
       const auto verdict = (pipe++)->revents != 0 ? worker.read_on() : std::nullopt;
       if (verdict && !verdict->error.empty()) throw Error(verdict->error);
-      if (verdict) done(worker.schedule(), *verdict);
+      if (verdict) done(worker.job(), *verdict);
       return verdict.has_value();
     });
   }
@@ -116,17 +125,22 @@ Verdict Workers::run_one(const Job& job) {
   std::optional<Job> only = job;
   Verdict result;
   run([&] { return std::exchange(only, std::nullopt); },
-      [&](const Schedule&, const Verdict& verdict) { result = verdict; });
+      [&](const Job&, const Verdict& verdict) { result = verdict; });
   return result;
 }
 
-unsigned Workers::count_failures(const Schedule& schedule, const std::string& signature,
-                                 unsigned runs) {
-  unsigned failures = 0;
-  unsigned started = 0;
-  run([&] { return started++ < runs ? std::optional(Job{schedule}) : std::nullopt; },
-      [&](const Schedule&, const Verdict& verdict) {
-        failures += verdict.signature == signature ? 1 : 0;
+std::vector<unsigned> Workers::count_failures(std::span<const Schedule> schedules,
+                                              const std::string& signature, unsigned runs) {
+  std::vector<unsigned> failures(schedules.size());
+  std::size_t started = 0;
+  run(
+      [&]() -> std::optional<Job> {
+        if (started == schedules.size() * runs) return std::nullopt;
+        const std::size_t index = started++ / runs;
+        return Job{.schedule = schedules[index], .tag = index};
+      },
+      [&](const Job& job, const Verdict& verdict) {
+        failures[job.tag] += verdict.signature == signature ? 1 : 0;
       });
   return failures;
 }

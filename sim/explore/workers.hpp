@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "sim/explore/episode.hpp"
 #include "sim/os/private_directory.hpp"
@@ -19,9 +20,13 @@ class Workers {
     Schedule schedule;
     /// For its logs, or empty.
     std::filesystem::path folder;
+    /// Otherwise the verdict has no counts of SMPs.
+    bool counts_smps = false;
+    /// For the caller's own use.
+    std::size_t tag = 0;
   };
   using Next = std::function<std::optional<Job>()>;
-  using Done = std::function<void(const Schedule&, const Verdict&)>;
+  using Done = std::function<void(const Job&, const Verdict&)>;
 
   /// `on_tick` is called at least ten times a second, and may throw Interrupted.
   Workers(const Subject& subject, unsigned count, std::function<void()> on_tick)
@@ -31,8 +36,9 @@ class Workers {
   /// Returns when `next` has no more jobs, and all have ended.
   void run(const Next& next, const Done& done);
   Verdict run_one(const Job& job);
-  /// How many of so many runs of the schedule end with this signature.
-  unsigned count_failures(const Schedule& schedule, const std::string& signature, unsigned runs);
+  /// For each schedule, how many of so many runs end with this signature.
+  std::vector<unsigned> count_failures(std::span<const Schedule> schedules,
+                                       const std::string& signature, unsigned runs);
 
  private:
   const Subject& subject_;

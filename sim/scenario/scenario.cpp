@@ -51,7 +51,20 @@ Scenario::Scenario(const Options& options) : state_(std::make_unique<State>(opti
   wait_until([&] { return state_->twin.is_ready(); }, 10min);
 }
 
-Scenario::~Scenario() = default;
+Scenario::~Scenario() {
+  try {
+    for (const std::string& message : take_crashes())
+      std::fprintf(stderr, "ibtwin: %s\n", message.c_str());
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // The fabric has stopped, and has said why.
+  }
+}
+
+std::vector<std::string> Scenario::take_crashes() { return state_->twin.take_crash_messages(); }
+
+void Scenario::wait_for_sm(std::chrono::milliseconds timeout) {
+  wait_until([&] { return call("wait", {{"caught_up", true}})["settled"].get<bool>(); }, timeout);
+}
 
 json Scenario::call(const std::string& command, const json& arguments) {
   const json response = json::parse(
@@ -96,6 +109,7 @@ void Scenario::wait_until(const std::function<bool()>& condition,
     } else {
       if (is_shared) call("allow-jump", {{"seconds", 0.5}});
       std::this_thread::sleep_for(pause);
+      if (is_shared) call("allow-jump", {{"seconds", 0}});
     }
   }
 }

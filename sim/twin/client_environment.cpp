@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "umad_shim/protocol/clock.hpp"
+#include "umad_shim/protocol/managed.hpp"
 #include "umad_shim/protocol/protocol.hpp"
 
 namespace ibtwin::twin {
@@ -39,7 +40,10 @@ os::Environment ClientEnvironment::variables() const {
     all.erase(protocol::clock_variable);
   }
   preload(all, shim);
-  if (reports_crashes) preload(all, shim.parent_path() / "libibtwin_crash.so");
+  if (!sm_folder.empty()) {
+    all[protocol::sm_folder_variable] = all["OSM_CACHE_DIR"] = all["OSM_TMP_DIR"] = sm_folder;
+    preload(all, shim.parent_path() / "libibtwin_managed.so");
+  }
   std::string& path = all.try_emplace("PATH", "/usr/local/bin:/usr/bin:/bin").first->second;
   for (const char* folder : {"/usr/local/sbin", "/usr/sbin", "/sbin"}) append_to_list(path, folder);
   // So that a script under `run` finds this `ibtwin` for `exec`.

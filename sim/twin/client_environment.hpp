@@ -11,7 +11,8 @@ struct ClientEnvironment {
   std::string host;
   /// The file of the fabric's shared clock, or empty.
   std::filesystem::path clock;
-  bool reports_crashes = false;
+  /// The private folder of an SM that the fabric starts. Empty for any other program.
+  std::filesystem::path sm_folder;
 
   /// This process's variables with the shim's added, and with the sbin folders on the PATH, since
   /// Debian keeps the InfiniBand tools there. Throws Error.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "sim/os/private_directory.hpp"
+#include "sim/os/threads.hpp"
 
 namespace ibtwin::twin {
 
@@ -47,12 +48,12 @@ std::vector<topology::End> Managers::default_ports(const Settings& settings) con
   return ports;
 }
 
-host::SmProbe& Managers::probe_at(topology::End end) {
-  const fabric::PortId id = simulation_.fabric[end.node].port(end.port);
-  const auto ports = simulation_.kernel.ports(simulation_.hosts.host_of(end.node));
-  host::MadPort& port =
-      simulation_.kernel.mad_port(*std::ranges::find(ports, id, &host::DevicePort::id));
-  return probes_.try_emplace(id, port).first->second;
+SmWatch& Managers::watch_at(fabric::PortId id) {
+  const auto ports =
+      simulation_.kernel.ports(simulation_.hosts.host_of(simulation_.fabric[id].node));
+  const auto port = std::ranges::find(ports, id, &host::DevicePort::id);
+  if (port == ports.end()) throw Error(simulation_.names.of(id) + " is no port of a running host");
+  return watches_.try_emplace(id, simulation_.kernel.mad_port(*port)).first->second;
 }
 
 void Managers::start(std::optional<topology::End> port, const Settings& given) {
@@ -65,7 +66,7 @@ void Managers::start(std::optional<topology::End> port, const Settings& given) {
       client_.host = simulation_.names.id_of(end.node);
       all_.emplace_back(client_, simulation_.topology.port(end).guid,
                         OpenSmCommand(settings, directory_ / fmt::format("opensm{}", count())),
-                        probe_at(end), shared_clock_)
+                        watch_at(simulation_.fabric[end.node].port(end.port)))
           .node = end.node;
     }
   } catch (...) {
@@ -94,6 +95,7 @@ void Managers::signal(unsigned number, int signal) {
   Started& manager = all_[number];
   if (manager.process().status()) return;
   if (signal == SIGHUP) manager.command().write_config();
+  manager.watch().expect_work();
   manager.process().signal(signal);
   if (signal == SIGTERM || signal == SIGKILL) manager.is_accounted_for = true;
   if (signal == SIGTERM) manager.process().signal(SIGCONT);
@@ -126,16 +128,43 @@ bool Managers::are_ready() {
 }
 
 bool Managers::are_idle() {
-  bool idle = true;
-  for (Started& manager : all_) {
-    if (!manager.process().status() && !manager.is_frozen) idle = manager.is_idle() && idle;
+  std::map<SmWatch*, int> processes;
+  // SMs that the user has started count too.
+  for (unsigned node = 0; node < simulation_.fabric.node_count(); ++node) {
+    for (const fabric::PortId port : simulation_.fabric[NodeId{node}].ports()) {
+      if (!simulation_.fabric[port].shows_sm()) continue;
+      SmWatch& watch = watch_at(port);
+      if (const int pid = watch.probe.pid(); pid != 0) processes[&watch] = pid;
+    }
   }
-  return idle && (all_.empty() || count_masters() > 0);
+  for (Started& manager : all_) {
+    if (manager.process().status()) continue;
+    processes[&manager.watch()] = manager.process().pid();
+    if (manager.is_frozen) processes.erase(&manager.watch());
+  }
+  bool idle = true;
+  bool has_master = false;
+  for (const auto& [watch, pid] : processes) {
+    idle = watch->is_idle(pid) && idle;
+    has_master = has_master || watch->probe.state() == wire::SmState::master;
+  }
+  return idle && has_master;
 }
 
 unsigned Managers::count_masters() {
-  return std::ranges::count_if(
-      all_, [](Started& manager) { return !manager.process().status() && manager.is_master(); });
+  return std::ranges::count_if(all_, [](Started& manager) {
+    return !manager.process().status() && manager.watch().probe.state() == wire::SmState::master;
+  });
+}
+
+Managers::Activity Managers::activity() {
+  Activity most = Activity::none;
+  for (Started& manager : all_) {
+    if (manager.is_reporting()) return Activity::reporting;
+    if (!manager.process().status() && !os::sleeping_threads({manager.process().pid()}))
+      most = Activity::running;
+  }
+  return most;
 }
 
 std::string Managers::unexpected_end(unsigned number) {
@@ -145,21 +174,33 @@ std::string Managers::unexpected_end(unsigned number) {
   return status && !manager.is_accounted_for ? fmt::format("exit with status {}", *status) : "";
 }
 
+/// Empty unless it has crashed or failed since the last call.
+std::string Managers::take_message(Started& manager) {
+  const int status = manager.process().status().value_or(0);
+  const std::string crash = manager.crash();
+  const bool is_news = crash.empty() ? status != 0 && !std::exchange(manager.is_accounted_for, true)
+                                     : !std::exchange(manager.is_crash_reported, true);
+  if (!is_news) return {};
+  if (status != 0) manager.is_accounted_for = true;
+  return fmt::format("OpenSM {}{}. {} It said:{}",
+                     status != 0 ? fmt::format("ended with status {}", status) : "has an error",
+                     crash.empty() ? "" : " (" + crash + ")", keep_files(manager),
+                     manager.log_tail());
+}
+
 std::vector<std::string> Managers::take_exit_messages() {
   std::vector<std::string> messages;
+  for (Started& manager : all_) messages.push_back(take_message(manager));
+  std::erase(messages, "");
+  return messages;
+}
+
+std::vector<std::string> Managers::take_crash_messages() {
+  std::vector<std::string> messages;
   for (Started& manager : all_) {
-    const int status = manager.process().status().value_or(0);
-    const std::string crash = manager.crash();
-    const bool is_news =
-        !manager.is_accounted_for || (!crash.empty() && !manager.is_crash_reported);
-    if ((status == 0 && crash.empty()) || !is_news) continue;
-    manager.is_accounted_for = status != 0;
-    if (!crash.empty() && std::exchange(manager.is_crash_reported, true)) continue;
-    messages.push_back(fmt::format(
-        "OpenSM {}{}. {} It said:{}",
-        status != 0 ? fmt::format("ended with status {}", status) : "has an error",
-        crash.empty() ? "" : " (" + crash + ")", keep_files(manager), manager.log_tail()));
+    if (!manager.crash().empty()) messages.push_back(take_message(manager));
   }
+  std::erase(messages, "");
   return messages;
 }
 

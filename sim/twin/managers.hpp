@@ -13,14 +13,11 @@ class Managers final : public control::SubnetManagers {
  public:
   /// Each gets a folder of its own within `directory`.
   Managers(simulation::Simulation& simulation, simulation::Pace pace, ClientEnvironment client,
-           std::filesystem::path directory, const SharedClock* shared_clock)
+           std::filesystem::path directory)
       : simulation_(simulation),
         pace_(pace),
         client_(std::move(client)),
-        directory_(std::move(directory)),
-        shared_clock_(shared_clock) {
-    client_.reports_crashes = true;
-  }
+        directory_(std::move(directory)) {}
 
   /// For settings without a command line.
   std::string default_command;
@@ -38,12 +35,18 @@ class Managers final : public control::SubnetManagers {
 
   /// Those that run and whose latest SMInfo says so.
   unsigned count_masters();
+  /// Whether one may be about to crash, or is in the middle of its report.
+  enum class Activity : std::uint8_t { none, running, reporting };
+  Activity activity();
+  [[nodiscard]] std::uint64_t smps_sent(unsigned number) const { return all_[number].smps(); }
   /// Its crash, or its exit if nobody has asked for that. Otherwise empty.
   std::string unexpected_end(unsigned number);
 
   /// A message for each that has crashed or ended by itself since the last call. Its log and its
   /// output are copied to a folder that stays, which the message names.
   std::vector<std::string> take_exit_messages();
+  /// The same for crashes alone.
+  std::vector<std::string> take_crash_messages();
 
  private:
   struct Started : OpenSm {
@@ -57,14 +60,14 @@ class Managers final : public control::SubnetManagers {
   };
 
   [[nodiscard]] std::vector<topology::End> default_ports(const Settings& settings) const;
-  host::SmProbe& probe_at(topology::End end);
+  SmWatch& watch_at(fabric::PortId id);
+  static std::string take_message(Started& manager);
 
   simulation::Simulation& simulation_;
   simulation::Pace pace_;
   ClientEnvironment client_;
   std::filesystem::path directory_;
-  const SharedClock* shared_clock_;
-  std::map<fabric::PortId, host::SmProbe> probes_;
+  std::map<fabric::PortId, SmWatch> watches_;
   std::deque<Started> all_;
 };
 

@@ -8,18 +8,20 @@
 #include <deque>
 #include <fstream>
 
-#include "sim/os/output_file.hpp"
-
-#include "sim/twin/shared_clock.hpp"
-#include "umad_shim/protocol/clock.hpp"
+#include "umad_shim/protocol/managed.hpp"
 
 namespace ibtwin::twin {
 namespace {
 
-os::Program prepare(const ClientEnvironment& client, Guid port, const OpenSmCommand& command) {
+os::Program prepare(ClientEnvironment client, Guid port, const OpenSmCommand& command) {
+  client.sm_folder = command.folder();
   os::Environment environment = client.variables();
-  environment["OSM_CACHE_DIR"] = environment["OSM_TMP_DIR"] = command.folder();
-  os::Program program(command.words(port), environment);
+  std::vector<std::string> words = command.words(port);
+  // Without the shim it would look for real devices.
+  for (std::string& word : words) {
+    if (word.starts_with("LD_PRELOAD=")) word += ":" + environment["LD_PRELOAD"];
+  }
+  os::Program program(words, environment);
   remove_all(command.folder());
   create_directories(command.folder());
   command.write_config();
@@ -36,7 +38,7 @@ std::vector<std::string> new_lines(const std::filesystem::path& path, std::strea
   return lines;
 }
 
-/// The one line of a report by a sanitizer or valgrind that names the fault, without the pid and
+/// The one line of a report by a sanitizer that names the fault, without the pid and
 /// the addresses, which change from run to run.
 std::string report_in(const std::string& line) {
   if (const std::size_t at = line.find("SUMMARY: ");
@@ -44,11 +46,14 @@ std::string report_in(const std::string& line) {
     return line.substr(line.find(' ', at) + 1);
   if (const std::size_t at = line.find(": runtime error: "); at != std::string::npos)
     return "UndefinedBehaviorSanitizer: " + line.substr(0, at);
-  for (const char* start : {"== Invalid read", "== Invalid write", "== Invalid free"}) {
-    if (const std::size_t at = line.find(start); line.starts_with("==") && at != std::string::npos)
-      return "valgrind:" + line.substr(line.find(' ', at));
-  }
   return {};
+}
+
+/// What valgrind has printed after its "==PID==", or empty for any other line.
+std::string_view valgrind_text(std::string_view line) {
+  const std::size_t end = line.find("== ");
+  if (!line.starts_with("==") || end == std::string_view::npos) return {};
+  return line.substr(std::min(line.size(), line.find_first_not_of(' ', end + 2)));
 }
 
 std::string tail(const std::filesystem::path& path) {
@@ -66,62 +71,66 @@ std::string tail(const std::filesystem::path& path) {
 
 }  // namespace
 
-OpenSm::OpenSm(const ClientEnvironment& client, Guid port, OpenSmCommand command,
-               host::SmProbe& probe, const SharedClock* shared_clock)
+OpenSm::OpenSm(ClientEnvironment client, Guid port, OpenSmCommand command, SmWatch& watch)
     : command_(std::move(command)),
       notes_(command_.words(port), command_.directory()),
-      probe_(probe),
-      process_(prepare(client, port, command_), {command_.directory(), output_path()}),
-      shared_clock_(shared_clock) {
-  probe_.forget();
+      watch_(watch),
+      process_(prepare(std::move(client), port, command_), {command_.directory(), output_path()}) {
+  watch_.probe.forget();
 }
 
 std::filesystem::path OpenSm::output_path() const { return command_.folder() / "output"; }
 
 OpenSm::Role OpenSm::role() {
-  if (process_.status()) return role_;
-  const auto state = probe_.state();
-  if (state == wire::SmState::master && role_ != Role::master) {
-    // No question now: it would wake the process that has to be seen idle.
-    if (is_idle()) return role_ = Role::master;
-  } else {
-    probe_.ask();
+  host::SmProbe& probe = watch_.probe;
+  if (const auto status = process_.status()) {
+    // With --once it may end before it can be asked.
+    const bool has_swept = role_ == Role::starting && status == 0 && probe.has_configured();
+    return has_swept ? role_ = Role::master : role_;
   }
-  if (state == wire::SmState::standby || state == wire::SmState::not_active)
-    return role_ = Role::standby;
-  if (role_ != Role::starting && (state != wire::SmState::master || role_ != Role::master))
+  const auto state = probe.state();
+  if (state == wire::SmState::master) {
+    if (role_ != Role::master && watch_.is_idle(process_.pid())) return role_ = Role::master;
+    if (role_ == Role::standby) role_ = Role::discovering;
+  } else if (state == wire::SmState::standby || state == wire::SmState::not_active) {
+    role_ = Role::standby;
+  } else if (role_ != Role::starting) {
     role_ = Role::discovering;
+  }
+  if (!probe.is_current()) probe.ask();
   return role_;
-}
-
-bool OpenSm::is_idle() {
-  // It may be waiting for the simulator, which needs a turn between the two looks.
-  constexpr std::chrono::milliseconds least_gap{1};
-  auto look = os::sleeping_threads({process_.pid()});
-  if (look && shared_clock_ != nullptr) shared_clock_->overlook_waits(*look);
-  const auto now = std::chrono::steady_clock::now();
-  if (look && look == last_look_)
-    return now - last_look_time_ >= least_gap && !probe_.has_requests();
-  last_look_ = std::move(look);
-  last_look_time_ = now;
-  return false;
 }
 
 void OpenSm::read_new_output() {
   for (const std::string& line : new_lines(output_path(), output_read_)) {
-    if (report_.empty()) report_ = report_in(line);
     if (line.starts_with(protocol::crash_report_start))
-      place_of_crash_ = line.substr(std::strlen(protocol::crash_report_start));
+      last_line_ = line.substr(std::strlen(protocol::crash_report_start));
+    if (!report_.empty()) continue;
+    report_ = report_in(line);
+    if (line.find("ERROR: ") != std::string::npos && line.find("Sanitizer") != std::string::npos)
+      is_reporting_ = true;
+    // valgrind names the fault on one line, and the place on the next: "at 0x1234: f (file.c:5)".
+    const std::string_view text = valgrind_text(line);
+    if (!invalid_access_.empty() && text.starts_with("at 0x"))
+      report_ = fmt::format("valgrind: {} in{}", invalid_access_, text.substr(text.find(':') + 1));
+    invalid_access_ = text.starts_with("Invalid ") ? text : "";
   }
+}
+
+bool OpenSm::is_reporting() {
+  read_new_output();
+  return is_reporting_ && report_.empty() && !process_.status();
 }
 
 bool OpenSm::has_failed() {
   constexpr unsigned max_failed_sweeps = 3;
-  if (role_ != Role::starting) return false;
+  // Asked first, so that the role is the one with which it has ended.
+  const bool has_ended = process_.status().has_value();
+  if (has_started()) return false;
   // It would try for ever, and its SMInfo does not tell.
   for (const std::string& line : new_lines(command_.log(), log_read_))
     failed_sweeps_ += line.find("Errors during initialization") != std::string::npos ? 1 : 0;
-  return process_.status() || failed_sweeps_ >= max_failed_sweeps;
+  return has_ended || failed_sweeps_ >= max_failed_sweeps;
 }
 
 std::string OpenSm::crash() {
@@ -133,12 +142,14 @@ std::string OpenSm::crash() {
   // AddressSanitizer catches that signal, and exits by itself.
   if (report_.find(": SEGV ") != std::string::npos) return "SIGSEGV: " + report_;
   if (!report_.empty()) return name.empty() ? report_ : name + ": " + report_;
-  return name.empty() || place_of_crash_.empty() ? name : name + " in " + place_of_crash_;
+  // A wrapper may hide the status.
+  return last_line_.empty() ? name : last_line_;
 }
 
 std::string OpenSm::log_tail() const {
   const std::string logged = tail(command_.log());
-  const std::string said = logged + (logged.empty() || !report_.empty() ? tail(output_path()) : "");
+  const bool has_crashed = !report_.empty() || !last_line_.empty();
+  const std::string said = logged + (logged.empty() || has_crashed ? tail(output_path()) : "");
   // It then cannot say so itself.
   std::error_code ignored;
   if (space(command_.folder(), ignored).available > 0) return said;

@@ -1,19 +1,15 @@
 // One OpenSM process on the fabric: its role, and what has gone wrong with it.
 #pragma once
 
-#include <chrono>
 #include <ios>
 
-#include "sim/host/mad/sm_probe.hpp"
 #include "sim/os/process.hpp"
-#include "sim/os/threads.hpp"
 #include "sim/twin/client_environment.hpp"
 #include "sim/twin/opensm_command.hpp"
 #include "sim/twin/opensm_notes.hpp"
+#include "sim/twin/sm_watch.hpp"
 
 namespace ibtwin::twin {
-
-class SharedClock;
 
 class OpenSm {
  public:
@@ -21,22 +17,21 @@ class OpenSm {
   /// first role it is starting, and between later ones discovering.
   enum class Role : std::uint8_t { starting, master, standby, discovering };
 
-  OpenSm(const ClientEnvironment& client, Guid port, OpenSmCommand command, host::SmProbe& probe,
-         const SharedClock* shared_clock);
+  OpenSm(ClientEnvironment client, Guid port, OpenSmCommand command, SmWatch& watch);
 
   os::Process& process() { return process_; }
   [[nodiscard]] const OpenSmCommand& command() const { return command_; }
   Role role();
-  /// Unlike role(), it asks nothing of an SM that has had a role, and so does not wake it.
   bool has_started() { return role_ != Role::starting || role() != Role::starting; }
-  /// By its latest SMInfo alone.
-  [[nodiscard]] bool is_master() const { return probe_.state() == wire::SmState::master; }
-  /// Whether it has not run since an earlier call, and waits for no response.
-  bool is_idle();
+  SmWatch& watch() { return watch_; }
+  /// How many SMPs it has sent, and so whether it has begun.
+  [[nodiscard]] std::uint64_t smps() const { return watch_.probe.smps() - smps_before_; }
   /// Whether it has ended or given up before it had a role.
   bool has_failed();
   /// The signal that has killed it, with the place if known, or a sanitizer's first report.
   std::string crash();
+  /// Whether it has begun to print a report that `crash` does not give yet.
+  bool is_reporting();
   const OpenSmNotes::Notes& notes() { return notes_.read(output_path(), command_.log()); }
 
   [[nodiscard]] std::filesystem::path output_path() const;
@@ -48,17 +43,18 @@ class OpenSm {
 
   OpenSmCommand command_;
   OpenSmNotes notes_;
-  host::SmProbe& probe_;
+  SmWatch& watch_;
+  std::uint64_t smps_before_ = watch_.probe.smps();
   os::Process process_;
-  const SharedClock* shared_clock_;
   Role role_ = Role::starting;
-  std::optional<os::SleepingThreads> last_look_;
-  std::chrono::steady_clock::time_point last_look_time_;
   std::streamoff output_read_ = 0;
   std::streamoff log_read_ = 0;
   unsigned failed_sweeps_ = 0;
   std::string report_;
-  std::string place_of_crash_;
+  std::string invalid_access_;
+  bool is_reporting_ = false;
+  /// What our own library has printed as it crashed.
+  std::string last_line_;
 };
 
 }  // namespace ibtwin::twin

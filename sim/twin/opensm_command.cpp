@@ -3,13 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <fstream>
 #include <sstream>
 
 #include "sim/control/ibsim/console.hpp"
-#include "sim/os/descriptor.hpp"
+#include "sim/os/input_file.hpp"
 #include "sim/os/output_file.hpp"
 #include "sim/topology/formats/text/cursor.hpp"
+#include "sim/topology/formats/text/encoding.hpp"
+#include "umad_shim/protocol/managed.hpp"
 
 namespace ibtwin::twin {
 
@@ -19,9 +20,12 @@ OpenSmCommand::OpenSmCommand(const control::SubnetManagers::Settings& settings,
       config_lines_(settings.config),
       directory_(absolute(settings.directory / ".").lexically_normal()),
       folder_(std::move(folder)),
-      log_(folder_ / "opensm.log") {
+      log_(folder_ / protocol::sm_log_name) {
   if (words_.empty()) words_ = {"opensm"};
   if (words_[0].find('=') < words_[0].find('/')) words_.insert(words_.begin(), "env");
+  // The program is looked for before the process has changed its directory.
+  if (words_[0].find('/') != std::string::npos)
+    words_[0] = (directory_ / words_[0]).lexically_normal();
   // A wrapper's options, such as strace's -f, are not OpenSM's.
   const auto program = std::ranges::find_if(words_, [](const std::string& word) {
     return word.find('=') == std::string::npos &&
@@ -32,8 +36,13 @@ OpenSmCommand::OpenSmCommand(const control::SubnetManagers::Settings& settings,
   words_.insert(words_.end(), settings.options.begin(), settings.options.end());
 
   if (const auto file = take_option('F', "config")) site_config_ = directory_ / *file;
-  if (const auto digits = take_option('g', "guid"))
-    guid_ = Guid{topology::parse_hex(*digits).value_or(0)};
+  // To OpenSM, 0 means to choose a port.
+  if (const auto digits = take_option('g', "guid")) {
+    const auto number = topology::parse_hex(*digits);
+    if (!number)
+      throw Error(fmt::format(R"(OpenSM's --guid "{}" is no hexadecimal number)", *digits));
+    if (*number != 0) guid_ = Guid{*number};
+  }
   if (const auto file = take_option('f', "log_file")) {
     // A site's command line may name the machine's own log.
     const std::filesystem::path wanted = (directory_ / *file).lexically_normal();
@@ -70,8 +79,8 @@ std::optional<std::string> OpenSmCommand::take_option(char letter, const std::st
 
 std::vector<std::string> OpenSmCommand::words(Guid port) const {
   std::vector<std::string> all = words_;
-  all.insert(all.end(), {"--config", folder_ / "opensm.conf", "--log_file", log_, "--guid",
-                         fmt::format("{:#x}", raw(guid_.value_or(port)))});
+  all.insert(all.end(), {"--config", folder_ / protocol::sm_config_name, "--log_file", log_,
+                         "--guid", fmt::format("{:#x}", raw(guid_.value_or(port)))});
   return all;
 }
 
@@ -84,14 +93,14 @@ void OpenSmCommand::write_config() const {
   std::error_code ignored;
   if (std::filesystem::exists("/etc/opensm/qos-policy.conf", ignored))
     text << "qos_policy_file none\n";
+  text << protocol::site_config_mark;
   if (!site_config_.empty()) {
-    const std::ifstream file(site_config_);
-    if (!file) os::fail_with_errno("cannot read OpenSM's configuration " + site_config_.string());
-    text << (std::ostringstream() << file.rdbuf()).str() << "\nforce_log_flush TRUE\ndaemon FALSE\n"
-         << "dump_files_dir \"" << folder_.string() << "\"\n";
+    constexpr std::size_t most_bytes = 1 << 24;
+    text << topology::decode_text(os::read_whole_file(site_config_, most_bytes)) << '\n';
   }
+  text << "force_log_flush TRUE\ndaemon FALSE\ndump_files_dir \"" << folder_.string() << "\"\n";
   text << config_lines_ << '\n';
-  os::write_whole_file(folder_ / "opensm.conf", text.str());
+  os::write_whole_file(folder_ / protocol::sm_config_name, text.str());
 }
 
 }  // namespace ibtwin::twin

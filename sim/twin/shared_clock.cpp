@@ -48,18 +48,29 @@ void SharedClock::allow(fabric::Time until) {
   changed_.notify_one();
 }
 
+void SharedClock::allow_for_programs(bool is_allowed) {
+  const std::scoped_lock lock(mutex_);
+  follows_programs_ = is_allowed;
+  changed_.notify_one();
+}
+
 void SharedClock::jump_while_allowed() {
   constexpr std::chrono::microseconds pause{200};
+  constexpr std::chrono::milliseconds pause_without_programs{10};
   const auto limit = [this] {
     const std::scoped_lock lock(mutex_);
     has_work_ = limit_ > clock_->now();
-    return limit_;
+    return follows_programs_ && !programs().empty() ? fabric::Time::max() : limit_;
   };
   while (true) {
     {
       std::unique_lock lock(mutex_);
-      changed_.wait(lock, [this] { return has_work_ || is_stopping_; });
+      changed_.wait(lock, [this] { return has_work_ || follows_programs_ || is_stopping_; });
       if (is_stopping_) return;
+      if (!has_work_ && programs().empty()) {
+        changed_.wait_for(lock, pause_without_programs);
+        continue;
+      }
     }
     try {
       if (try_jump(limit) != Outcome::jumped) std::this_thread::sleep_for(pause);
@@ -69,9 +80,8 @@ void SharedClock::jump_while_allowed() {
   }
 }
 
-std::optional<os::SleepingThreads> SharedClock::look() const {
-  // A child counts before it has got as far as loading the clock's library.
-  std::vector<pid_t> processes = os::own_children();
+std::vector<pid_t> SharedClock::programs() const {
+  std::vector<pid_t> processes;
   for (auto& entry : time_->processes) {
     pid_t pid = entry;
     if (pid <= 0) continue;
@@ -81,6 +91,13 @@ std::optional<os::SleepingThreads> SharedClock::look() const {
       entry.compare_exchange_strong(pid, 0);
     }
   }
+  return processes;
+}
+
+std::optional<os::SleepingThreads> SharedClock::look() const {
+  // A child counts before it has got as far as loading the clock's library.
+  std::vector<pid_t> processes = os::own_children();
+  for (const pid_t program : programs()) processes.push_back(program);
   auto threads = os::sleeping_threads(std::move(processes));
   if (threads) overlook_waits(*threads);
   return threads;

@@ -33,19 +33,21 @@ class SharedClock {
   void start(Server& server, fabric::Clock& clock);
   void stop();
   void allow(fabric::Time until);
+  /// Allows any jump for as long as a program other than a managed SM shares the clock.
+  void allow_for_programs(bool is_allowed);
 
   enum class Outcome : std::uint8_t { busy, jumped, idle_at_limit };
   /// One attempt, for a caller who drives the clock in place of that thread. `limit` is asked on
   /// the fabric's thread, once all is known to be idle.
   Outcome try_jump(const std::function<fabric::Time()>& limit);
 
+ private:
+  void jump_while_allowed();
+  [[nodiscard]] std::vector<pid_t> programs() const;
+  [[nodiscard]] std::optional<os::SleepingThreads> look() const;
   /// A thread that waits by this clock wakes every millisecond to look at it. This makes two looks
   /// at such a thread equal for as long as its wait lasts.
   void overlook_waits(os::SleepingThreads& threads) const;
-
- private:
-  void jump_while_allowed();
-  [[nodiscard]] std::optional<os::SleepingThreads> look() const;
   [[nodiscard]] fabric::Time until_first_wait_ends(const os::SleepingThreads& threads) const;
 
   std::filesystem::path file_;
@@ -55,9 +57,10 @@ class SharedClock {
   std::optional<os::SleepingThreads> last_look_;
   std::uint64_t last_turns_ = 0;
 
-  /// Guards the three that follow.
+  /// Guards the four that follow.
   std::mutex mutex_;
   fabric::Time limit_{};
+  bool follows_programs_ = false;
   bool has_work_ = false;
   bool is_stopping_ = false;
   std::condition_variable changed_;

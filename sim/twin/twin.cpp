@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <thread>
+
 #include "sim/control/control.hpp"
 #include "sim/control/ibsim/console_commands.hpp"
 #include "sim/os/growing_file.hpp"
@@ -50,7 +52,7 @@ struct Twin::Parts final : control::AttachedPrograms {
                                    : nullptr),
         client{
             .shim = options.shim, .socket = listener.path(), .clock = clock ? clock->file() : ""},
-        managers(simulation, options.pace, client, directory.path(), clock.get()),
+        managers(simulation, options.pace, client, directory.path()),
         control(simulation, options.pace, managers, *this) {
     simulation.kernel.machine = this_machine();
     sessions.control = [this](std::string_view request) { return control.respond(request); };
@@ -149,9 +151,22 @@ bool Twin::is_ready() {
   return ready;
 }
 
-std::vector<std::string> Twin::take_exit_messages() {
+void Twin::await_crashes() {
+  using namespace std::chrono_literals;
+  using Activity = Managers::Activity;
+  for (const auto start = std::chrono::steady_clock::now();; std::this_thread::sleep_for(2ms)) {
+    Activity activity{};
+    parts_->server->call([&] { activity = parts_->managers.activity(); });
+    // One that is merely busy may stay so for ever.
+    const auto patience = activity == Activity::reporting ? 30s : 500ms;
+    if (activity == Activity::none || std::chrono::steady_clock::now() - start > patience) return;
+  }
+}
+
+std::vector<std::string> Twin::take_crash_messages() {
+  await_crashes();
   std::vector<std::string> messages;
-  parts_->server->call([&] { messages = parts_->managers.take_exit_messages(); });
+  parts_->server->call([&] { messages = parts_->managers.take_crash_messages(); });
   return Json::parse(to_text(messages));
 }
 

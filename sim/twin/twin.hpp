@@ -61,8 +61,10 @@ class Twin {
   void prepare_default_host();
   /// Whether every OpenSM has its role. Throws Error, with its last words, if one never will.
   bool is_ready();
-  /// See Managers::take_exit_messages. They are valid UTF-8.
-  std::vector<std::string> take_exit_messages();
+  /// Gives an OpenSM that is crashing the time to do so, and to finish its report.
+  void await_crashes();
+  /// After await_crashes, see Managers::take_crash_messages. They are valid UTF-8.
+  std::vector<std::string> take_crash_messages();
   /// Null unless the options ask for one.
   SharedClock* shared_clock();
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "umad_shim/protocol/managed.hpp"
+
 namespace shim::shared_clock {
 namespace {
 
@@ -23,6 +25,7 @@ constinit std::atomic<int> entries_used;
 
 /// The simulator finds descendants by itself, unless their parent ends first.
 void join(SharedTime& time) {
+  if (std::getenv(ibtwin::protocol::sm_folder_variable) != nullptr) return;
   const auto pid = static_cast<std::int32_t>(sys(SYS_getpid));
   for (auto& entry : time.processes) {
     std::int32_t seen = 0;
@@ -55,6 +58,7 @@ __attribute__((constructor)) void start() {
 }  // namespace
 
 bool is_shared() { return shared_time() != nullptr; }
+void stop_jumps() { shared.load()->is_full = true; }
 Nanoseconds offset() { return is_shared() ? shared.load()->offset_ns.load() : 0; }
 
 bool follows_shared_clock(clockid_t clock) {
@@ -92,7 +96,7 @@ Wait::Wait(Nanoseconds span, const void* condition)
     conditions[index] = condition;
     return;
   }
-  shared.load()->is_full = true;
+  stop_jumps();
 }
 
 Wait::~Wait() {

@@ -15,6 +15,8 @@ inline constexpr Nanoseconds second = 1'000'000'000;
 /// 0 in a process that shares no clock.
 Nanoseconds offset();
 bool is_shared();
+/// For when the simulator cannot be told of a deadline. The clock then runs with the real one.
+void stop_jumps();
 /// Whether that clock counts time that passes, and not work that is done.
 bool follows_shared_clock(clockid_t clock);
 Nanoseconds real_now(clockid_t clock);

@@ -5,7 +5,6 @@
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/time.h>
-#include <sys/timerfd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -15,12 +14,10 @@
 
 extern "C" [[noreturn]] void __chk_fail();
 
-// On x86-64, dlsym may give the condition variables of before glibc 2.3.2.
-#define IBTWIN_NEXT_CONDITION(name)                                          \
-  ([] {                                                                      \
-    static constinit std::atomic<void*> next_;                               \
-    if (next_ == nullptr) next_ = dlvsym(RTLD_NEXT, #name, "GLIBC_2.3.2");   \
-    return reinterpret_cast<decltype(&::name)>(shim::look_up(next_, #name)); \
+#define IBTWIN_NEXT_CONDITION(name)                                            \
+  ([] {                                                                        \
+    static constinit std::atomic<void*> next_;                                 \
+    return reinterpret_cast<decltype(&::name)>(look_up_current(next_, #name)); \
   }())
 
 using namespace shim::shared_clock;
@@ -28,6 +25,14 @@ using namespace shim::shared_clock;
 namespace {
 
 constexpr Nanoseconds millisecond = 1'000'000;
+
+/// On x86-64, dlsym may give the condition variables of before glibc 2.3.2. dlvsym alone would pass
+/// over ThreadSanitizer's.
+void* look_up_current(std::atomic<void*>& found, const char* name) {
+  if (found == nullptr && dlsym(RTLD_NEXT, name) == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
+    found = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
+  return shim::look_up(found, name);
+}
 
 /// For a call that takes a real moment of `clock`, and gives ETIMEDOUT.
 template <class Call>
@@ -171,6 +176,12 @@ IBTWIN_EXPORT int ppoll(pollfd* files, nfds_t count, const timespec* timeout,
       timeout, [&](const timespec* part) { return IBTWIN_NEXT(ppoll)(files, count, part, mask); });
 }
 
+IBTWIN_EXPORT int __ppoll_chk(pollfd* files, nfds_t count, const timespec* timeout,
+                              const sigset_t* mask, size_t room) {
+  if (room / sizeof *files < count) __chk_fail();
+  return ppoll(files, count, timeout, mask);
+}
+
 IBTWIN_EXPORT int pselect(int count, fd_set* readers, fd_set* writers, fd_set* others,
                           const timespec* timeout, const sigset_t* mask) {
   return select_in_slices({readers, writers, others}, count, timeout, [&](const timespec* part) {
@@ -251,15 +262,4 @@ IBTWIN_EXPORT int sem_clockwait(sem_t* semaphore, clockid_t clock, const timespe
   return from_error(wait_until(clock, moment, [&](const timespec* end) {
     return to_error(IBTWIN_NEXT(sem_clockwait)(semaphore, clock, end));
   }));
-}
-
-/// The kernel runs such a timer by its own clock, so later jumps do not bring it nearer.
-IBTWIN_EXPORT int timerfd_settime(int fd, int flags, const itimerspec* wanted,
-                                  itimerspec* old) noexcept {
-  if (!is_shared() || shim::is_null(wanted) || !is_valid(&wanted->it_value) ||
-      to_nanoseconds(wanted->it_value) == 0 || (flags & TFD_TIMER_ABSTIME) == 0)
-    return IBTWIN_NEXT(timerfd_settime)(fd, flags, wanted, old);
-  const itimerspec real{wanted->it_interval, to_timespec(std::max<Nanoseconds>(
-                                                 to_nanoseconds(wanted->it_value) - offset(), 1))};
-  return IBTWIN_NEXT(timerfd_settime)(fd, flags, &real, old);
 }

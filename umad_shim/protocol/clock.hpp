@@ -1,5 +1,4 @@
-// What the simulator shares with the two optional preload libraries: the clock and the crash
-// report.
+// What the simulator shares with the preload library for the shared clock.
 #pragma once
 
 #include <array>
@@ -10,8 +9,6 @@ namespace ibtwin::protocol {
 
 /// Names the file that holds a SharedTime.
 inline constexpr const char* clock_variable = "IBTWIN_CLOCK_FILE";
-/// The line that a crashing program prints starts so, and goes on with the place.
-inline constexpr const char* crash_report_start = "ibtwin: crashed in ";
 
 /// The shared clock is the machine's plus an offset, which only the simulator raises.
 struct SharedTime {
@@ -29,7 +26,7 @@ struct SharedTime {
   /// Raised when a wait or a process has found no entry. The clock then jumps no more.
   std::atomic<bool> is_full;
   std::array<Wait, 512> waits;
-  /// The processes whose parent does not share the clock. 0 for a free entry.
+  /// The processes that share the clock, but for managed SMs. 0 for a free entry.
   std::array<std::atomic<std::int32_t>, 512> processes;
 };
 

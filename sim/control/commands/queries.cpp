@@ -133,7 +133,7 @@ std::string why_opensm_is_behind(const Simulation& simulation, SubnetManagers& m
   const bool are_idle = managers.are_idle();
   if (port)
     return "no SM has seen the change at " + simulation.names.of(simulation.fabric[*port].node);
-  return are_idle ? "" : "OpenSM is at work, or none is master";
+  return are_idle ? "" : "an SM is at work, or none is master";
 }
 
 Json wait_for_sweep(Simulation& simulation, SubnetManagers& managers, const Arguments& arguments) {

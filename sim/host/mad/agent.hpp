@@ -25,6 +25,7 @@ class Agent {
   [[nodiscard]] const Registration& registration() const { return registration_; }
   [[nodiscard]] std::uint32_t tid_high() const { return tid_high_; }
   [[nodiscard]] MadPort& port() const { return port_; }
+  [[nodiscard]] const UmadFile& file() const { return file_; }
 
   [[nodiscard]] bool has_sends() const { return !sends_.empty(); }
 

@@ -22,6 +22,7 @@ class UmadFile final : public DeviceFile {
   ~UmadFile() override;
 
   [[nodiscard]] const topology::Device* device() const override { return device_port_.device; }
+  [[nodiscard]] int opener_pid() const { return opener_.pid; }
   [[nodiscard]] SizeLimits limits() const override;
   std::errc write(FileCall& call) override { return write(call.argument); }
   std::errc ioctl(unsigned request, FileCall& call) override;

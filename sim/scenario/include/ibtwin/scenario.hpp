@@ -69,6 +69,12 @@ class Scenario {
   void wait_until(const std::function<bool()>& condition,
                   std::chrono::milliseconds timeout = std::chrono::seconds(10));
 
+  /// Until the SM has caught up with the last change, and has nothing left to do.
+  void wait_for_sm(std::chrono::milliseconds timeout = std::chrono::seconds(60));
+  /// For each OpenSM that has crashed, or that a sanitizer has reported on, since the last call: a
+  /// message with the folder where its log and output are kept. The destructor prints the rest.
+  std::vector<std::string> take_crashes();
+
   /// Runs a program on a host, to its end.
   Finished run(const std::string& host, const std::vector<std::string>& words);
   /// The command line that puts a program on a host, for those who start it themselves.

@@ -38,7 +38,7 @@ function(ibtwin_layer name)
 endfunction()
 
 foreach(layer wire topology fabric firmware host manager inspect arguments faults simulation os
-              transport control twin explore cli)
+              transport control twin explore what_if cli)
   add_subdirectory(${layer})
 endforeach()
 # A MAD's way, and a file's, is many small functions in these five, so they are optimised as one.

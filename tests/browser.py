@@ -17,6 +17,7 @@ class Browser:
                 *("sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", program),
                 *("--headless", "--remote-debugging-pipe", "--no-sandbox", "--disable-gpu"),
                 *("--disable-background-networking", "--disable-component-update"),
+                *("--disable-sync", "--disable-quic", "--no-first-run"),
                 *("--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"),
                 *("--disable-dev-shm-usage", "--window-size=1500,950"),
                 f"--user-data-dir={directory}",

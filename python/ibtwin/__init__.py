@@ -23,6 +23,7 @@ from ibtwin.generators import (
 )
 from ibtwin.mads import Agent, Mad
 from ibtwin.opensm import OpenSm
+from ibtwin.outages import WhatIf, what_if
 from ibtwin.partitions import PartitionCheck
 from ibtwin.parts import Link, Node, Port, Route
 from ibtwin.topology import Topology, load
@@ -55,6 +56,7 @@ __all__ = [
     "Topology",
     "TraceEvent",
     "WaitTimeout",
+    "WhatIf",
     "back_to_back",
     "dragonfly",
     "dragonfly_plus",
@@ -69,4 +71,5 @@ __all__ = [
     "replay",
     "ring",
     "torus",
+    "what_if",
 ]

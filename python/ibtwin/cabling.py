@@ -104,7 +104,7 @@ class CablingCheck:
 
 def with_lists(kind: type[T], result: dict[str, Any], **kinds: type) -> T:
     """Makes objects of the entries of the named lists, and then of the whole."""
-    lists = {
+    lists: dict[str, list[Any]] = {
         # Python reserves `from`.
         key: [from_json(entry_kind, {**entry, "from_": entry.get("from")}) for entry in result[key]]
         for key, entry_kind in kinds.items()

@@ -38,7 +38,7 @@ class Partitions(Base):
     """Part of `Fabric`."""
 
     def partitions(self, *, timeout: float = 3600) -> PartitionCheck:
-        """The members of each partition, and the SLs, MTUs and rates that the SA gives their paths."""
+        """The members of each partition, and the SLs, MTUs and rates of their paths."""
         result = self._connection.finish("partitions", timeout)
         partitions = [
             from_json(Partition, {**each, "p_key": int(each["p_key"], 16)})

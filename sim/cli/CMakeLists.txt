@@ -1,4 +1,4 @@
-ibtwin_layer(cli USES explore LIBRARIES PRIVATE CLI11::CLI11)
+ibtwin_layer(cli USES explore what_if LIBRARIES PRIVATE CLI11::CLI11)
 target_compile_definitions(ibtwin_cli PRIVATE IBTWIN_VERSION="${PROJECT_VERSION}")
 
 add_executable(ibtwin main.cpp)

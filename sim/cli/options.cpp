@@ -6,6 +6,7 @@
 #include "sim/cli/explore.hpp"
 #include "sim/cli/subcommands.hpp"
 #include "sim/cli/topo.hpp"
+#include "sim/cli/what_if.hpp"
 #include "umad_shim/protocol/protocol.hpp"
 
 namespace ibtwin::cli {
@@ -179,6 +180,7 @@ Action parse(int count, char** words) {
 
   Action chosen;
   add_explore_subcommands(app, chosen);
+  add_what_if_subcommand(app, chosen);
   add_topo_subcommands(app, chosen);
 
   try {

@@ -26,19 +26,6 @@ TopoJson shortened_row(TopoJson row) {
   return row;
 }
 
-std::string indented_table(const TopoJson& rows, std::size_t limit) {
-  TopoJson shown = TopoJson::array();
-  for (std::size_t index = 0; index < std::min(limit, rows.size()); ++index)
-    shown.push_back(shortened_row(rows[index]));
-  std::string text;
-  for (const char letter : show_plainly(shown)) {
-    if (text.empty() || text.back() == '\n') text += "  ";
-    text += letter;
-  }
-  if (rows.size() > limit) text += fmt::format("  and {} more; see --limit\n", rows.size() - limit);
-  return text;
-}
-
 /// The cables of a node that has gone or come are one row, so that they do not bury the others.
 std::string cables_by_node(std::string_view word, const TopoJson& cables, const TopoJson& nodes,
                            std::size_t limit) {
@@ -66,6 +53,19 @@ std::string cables_by_node(std::string_view word, const TopoJson& cables, const 
 }
 
 }  // namespace
+
+std::string indented_table(const TopoJson& rows, std::size_t limit) {
+  TopoJson shown = TopoJson::array();
+  for (std::size_t index = 0; index < std::min(limit, rows.size()); ++index)
+    shown.push_back(shortened_row(rows[index]));
+  std::string text;
+  for (const char letter : show_plainly(shown)) {
+    if (text.empty() || text.back() == '\n') text += "  ";
+    text += letter;
+  }
+  if (rows.size() > limit) text += fmt::format("  and {} more; see --limit\n", rows.size() - limit);
+  return text;
+}
 
 std::string diff_as_text(const TopoJson& diff, std::size_t limit) {
   const auto section = [&](const char* key, std::string_view noun) {

@@ -53,8 +53,18 @@ class SubnetManagers {
       std::string message;
     };
 
+    /// The latest. Each text is empty if it does not apply, or is not known.
+    struct Routing {
+      /// `none` if every engine has failed, and the site allows no fallback.
+      std::string engine;
+      /// The engine that the site prefers, if that has failed.
+      std::string fallback_from;
+      std::string fallback_reason;
+    };
+
     NodeId node{};
     int pid = 0;
+    Routing routing;
     std::optional<std::array<unsigned, 3>> version;
     std::vector<Mistake> mistakes;
     std::string partitions_file;

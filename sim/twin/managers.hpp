@@ -33,6 +33,8 @@ class Managers final : public control::SubnetManagers {
   bool are_ready() override;
   bool are_idle() override;
 
+  /// Where `start` puts them if it is given no port.
+  [[nodiscard]] std::vector<topology::End> default_ports(const Settings& settings) const;
   /// Those that run and whose latest SMInfo says so.
   unsigned count_masters();
   /// Whether one may be about to crash, or is in the middle of its report.
@@ -59,7 +61,6 @@ class Managers final : public control::SubnetManagers {
     bool is_crash_reported = false;
   };
 
-  [[nodiscard]] std::vector<topology::End> default_ports(const Settings& settings) const;
   SmWatch& watch_at(fabric::PortId id);
   static std::string take_message(Started& manager);
 

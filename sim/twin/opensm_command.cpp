@@ -10,6 +10,7 @@
 #include "sim/os/output_file.hpp"
 #include "sim/topology/formats/text/cursor.hpp"
 #include "sim/topology/formats/text/encoding.hpp"
+#include "sim/twin/opensm_notes.hpp"
 #include "umad_shim/protocol/managed.hpp"
 
 namespace ibtwin::twin {
@@ -99,7 +100,9 @@ void OpenSmCommand::write_config() const {
     text << topology::decode_text(os::read_whole_file(site_config_, most_bytes)) << '\n';
   }
   text << "force_log_flush TRUE\ndaemon FALSE\ndump_files_dir \"" << folder_.string() << "\"\n";
-  text << config_lines_ << '\n';
+  const std::filesystem::path levels = folder_ / "log-levels.conf";
+  os::write_whole_file(levels, module_log_levels);
+  text << "per_module_logging_file \"" << levels.string() << "\"\n" << config_lines_ << '\n';
   os::write_whole_file(folder_ / protocol::sm_config_name, text.str());
 }
 

@@ -9,8 +9,10 @@
 namespace ibtwin::twin {
 
 /// For OpenSM's per_module_logging_file. It logs most mistakes in a partitions file only at these
-/// levels, which would flood the log if they held for all modules.
-inline constexpr std::string_view partition_log_levels = "osm_prtn_config.c 0x0f\nosm_prtn.c 0x07\n";
+/// levels, which would flood the log if they held for all modules. The last line keeps the name of
+/// the routing engine in the log of a site that wants only errors there.
+inline constexpr std::string_view module_log_levels =
+    "osm_prtn_config.c 0x0f\nosm_prtn.c 0x07\nosm_ucast_mgr.c 0x03\n";
 
 class OpenSmNotes {
  public:
@@ -25,6 +27,8 @@ class OpenSmNotes {
  private:
   void read_printed(std::string_view line);
   void read_logged(std::string_view line);
+  void read_version(std::string_view text);
+  void read_routing(std::string_view line);
   void read_partition_names();
   void add(std::string_view kind, std::string message);
   [[nodiscard]] std::string place_in(const std::string& file, std::string_view& text) const;
@@ -37,6 +41,11 @@ class OpenSmNotes {
   bool has_qos_ = false;
   std::streamoff output_read_ = 0;
   std::streamoff log_read_ = 0;
+  /// The engines that have failed since the last routing, or that OpenSM does not have.
+  std::optional<Notes::Routing> failed_engine_;
+  std::optional<Notes::Routing> unknown_engine_;
+  /// The first error since the last routing that may be an engine's.
+  std::string engine_complaint_;
   Notes notes_;
 };
 

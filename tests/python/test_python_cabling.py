@@ -1,6 +1,7 @@
-"""An administrator's questions: cabling and partitions."""
+"""An administrator's questions: cabling, outages and partitions."""
 
 import ibtwin
+import pytest
 from harness import ROOT
 
 
@@ -59,3 +60,17 @@ def test_each_subnets_own_sa_is_asked():
     with ibtwin.Fabric("dual-rail", clock="manual") as fabric:
         (default,) = fabric.partitions().partitions
         assert (default.p_key, len(default.full), default.paths) == (0x7FFF, 4, 2 * 4 * 3)
+
+
+def test_what_if_takes_a_topology_and_gives_objects():
+    tree = ibtwin.fat_tree(leaves=2, spines=2, hosts_per_leaf=2)
+    result = ibtwin.what_if(tree, without="spine0", hosts=["host0", "host3"], engines=["builtin"])
+    assert (result.harmful, result.sound, result.switch_capacity_lost) == (False, True, 0.5)
+    assert (result.before.oversubscription.ratio, result.after.oversubscription.ratio) == (1, 2)
+    assert [link.paths for link in result.engines[0].after.hottest_links] == [1] * 4
+
+    ranked = ibtwin.what_if(tree, without=["spine0"], rank="cables")
+    assert ranked.harmful
+    assert [len(entry.hosts_lost) for entry in ranked.ranking] == [2, 2, 1, 1, 1, 1]
+    with pytest.raises(ibtwin.Error, match='no host "spin0"'):
+        ibtwin.what_if(tree, without="spin0")

@@ -35,4 +35,6 @@ def test_the_commands_print_what_the_page_shows(title, tmp_path):
     shown = "".join(output for _, output in steps).splitlines(keepends=True)
     pattern = "".join(r"(?:.*\n)*" if line == "...\n" else re.escape(line) for line in shown)
     assert shown
-    assert re.fullmatch(pattern, done.stdout), done.stdout
+    # A slow machine has time to show progress.
+    printed = re.sub(r"^what-if: \d+ of .*\n", "", done.stdout, flags=re.M)
+    assert re.fullmatch(pattern, printed), printed

@@ -22,9 +22,10 @@ def run(folder, opensm, *words, topology=SITE / "cluster.ibnetdiscover", **files
 
 def test_partitions_routes_and_reachability_agree_with_saquery(tmp_path):
     script = f"""ctl="{IBTWIN} ctl --json"
-        $ctl partitions; $ctl reachable gpu05 gpu08; $ctl reachable gpu02 gpu05; $ctl route gpu05 gpu08/mlx5_1
+        $ctl partitions; $ctl reachable gpu05 gpu08; $ctl reachable gpu02 gpu05
+        $ctl route gpu05 gpu08/mlx5_1
         $ctl route gpu01 gpu05; $ctl port gpu05; $ctl port gpu08/mlx5_1
-        $ctl route gpu02 gpu05 --p-key 0x20 2>&1; saquery PR --pkey 0x8020"""
+        $ctl route gpu02 gpu05 --p-key 0x20 2>&1; saquery -t 60000 PR --pkey 0x8020"""
     done = run(tmp_path, WITH_QOS, "sh", "-c", script)
     assert (done.returncode, done.stderr) == (0, "")
     lines = done.stdout.splitlines()

@@ -247,6 +247,28 @@ def test_a_diff_shows_before_and_after(browser, tmp_path):
     assert lines() == [10]
 
 
+def test_a_what_if_shows_the_lost_hosts_first_and_both_states(browser, tmp_path):
+    words = (
+        "-t",
+        "fat-tree:leaves=3,spines=2,hosts_per_leaf=2",
+        "--report",
+        tmp_path / "page.html",
+    )
+    ibtwin("what-if", *words, "--without=leaf2", "--without=leaf1:3", "--rank=cables", check=False)
+    browser.open(tmp_path / "page.html")
+    assert browser.each("#troubles summary") == [
+        "2 hosts cut off",
+        "7 single points of failure",
+        "leaf2 is gone: 4 cables, 2 of them to adapters",
+        "1 cable gone",
+    ]
+    assert browser.rows("#comparison")[:3] == [
+        ["Hosts", "6", "4"],
+        ["Cables between switches", "6", "3"],
+        ["Worst oversubscription", "1.00 : 1", "2.00 : 1"],
+    ]
+
+
 def test_findings_and_dropped_mads_are_listed(browser, serve):
     fabric = serve(SMALL, sm="builtin")
     ctl(fabric, "trace-start")

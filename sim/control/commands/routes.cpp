@@ -62,14 +62,15 @@ Json describe_route(Simulation& simulation, fabric::PortId from, fabric::PortId 
     links.push_back({{"from", simulation.names.of(exit)},
                      {"to", simulation.names.of(simulation.fabric[exit].peer)},
                      {"rate", name(simulation.fabric[exit].rate())},
-{"vl", route.lanes[hop]}});
+                     {"vl", route.lanes[hop]}});
   }
   return {{"links", links}};
 }
 
 Json route_on_level(Simulation& simulation, fabric::PortId from, fabric::PortId to, unsigned sl,
                     bool is_assumed) {
-  Json result = describe_route(simulation, from, to, follow_route(simulation.fabric, from, to, 0, sl));
+  Json result =
+      describe_route(simulation, from, to, follow_route(simulation.fabric, from, to, 0, sl));
   result["sl"] = sl;
   result["sl_assumed"] = is_assumed;
   return result;
@@ -82,12 +83,27 @@ std::shared_ptr<PathJob> ask_about_route(Simulation& simulation, SubnetManagers&
   constexpr std::chrono::seconds patience{1};
   const auto record = std::make_shared<std::optional<inspect::PathAnswer>>();
   question.on_answer = [record](const std::vector<inspect::PathAnswer>& paths) {
-    if (!paths.empty()) *record = paths.front();
+    if (paths.empty()) return;
+    if (!*record || partition_of((*record)->p_key) == partition_of(paths[0].p_key))
+      *record = paths[0];
   };
-  const auto result = [&simulation, &managers, from, to, record, p_key = question.asked.p_key](const std::string& failure) {
+  std::deque questions{question};
+  // A QoS rule for a partition holds only for a query that names it, as programs' queries do. So
+  // the first answer only chooses the partition.
+  for (const PKey key : simulation.fabric[from].tables().p_keys.written()) {
+    const auto theirs = simulation.fabric[to].tables().p_keys.written();
+    const unsigned number = partition_of(key);
+    const auto is_same = [&](PKey other) { return partition_of(other) == number; };
+    if (question.asked.p_key || number == 0 || std::ranges::none_of(theirs, is_same)) continue;
+    questions.emplace_back(question).asked.p_key = static_cast<PKey>(number | 0x8000U);
+  }
+  const auto result = [&simulation, &managers, from, to, record,
+                       p_key = question.asked.p_key](const std::string& failure) {
     const std::optional<inspect::PathAnswer>& path = *record;
     if (!path && p_key) {
-      throw Error(failure.empty() ? "the SA has no such path in partition " + p_key_text(partition_of(*p_key)) : failure);
+      throw Error(failure.empty()
+                      ? "the SA has no such path in partition " + p_key_text(partition_of(*p_key))
+                      : failure);
     }
     if (!path) return route_on_level(simulation, from, to, 0, true);
     Json route = route_on_level(simulation, from, to, path->sl, false);
@@ -97,7 +113,7 @@ std::shared_ptr<PathJob> ask_about_route(Simulation& simulation, SubnetManagers&
                   {"warnings", rate_warnings(simulation, managers)}});
     return route;
   };
-  return std::make_shared<PathJob>(simulation, std::deque{std::move(question)}, patience, result);
+  return std::make_shared<PathJob>(simulation, std::move(questions), patience, result);
 }
 
 Json route_between(Simulation& simulation, SubnetManagers& managers, Numbered<PathJob>& jobs,
@@ -105,9 +121,11 @@ Json route_between(Simulation& simulation, SubnetManagers& managers, Numbered<Pa
   if (arguments.has("job")) return PathJob::poll(jobs, arguments.integer("job"));
   const fabric::PortId from = simulation.names.end_port(arguments.text("from"));
   const fabric::PortId to = simulation.names.end_port(arguments.text("to"));
-  if (arguments.has("sl") && arguments.has("p_key")) throw Error("route takes an SL or a P_Key, not both");
+  if (arguments.has("sl") && arguments.has("p_key"))
+    throw Error("route takes an SL or a P_Key, not both");
   if (arguments.has("sl"))
-    return route_on_level(simulation, from, to, static_cast<unsigned>(arguments.integer("sl", 0, 15)), false);
+    return route_on_level(simulation, from, to,
+                          static_cast<unsigned>(arguments.integer("sl", 0, 15)), false);
   // All paths of the built-in manager have SL 0.
   if (simulation.manager && simulation.manager->is_master() && !arguments.has("p_key"))
     return route_on_level(simulation, from, to, 0, false);
@@ -119,10 +137,15 @@ Json route_between(Simulation& simulation, SubnetManagers& managers, Numbered<Pa
                              {simulation.fabric[to].lid(), simulation.fabric[from].lid()}};
   if (arguments.has("p_key")) {
     question.asked.p_key = static_cast<PKey>(arguments.integer("p_key", 1, UINT16_MAX) | 0x8000U);
-    if (question.sm_port == fabric::PortId::none) throw Error("no subnet manager runs to ask about a partition");
+    if (question.sm_port == fabric::PortId::none)
+      throw Error("no subnet manager runs to ask about a partition");
   }
-  if (question.sm_port == fabric::PortId::none) return route_on_level(simulation, from, to, 0, true);
-  return PathJob::poll(jobs, PathJob::add(jobs, ask_about_route(simulation, managers, from, to, std::move(question))), meanwhile);
+  if (question.sm_port == fabric::PortId::none)
+    return route_on_level(simulation, from, to, 0, true);
+  return PathJob::poll(
+      jobs,
+      PathJob::add(jobs, ask_about_route(simulation, managers, from, to, std::move(question))),
+      meanwhile);
 }
 
 std::string show_route(const Json& result) {
@@ -130,8 +153,9 @@ std::string show_route(const Json& result) {
   std::string text = show_plainly(result["links"]) + fmt::format("SL {}", result["sl"].dump());
   if (result["sl_assumed"] == true) text += ", assumed, since no SA has given a record of the path";
   if (!result.contains("p_key")) return text + '\n';
-  text += fmt::format(" in partition {}, with MTU {} at {} Gb/s\n", result["p_key"].get<std::string>(),
-                      result["mtu"].dump(), result["gbps"].dump());
+  text +=
+      fmt::format(" in partition {}, with MTU {} at {} Gb/s\n", result["p_key"].get<std::string>(),
+                  result["mtu"].dump(), result["gbps"].dump());
   for (const Json& warning : result["warnings"]) text += show_plainly({{"warning", warning}});
   return text;
 }
@@ -157,7 +181,8 @@ Json reachable(Simulation& simulation, SubnetManagers& managers, const Arguments
     reason = "a switch on the way refuses every partition that they share";
   }
   Json partitions = Json::array();
-  if (!reason.empty()) return {{"reachable", false}, {"reason", reason}, {"partitions", partitions}};
+  if (!reason.empty())
+    return {{"reachable", false}, {"reason", reason}, {"partitions", partitions}};
   const std::map<unsigned, std::string> names = partition_names(managers);
   for (const unsigned number : carried_partitions(simulation.fabric, there, back)) {
     partitions.push_back({{"p_key", p_key_text(number)},
@@ -168,8 +193,13 @@ Json reachable(Simulation& simulation, SubnetManagers& managers, const Arguments
 
 std::string show_reachable(const Json& result) {
   if (result["reachable"] == false) return "no: " + result["reason"].get<std::string>() + '\n';
+  const Json& partitions = result["partitions"];
+  constexpr unsigned default_partition = 0x7fff;
+  if (partitions.empty() ||
+      (partitions.size() == 1 && partitions[0]["p_key"] == p_key_text(default_partition)))
+    return "yes\n";
   std::string text;
-  for (const Json& partition : result["partitions"]) {
+  for (const Json& partition : partitions) {
     text += (text.empty() ? "yes, in partition " : " and ") + partition["p_key"].get<std::string>();
     if (!partition["name"].is_null()) text += " (" + partition["name"].get<std::string>() + ")";
   }
@@ -182,15 +212,19 @@ void add_route_commands(Commands& commands) {
   const Parameter from{"from", Use::required, "A port"};
   const Parameter to{"to", Use::required, "Another"};
   const Parameter sl{"sl", Use::option, "The service level", "0"};
-  commands.push_back({"route",
-                      Effect::query,
-                      "Follow the forwarding tables from one port to another",
-                      {from, to,
- {"sl", Use::option, "The service level, in place of asking the SA"},
- {"p_key", Use::option, "The partition to ask the SA about; without it, the SA chooses"},
- {"timeout", Use::option, "Seconds to wait for the SA", "10"},
- {"job", Use::option, "Ask again while the SA has not answered; ctl does that itself"}},
- route_between, show_route, [](const Json& result) { return !result.contains("job"); }});
+  commands.push_back(
+      {"route",
+       Effect::query,
+       "Follow the forwarding tables from one port to another",
+       {from,
+        to,
+        {"sl", Use::option, "The service level, in place of asking the SA"},
+        {"p_key", Use::option, "The partition to ask the SA about; without it, the SA chooses"},
+        {"timeout", Use::option, "Seconds to wait for the SA", "10"},
+        {"job", Use::option, "Ask again while the SA has not answered; ctl does that itself"}},
+       route_between,
+       show_route,
+       [](const Json& result) { return !result.contains("job"); }});
   commands.push_back({"lid-route",
                       Effect::query,
                       "Follow the forwarding tables from one LID to another",
@@ -200,7 +234,8 @@ void add_route_commands(Commands& commands) {
                       Effect::query,
                       "Whether two ports have routes both ways, and a partition to talk in",
                       {from, to, {"timeout", Use::option, "Seconds to wait for that", "0"}, sl},
-                      reachable, show_reachable,
+                      reachable,
+                      show_reachable,
                       [](const Json& result) { return result["reachable"].get<bool>(); }});
 }
 

@@ -166,38 +166,67 @@ function diffComparison() {
 
 // ---- A what-if
 
-function whatIfCauses({ hosts_lost: lost, hosts_degraded: degraded, after }) {
+const percent = (fraction) => `${(100 * fraction).toFixed(1)}%`;
+const ratioText = (ratio) => (ratio ? `${ratio.toFixed(2)} : 1` : "none");
+const soundText = (sound) => (sound === null ? "not checked" : sound ? "sound" : "not sound");
+const engineText = (state) => (state.engine ?? "unknown") + (state.fallback_from ? `, not ${state.fallback_from}` : "");
+const mostPaths = (state) => (state.sound === null ? "not checked" : grouped(state.hottest_links[0]?.paths ?? 0));
+
+function routingCauses({ name, error, before, after }) {
+  const under = name ? ` under ${name}` : "";
+  if (error) return [cause("down", `No routing${under}`, 0, note(error))];
+  const since = before.sound ? "" : ", as before";
+  return [
+    ...(after.sound === false ? [cause("down", `The routing is not sound${under}${since}`, 0, note(after.reason))] : []),
+    ...(after.fallback_from
+      ? [cause("weak", `OpenSM could not use ${after.fallback_from}`, 0, note(after.fallback_reason ?? "It gives no reason."))]
+      : []),
+  ];
+}
+
+const rankingTable = (list) => table(["Without", "Cut off", "Lose adapters", "Hottest link", "Routing"], list, (it) =>
+  [named(it.without), it.hosts_lost.length, it.degraded_hosts, it.most_paths ?? "", soundText(it.sound)]);
+
+function whatIfCauses(result) {
+  const { hosts_lost: lost, hosts_degraded: degraded, ranking = [], warnings } = result;
   const left = new Set(cables.filter(isDown));
   const gone = takeWholeNodes(left, (whole) => whole.every((node) => !node.powered), "down", describeLoss);
-  const faults = `${counted(after.unreachable_paths, "lost path")}, ${counted(after.credit_loops, "credit loop")}, ` +
-    counted(after.broken_trees, "broken multicast tree");
+  const harmful = ranking.filter((it) => it.hosts_lost.length > 0 || it.sound === false);
   return [
     ...causeOf("down", lost, `${counted(lost.length, "host")} cut off`, (list) => namedList(list, 300)),
-    ...(after.sound ? [] : [cause("down", "The routing is not sound", 0, note(faults))]),
+    ...(result.engines ?? [result]).flatMap(routingCauses),
+    ...causeOf("down", harmful, counted(harmful.length, "single point of failure", "single points of failure"), rankingTable),
     ...causeOf("weak", degraded, `${counted(degraded.length, "host")} with fewer adapters`, (list) =>
       table(["Host", "Loses", "Keeps"], list, (it) => [named(it.host), namedList(it.ports_lost), it.ports_left])),
     ...gone,
     ...causeOf("down", [...left], `${counted(left.size, "cable")} gone`),
+    ...causeOf("weak", warnings, counted(warnings.length, "warning"), (list) => html("div", {}, ...list.map((it) => note(it)))),
   ];
 }
 
 function whatIfComparison(result) {
   const before = { ...result.before, lost: 0, hostsLost: 0 };
   const after = { ...result.after, lost: result.switch_cables_lost, hostsLost: result.hosts_lost.length };
-  const hottest = (moment, state) => cause("", `Hottest links ${moment}`, Infinity,
-    table(["From", "To", "Paths"], state.hottest_links, (it) => [named(it.port), named(it.peer), grouped(it.paths)]));
+  const hottest = (moment, state) => causeOf("", state.hottest_links, `Hottest links ${moment}`, (list) =>
+    table(["From", "To", "Paths"], list, (it) => [named(it.port), named(it.peer), grouped(it.paths)]));
+  const engines = result.engines?.filter((it) => !it.error) ?? [];
+  const routingText = (state) => `${engineText(state)}: ${soundText(state.sound)}, at most ${mostPaths(state)} paths`;
   return [
-    html("p", {}, "Without ", namedList(result.without),
-      `, ${(100 * result.switch_capacity_lost).toFixed(1)}% of the capacity between switches is gone.`),
+    result.without.length === 0 ? note("Nothing is taken out.") : html("p", {}, "Without ", namedList(result.without),
+      `, ${percent(result.switch_capacity_lost)} of the capacity between switches is gone.`),
+    result.job ? html("p", {}, "Only paths between these hosts count as load: ", namedList(result.job)) : "",
     beforeAndAfter([
       ["Hosts", (it) => grouped(result.hosts - it.hostsLost)],
       ["Cables between switches", (it) => grouped(result.switch_cables - it.lost)],
-      ["Worst oversubscription", (it) => (it.oversubscription ? `${it.oversubscription.ratio.toFixed(2)} : 1` : "none")],
-      ["Paths on the hottest link", (it) => grouped(it.hottest_links[0]?.paths ?? 0)],
-      ["Routing engine", (it) => it.engine + (it.fallback_from ? `, as ${it.fallback_from} failed` : "")],
-      ["Routing", (it) => (it.sound ? "sound" : "not sound")],
+      ["Worst oversubscription", (it) => ratioText(it.oversubscription?.ratio)],
+      ["Paths on the hottest link", mostPaths],
+      ["Routing engine", engineText],
+      ["Routing", (it) => soundText(it.sound)],
     ], before, after),
-    hottest("before", before), hottest("after", after),
+    ...hottest("before", before), ...hottest("after", after),
+    ...causeOf("", engines, "Routing engines", (list) =>
+      table(["", "Before", "After"], list, (it) => [it.name, routingText(it.before), routingText(it.after)])),
+    ...causeOf("", result.ranking ?? [], "Ranking, the most harmful loss first", rankingTable),
   ];
 }
 
@@ -241,7 +270,7 @@ function summary() {
 const causes = data.diff ? diffCauses(data.diff)
   : data.whatIf ? whatIfCauses(data.whatIf)
     : [...cableCauses(), ...findingCauses(), ...checkCauses(data.check)];
-const calm = isChange ? "No difference in the cables" : "Nothing found by these checks";
+const calm = data.diff ? "No difference in the cables" : "Nothing found by these checks";
 byId("verdict").textContent = causes.length ? `${counted(causes.length, "thing")} to look at` : calm;
 byId("verdict").classList.toggle("bad", causes.length > 0);
 byId("summary").textContent = data.diff ? "Two topologies compared" : data.whatIf ? "What if" : summary();

@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include <mutex>
+#include <utility>
 
 #include "sim/arguments/arguments.hpp"
 #include "sim/inspect/pictures/drawing.hpp"
 #include "sim/inspect/pictures/report_page.hpp"
 #include "sim/os/output_file.hpp"
 #include "sim/topology/checks/results.hpp"
+#include "sim/topology/device_model.hpp"
 #include "sim/topology/formats/writers.hpp"
 #include "sim/topology/generators/generators.hpp"
 #include "sim/topology/info.hpp"
@@ -65,17 +67,46 @@ class Running {
   std::unique_ptr<twin::Twin> twin_;
 };
 
-void add_node(Topology& topology, unsigned type, std::string name, long ports,
-              const std::string& rate, long device_id) {
+topology::Node checked_node(NodeType type, std::string name, long ports, const std::string& rate,
+                            long device_id) {
   const auto parsed = parse_rate(rate);
   if (!parsed) throw Error("the rate must be a width and a speed, as in 4xEDR, not " + rate);
   if (ports < 1 || ports > max_ports)
     throw Error("a node has 1 to 254 ports, not " + std::to_string(ports));
   if (device_id < 0 || device_id > UINT16_MAX) throw Error("a device id has 16 bits");
-  topology::Node node =
-      topology::make_node(static_cast<NodeType>(type), std::move(name), ports, *parsed);
+  topology::Node node = topology::make_node(type, std::move(name), ports, *parsed);
   node.device_id = static_cast<std::uint16_t>(device_id);
-  topology.add_with_default_guids(std::move(node));
+  return node;
+}
+
+void add_node(Topology& topology, unsigned type, std::string name, long ports,
+              const std::string& rate, long device_id) {
+  topology.add_with_default_guids(
+      checked_node(static_cast<NodeType>(type), std::move(name), ports, rate, device_id));
+}
+
+void add_adapter(Topology& topology, std::string name, long ports, const std::string& rate,
+                 long device_id, const std::optional<std::string>& firmware,
+                 const std::optional<std::string>& board_id, std::optional<long> numa_node,
+                 std::string device_name, long vfs) {
+  if (numa_node && (*numa_node < 0 || *numa_node > topology::max_numa_node))
+    throw Error("a NUMA node's number is from 0 to " + std::to_string(topology::max_numa_node));
+  if (vfs < 0 || std::cmp_greater(vfs, topology::max_virtual_functions)) {
+    throw Error("an adapter has 0 to " + std::to_string(topology::max_virtual_functions) +
+                " virtual functions");
+  }
+  topology::Node node = checked_node(NodeType::adapter, std::move(name), ports, rate, device_id);
+  if (firmware || board_id) node.firmware = changed_firmware(node, firmware, board_id);
+  node.numa_node = numa_node;
+  node.device_name = std::move(device_name);
+  // A model without SR-IOV is refused before the node is added, but the functions' GUIDs are made
+  // from the node's, which it gets only then.
+  node.virtual_functions.resize(vfs);
+  const NodeId id = topology.add_with_default_guids(node);
+  node = topology.node(id);
+  node.virtual_functions.clear();
+  set_virtual_function_count(node, vfs);
+  topology.configure(id, node);
 }
 
 /// Port 0 asks for the first free one.
@@ -127,6 +158,7 @@ void bind_topology(py::module_& module) {
   py::class_<Topology>(module, "Topology")
       .def(py::init())
       .def("add", add_node)
+      .def("add_adapter", add_adapter)
       .def("connect",
            [](Topology& topology, const std::string& one, long port, const std::string& other,
               long other_port) {

@@ -55,7 +55,7 @@ __attribute__((noinline)) bool leaves_machine(std::string_view path) {
     std::memcpy(&in_tree[start], path.data(), end);
     in_tree[start + end] = '\0';
     if (!exists(in_tree.data())) return false;
-    if (!is_shared_directory(path.substr(0, end)) || !exists(&in_tree[start])) return true;
+    if (!is_shared_directory({path.data(), end}) || !exists(&in_tree[start])) return true;
   }
   return false;
 }
@@ -99,9 +99,15 @@ bool may_be_ours(const char* path) {
 }
 
 bool is_shared_directory(std::string_view path) {
-  constexpr std::array<std::string_view, 9> fixed{
-      "/sys", "/sys/bus", "/sys/bus/pci", "/sys/bus/pci/devices", "/sys/bus/pci/drivers",
-      "/sys/class", "/sys/class/net", "/sys/devices", "/sys/devices/virtual"};
+  constexpr std::array<std::string_view, 9> fixed{"/sys",
+                                                  "/sys/bus",
+                                                  "/sys/bus/pci",
+                                                  "/sys/bus/pci/devices",
+                                                  "/sys/bus/pci/drivers",
+                                                  "/sys/class",
+                                                  "/sys/class/net",
+                                                  "/sys/devices",
+                                                  "/sys/devices/virtual"};
   constexpr std::string_view drivers = "/sys/bus/pci/drivers/";
   return std::ranges::find(fixed, path) != fixed.end() ||
          (path.starts_with(drivers) && path.rfind('/') + 1 == drivers.size());

@@ -26,10 +26,25 @@ class Topology:
         return topology
 
     def add_adapter(
-        self, name: str, ports: int = 1, *, rate: str = "4xHDR", device_id: int = 0
+        self,
+        name: str,
+        ports: int = 1,
+        *,
+        rate: str = "4xHDR",
+        device_id: int = 0,
+        firmware: str | None = None,
+        board_id: str | None = None,
+        numa_node: int | None = None,
+        device_name: str = "",
+        vfs: int = 0,
     ) -> str:
-        """Gives the name. Adapters named "HOST mlx5_0", "HOST mlx5_1" and so on share a host."""
-        self._core.add(1, name, ports, rate, device_id)
+        """Gives the name. Adapters named "HOST mlx5_0", "HOST mlx5_1" and so on share a host.
+
+        The arguments from `firmware` on are those of `Node.set_adapter`.
+        """
+        self._core.add_adapter(
+            name, ports, rate, device_id, firmware, board_id, numa_node, device_name, vfs
+        )
         return name
 
     def add_switch(

@@ -91,6 +91,17 @@ constexpr DeviceModel with_revision(std::uint32_t revision, DeviceModel family) 
   return family;
 }
 
+constexpr DeviceModel with_subsystem(std::uint16_t subsystem_device, DeviceModel family) {
+  family.pci.subsystem_device = subsystem_device;
+  return family;
+}
+
+constexpr DeviceModel connect_ib(std::uint16_t virtual_function) {
+  DeviceModel family = edr_adapter(3, virtual_function, before_edr);
+  family.capabilities = 0x2651'6848;
+  return family;
+}
+
 constexpr DeviceModel without_functions(DeviceModel family) {
   family.pci.virtual_function = 0;
   return family;
@@ -121,7 +132,7 @@ constexpr DeviceModel infiniscale3 = early_infiniscale(true);
 constexpr DeviceModel infiniscale4 = switch_family(0xa1, 4096, before_edr);
 
 constexpr DeviceModel since_quantum2() {
-  DeviceModel family = switch_family(0xa0, 10240, {.blank_base_port0 = true});
+  DeviceModel family = switch_family(0xa0, 8192, {.blank_base_port0 = true});
   family.capabilities = 0xe550'd848;
   return family;
 }
@@ -148,29 +159,30 @@ constexpr DeviceModel chip(std::uint16_t device_id, std::string_view name, Devic
   return family;
 }
 
-// docs/devices.md says which of these values a public dump confirms.
+constexpr std::string_view unknown_board = DeviceModel{}.board_id;
+
+// docs/models.md says which of these values a public dump confirms.
 constexpr std::array adapter_models{
-    chip(0x5a44, "InfiniHost", with_revision(0xa1, infinihost({0, 0})), {3, 5, 0}, {2006, 7, 1},
+    chip(0x5a44, "InfiniHost", with_revision(0xa1, infinihost({0, 0})), {3, 3, 5}, {2006, 7, 1},
          "MT_0030000001"),
     chip(0x6274, "InfiniHost III Lx", infinihost({1, 8}), {1, 2, 0}, {2006, 12, 1},
          "MT_03B0140001"),
     chip(0x6278, "InfiniHost III Ex", infinihost({1, 8}), {4, 7, 600}, {2006, 7, 1},
          "MT_00A0000001"),
-    chip(0x6282, "InfiniHost III Ex", infinihost({1, 8}), {5, 3, 0}, {2008, 2, 1}, "MT_0370140001"),
+    chip(0x6282, "InfiniHost III Ex", infinihost({1, 8}), {5, 3, 0}, {2008, 2, 1}, "MT_0370130002"),
     chip(0x6340, "ConnectX SDR", before_connectx3(0xa0, 1), {2, 9, 1000}, {2011, 6, 9},
          "MT_04A0110001"),
     chip(0x634a, "ConnectX DDR", before_connectx3(0xa0, 1), {2, 9, 1000}, {2011, 6, 9},
          "MT_04A0110002"),
     chip(0x6732, "ConnectX DDR", before_connectx3(0xa0, 2), {2, 9, 1000}, {2011, 6, 9},
-         "MT_04A0120002"),
+         "MT_0A50110002"),
     chip(0x673c, "ConnectX-2", before_connectx3(0xb0, 2), {2, 9, 1000}, {2011, 6, 9},
          "MT_0D90110009"),
     chip(0x6746, "ConnectX-2", before_connectx3(0xb0, 2), {2, 9, 1000}, {2011, 6, 9},
          "MT_0D90110009"),
     chip(0x1003, "ConnectX-3", connectx3, {2, 42, 5000}, {2017, 9, 5}, "MT_1090120019"),
     chip(0x1007, "ConnectX-3 Pro", connectx3, {2, 42, 5000}, {2017, 9, 5}, "MT_1090111019"),
-    chip(0x1011, "Connect-IB", edr_adapter(3, 0x1012, before_edr), {10, 16, 1200}, {2017, 3, 16},
-         "MT_1220110019"),
+    chip(0x1011, "Connect-IB", connect_ib(0x1012), {10, 16, 1200}, {2017, 3, 16}, "MT_1220110019"),
     chip(0x1013, "ConnectX-4", edr_adapter(3, 0x1014), {12, 28, 2006}, {2020, 9, 15},
          "MT_2180110032"),
     chip(0x1017, "ConnectX-5", edr_adapter(3, 0x1018), {16, 35, 3006}, {2023, 7, 6},
@@ -180,18 +192,23 @@ constexpr std::array adapter_models{
     chip(0x101b, "ConnectX-6", hdr_adapter(0x101c), {20, 39, 1002}, {2023, 11, 1}, "MT_0000000223"),
     chip(0x1021, "ConnectX-7", ndr_adapter(5), {28, 40, 1000}, {2024, 2, 4}, "MT_0000001120"),
     chip(0x1023, "ConnectX-8", ndr_adapter(6), {40, 44, 1036}, {2025, 2, 7}, "MT_0000001167"),
-    chip(0x1025, "ConnectX-9", ndr_adapter(6), {82, 48, 1000}, {2026, 2, 1}, "MT_0000001600"),
+    chip(0x1025, "ConnectX-9", with_subsystem(0x0671, ndr_adapter(6)), {82, 48, 4222}, {2026, 2, 1},
+         "MT_0000001658"),
     chip(0xa2d2, "BlueField", edr_adapter(4, 0xa2d3), {18, 33, 1048}, {2022, 4, 29},
          "MT_0000000175"),
-    chip(0xa2d6, "BlueField-2", with_revision(1, hdr_adapter(0x101e)), {24, 39, 1002},
-         {2023, 11, 1}, "MT_0000000561"),
+    chip(0xa2d6, "BlueField-2", with_revision(1, hdr_adapter(0x101e)), {24, 40, 1000}, {2024, 2, 4},
+         "MT_0000000543"),
     chip(0xa2dc, "BlueField-3", with_revision(1, ndr_adapter(5)), {32, 38, 3056}, {2023, 10, 1},
          "MT_0000000884"),
+    chip(0xa2df, "BlueField-4", with_subsystem(0x2000, ndr_adapter(6)), {82, 48, 4238},
+         {2026, 2, 1}, "MT_0000001875"),
     // As a virtual machine sees them. They have no virtual functions of their own.
+    chip(0x1002, "ConnectX-2 Virtual Function", before_connectx3(0xb0, 2), {2, 9, 1000},
+         {2011, 6, 9}, "MT_0D90110009"),
     chip(0x1004, "ConnectX-3 Virtual Function", without_functions(connectx3), {2, 42, 5000},
          {2017, 9, 5}, "MT_1090120019"),
-    chip(0x1012, "Connect-IB Virtual Function", edr_adapter(3, 0, before_edr), {10, 16, 1200},
-         {2017, 3, 16}, "MT_1220110019"),
+    chip(0x1012, "Connect-IB Virtual Function", connect_ib(0), {10, 16, 1200}, {2017, 3, 16},
+         "MT_1220110019"),
     chip(0x1014, "ConnectX-4 Virtual Function", edr_adapter(3, 0), {12, 28, 2006}, {2020, 9, 15},
          "MT_2180110032"),
     chip(0x1018, "ConnectX-5 Virtual Function", edr_adapter(3, 0), {16, 35, 3006}, {2023, 7, 6},
@@ -202,16 +219,18 @@ constexpr std::array adapter_models{
          "MT_0000000223"),
     chip(0x101e, "mlx5Gen Virtual Function", ndr_adapter(5, 0), {28, 37, 1014}, {2023, 4, 27},
          "MT_0000000838"),
+    chip(0xa2d3, "BlueField Virtual Function", edr_adapter(4, 0), {18, 33, 1048}, {2022, 4, 29},
+         "MT_0000000175"),
     chip(aggregation_device_id, "Aggregation Node", aggregation_family, {31, 2012, 1024},
          {2023, 8, 9}, "MT_0000000579"),
 };
 
 constexpr std::array switch_models{
-    chip(0xa87c, "InfiniScale", infiniscale, {5, 6, 0}, {2006, 1, 1}, "MT_0010000001"),
+    chip(0xa87c, "InfiniScale", infiniscale, {5, 6, 0}, {2006, 1, 1}, unknown_board),
     chip(0xb924, "InfiniScale III", infiniscale3, {1, 0, 5}, {2008, 6, 2}, "MT_0060110001"),
     chip(0xbd36, "InfiniScale IV", infiniscale4, {7, 4, 3000}, {2013, 5, 13}, "MT_0D00110003"),
     // Voltaire gave its own ids to switches with those three chips.
-    chip(0x5a05, "Voltaire SW-6IB4", infiniscale, {5, 6, 0}, {2006, 1, 1}, "MT_0010000001"),
+    chip(0x5a05, "Voltaire SW-6IB4", infiniscale, {5, 6, 0}, {2006, 1, 1}, unknown_board),
     chip(0x5a06, "Voltaire ISR 9024", infiniscale3, {1, 0, 5}, {2008, 6, 2}, "MT_0060110001"),
     chip(0x5a31, "Voltaire ISR 9024D-M", infiniscale3, {1, 0, 5}, {2008, 6, 2}, "MT_0060110001"),
     chip(0x5a5a, "Voltaire 4036", infiniscale4, {7, 4, 3000}, {2013, 5, 13}, "MT_0D00110003"),

@@ -24,7 +24,8 @@
 #define LINK CLASS "/mlx5_0"
 #define TYPE LINK "//ports/1/../.././node_type"
 #define DEVICE "/dev/infiniband/umad0"
-#define TARGET "/sys/devices/virtual/infiniband/mlx5_0"
+#define BELOW_SYS "devices/pci1b00:00/1b00:00:01.0/1b00:01:00.0/infiniband/mlx5_0"
+#define TARGET "/sys/" BELOW_SYS
 
 /* For the names that today's headers do not declare. */
 #define NAMED(name, first, ...) \
@@ -45,9 +46,7 @@ static int is_device(long result) {
   return (int)result == 0 && S_ISCHR(status.st_mode | status64.st_mode);
 }
 static int is(const char* one, const char* other) { return one && strcmp(one, other) == 0; }
-static int is_link(long size) {
-  return size > 0 && is(text, "../../devices/virtual/infiniband/mlx5_0");
-}
+static int is_link(long size) { return size > 0 && is(text, "../../" BELOW_SYS); }
 static int exists(long result) { return result >= 0 || errno != ENOENT; }
 
 static int visit(const char* path, const struct stat* seen, int kind, struct FTW* place) {
@@ -129,7 +128,7 @@ static int survives_vfork(void) {
   X(__lxstat64, is_device(NAMED(__lxstat64, 1, DEVICE, &status)))                                 \
   X(__fxstat, is_device(NAMED(__fxstat, 1, open(DEVICE, O_RDWR), &status)))                       \
   X(__fxstatat, is_device(NAMED(__fxstatat, 1, AT_FDCWD, DEVICE, &status, 0)))                    \
-  X(access, access(TYPE, R_OK) == 0 && access(CLASS "_verbs", F_OK) < 0)                          \
+  X(access, access(TYPE, R_OK) == 0 && access(CLASS "_cm", F_OK) < 0)                             \
   X(eaccess, eaccess(DEVICE, W_OK) == 0)                                                          \
   X(faccessat, faccessat(AT_FDCWD, TYPE, R_OK, AT_EACCESS) == 0)                                  \
   X(chdir, chdir(LINK) == 0 && is(getcwd(text, sizeof TARGET), TARGET) &&                         \

@@ -211,7 +211,10 @@ def test_one_node_lacks_one_attribute(net):
             net["h3"].run("perfquery", "-x", net[node].lid, 1).returncode for node in ("h11", "h12")
         ]
         assert (codes[0], codes[1] != 0) == (0, True)
-        assert out(net, "cat", f"{PORT}/counters/port_rcv_data", host="h12") == "N/A (no PMA)\n"
+        counter = f"{PORT}/counters/port_rcv_data"
+        assert net["h12"].run("cat", counter).stderr.endswith(": Invalid argument\n")
+        with net["h12"].no_pma_text():
+            assert out(net, "cat", counter, host="h12") == "N/A (no PMA)\n"
         assert perfquery(net, "h12:1")["SymbolErrorCounter"] == "0"
 
 

@@ -148,6 +148,20 @@ def test_the_current_tools_pair_an_smi_and_a_gsi_device(mixed):
     assert "Rate: 800" in mixed.out("split", new_tool("ibstat"), "mlx5_0")
 
 
+def test_the_smi_device_has_four_planes_and_the_only_issm_files(mixed):
+    owners = mixed.out("split", "sh", "-c", "cd /sys/class/infiniband_mad; grep . */ibdev */port")
+    found = dict(line.split(":") for line in owners.splitlines())
+    expected = {"umad0/ibdev": "mlx5_0", "umad0/port": "1"}
+    for plane in (1, 2, 3, 4):
+        for kind in ("umad", "issm"):
+            expected |= {f"{kind}{plane}/ibdev": "smi0", f"{kind}{plane}/port": str(plane)}
+    assert found == expected
+    # As in a public capture of a ConnectX-8.
+    assert mixed.sysfs("split", "rate") == "800 Gb/sec (4X XDR)"
+    assert mixed.sysfs("split", "rate", "smi0", 4) == "200 Gb/sec (1X XDR)"
+    assert mixed.lid("split", "smi0", 4) == mixed.lid("split")
+
+
 def test_neither_half_of_a_split_adapter_serves_an_older_tool(mixed):
     for device in ("mlx5_0", "smi0"):
         done = mixed.run("split", "smpquery", "-C", device, "nodedesc", "-D", "0,1", check=False)

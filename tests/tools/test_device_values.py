@@ -109,7 +109,7 @@ def test_an_unknown_id_and_unused_presets_draw_warnings(tmp_path):
     topology = json.loads(ibtwin("topo", "convert", "--to", "json", "two-level").stdout)
     settings = {"VLCap": 0, "GUIDCap": 0, "LinearFDBCap": 9, "OperationalVLs": 5, "HOQLife": 0}
     node = next(each["id"] for each in topology["nodes"] if each["type"] == "adapter")
-    topology["port_presets"] = [{"node": node, "port": 1, "settings": settings}]
+    topology["presets"] = [{"node": node, "port": 1, "settings": settings}]
     (tmp_path / "a.json").write_text(json.dumps(topology))
     lines = ibtwin("run", "-t", "a.json", "--", "true", cwd=tmp_path).stderr.splitlines()
     assert [line.split("port 1: ")[1] for line in lines] == [

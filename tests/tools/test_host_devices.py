@@ -349,9 +349,14 @@ print([select.select([file], [], [], 0)[0] != [] for file in files])
 def test_a_scenario_s_settings_reach_every_view_and_a_snapshot(serve, tmp_path):
     def views(fabric):
         files = ("fw_ver", "board_id", "device/numa_node", "device/current_link_width", "hw_rev")
+        files += ("ports/1/hw_counters/out_of_buffer", "ports/1/counters/port_rcv_data")
         vendor = ask(fabric, "gpu", "vendstat", "-C", "mlx5_0", "-N", fabric.lid("peer", "ibp1s0"))
-        shown = fabric.out("peer", "cat", *(f"{CLASS}/ibp1s0/{name}" for name in files)).split()
-        return [*shown, vendor["fw_psid"], fabric.sysfs("peer", "gids/0", "mlx5_0")]
+        shown = fabric.out("peer", "cat", *(f"{CLASS}/ibp1s0/{name}" for name in files))
+        return [
+            *shown.splitlines(),
+            vendor["fw_psid"].strip(),
+            fabric.sysfs("peer", "gids/0", "mlx5_0"),
+        ]
 
     fabric = serve(LAB, sm="builtin")
     assert cat(fabric, "mlx5_0/fw_ver", "mlx5_0/board_id") == ["28.41.1000", "MT_0000000970"]
@@ -362,19 +367,74 @@ def test_a_scenario_s_settings_reach_every_view_and_a_snapshot(serve, tmp_path):
     ctl(fabric, "wait")
     ctl(fabric, "degrade-pcie", "peer", "--width", 2)
     ctl(fabric, "set-file", "peer", "hw_rev", "b0")
-    expected = ["20.31.0014", "LNV_7", "5", "2", "b0", "'LNV_7'", "fe80" + ":0000" * 6 + ":0009"]
+    ctl(fabric, "set-counter", "peer:1", "out_of_buffer", 3)
+    ctl(fabric, "omit", "peer", "--attribute", "PortCountersExtended")
+    ctl(fabric, "no-pma-text", "peer")
+    expected = ["20.31.0014", "LNV_7", "5", "2", "b0", "3", "N/A (no PMA)", "'LNV_7'"]
+    expected.append("fe80" + ":0000" * 6 + ":0009")
     assert views(fabric) == expected
     ctl(fabric, "snapshot", tmp_path / "saved.json")
     assert views(serve(tmp_path / "saved.json", sm="builtin")) == expected
 
 
 @pytest.mark.parametrize("form", ["net", "json"])
-def test_the_settings_survive_a_conversion(lab, serve, tmp_path, form):
-    converted = ibtwin("topo", "convert", "--to", form, lab.directory / "fabric.net").stdout
-    (tmp_path / "converted").write_text(converted)
-    again = serve(tmp_path / "converted", sm="builtin")
-    for adapter in ("gpu", "gpu/rail1"):
-        assert ctl(again, "adapter", adapter).stdout == ctl(lab, "adapter", adapter).stdout
+def test_the_settings_survive_a_conversion(serve, tmp_path, form):
+    (tmp_path / "lab").write_text(LAB.replace("vfs=2", "vf=0x1122(1123) down\nvf=7\nvfs=3"))
+    done = ibtwin("topo", "convert", "--to", form, tmp_path / "lab")
+    assert done.stderr == ""
+    (tmp_path / "converted").write_text(done.stdout)
+    fabric = serve(tmp_path / "converted", sm="builtin")
+    first, renamed = (
+        json.loads(ctl(fabric, "--json", "adapter", name).stdout) for name in ("gpu", "gpu/rail1")
+    )
+    assert (first["firmware"], first["board_id"]) == ("28.41.1000", "MT_0000000970")
+    assert [
+        (int(each["node_guid"], 16), int(each["port_guid"], 16), each["state"])
+        for each in first["vfs"]
+    ] == [(0x1122, 0x1123, "down"), (7, 7, "follow"), (*[0xA288C20000F7F59A] * 2, "follow")]
+    assert (renamed["device"], renamed["numa_node"]) == ("rail1", 700)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("vf=1(xyz)", ":1: 'xyz' is not a GUID"),
+        ("vf=1 up", "found 'up'"),
+        ("vfs=128", "0 to 127"),
+        ("devid=0x673c\nvfs=1", "ConnectX-2, lacks SR-IOV"),
+        ('firmware="28.41"', ":1: a firmware version is three numbers"),
+        ('devicename="a/b"', "cannot name a device"),
+    ],
+)
+def test_a_bad_setting_in_a_file_is_named(tmp_path, line, message):
+    (tmp_path / "a.net").write_text(f'{line}\nHca 1 "a"\n')
+    done = ibtwin("topo", "info", tmp_path / "a.net", check=False)
+    assert (done.returncode, message in done.stderr) == (1, True), done.stderr
+
+
+def test_rdma_link_lists_every_function(lab):
+    lines = {line.split()[1]: line for line in lab.out("gpu", "rdma", "link").splitlines()}
+    assert sorted(lines) == sorted(f"{name}/1" for _, _, name in FUNCTIONS.values())
+    assert f" lid {lab.lid('gpu', 'rail1')} " in lines["rail1/1"]
+    assert all("state ACTIVE physical_state LINK_UP" in line for line in lines.values())
+
+
+def test_perftest_is_quiet_though_the_modalias_is_mellanox_s(lab):
+    assert cat(lab, "rail1/device/modalias")[0].startswith("pci:v000015B3d0000101B")
+    # It opens the device, and then gives up for want of a second port.
+    done = lab.run("gpu", "ib_write_bw", "-d", "rail1", "-i", 2, check=False)
+    assert "libibverbs" not in done.stderr
+    assert "Unable to query port 2" in done.stderr
+    done = lab.run("gpu", "ibv_devinfo", "-d", "rail1")
+    assert (done.stderr, "vendor_part_id:\t\t\t4123" in done.stdout) == ("", True)
+
+
+def test_a_counter_whose_query_fails_gives_einval_or_the_old_text(lab):
+    path = f"{CLASS}/rail1/ports/1/counters/port_rcv_data"
+    ctl(lab, "omit", "gpu/rail1", "--attribute", "PortCountersExtended")
+    assert lab.run("gpu", "cat", path, check=False).stderr.endswith(": Invalid argument\n")
+    ctl(lab, "no-pma-text", "gpu")
+    assert cat(lab, path) == ["N/A (no PMA)"]
 
 
 def test_lifespan_can_be_written(lab):

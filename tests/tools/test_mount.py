@@ -99,16 +99,18 @@ def test_a_static_program_of_an_ordinary_user_sees_the_port(public, unprivileged
 def test_the_mount_adds_what_the_shim_shows_and_hides_nothing(serve):
     fabric = serve(SMALL, sm="builtin")
     _, root = waiting_shell(fabric)
-    for folder in ("class", "devices/virtual"):
-        ours = {"infiniband", "infiniband_mad", "infiniband_verbs"}
+    added = {
+        "class": {"infiniband", "infiniband_mad", "infiniband_verbs"},
+        "devices": {"pci1b00:00", "pci1b00:02"},
+        "devices/virtual": set(),
+    }
+    for folder, ours in added.items():
         real = {name for name in os.listdir(f"/sys/{folder}") if not name.startswith("infiniband")}
         assert set(os.listdir(root / folder)) == real | ours
-    shown = fabric.out("host1", "sh", "-c", "cd /sys && grep -R '' class/infiniband*")
-    copied = call(
-        "sh", "-c", f"for folder in {root}/class/infiniband*; do grep -R '' $folder; done"
-    )
-    assert len(shown.splitlines()) > 300
-    assert sorted(copied.stdout.replace(f"{root}/", "").splitlines()) == sorted(shown.splitlines())
+    script = "cd $0 && grep -ra --exclude-dir=gid_attrs '' devices/pci1b00:* class/infiniband*"
+    shown = fabric.out("host1", "sh", "-c", script, "/sys").splitlines()
+    assert len(shown) > 400
+    assert sorted(call("sh", "-c", script, root).stdout.splitlines()) == sorted(shown)
     with pytest.raises(OSError, match="Read-only"):
         (root / "class/infiniband/new").touch()
 
@@ -129,7 +131,7 @@ def test_the_mount_follows_links_and_adapters(serve):
     ctl(fabric, "unplug", "host1:1")
     wait_until(lambda: (root / PORT / "state").read_text() == "1: DOWN\n")
     ctl(fabric, "remove-adapter", "host1/mlx5_1")
-    wait_until(lambda: os.listdir(root / "devices/virtual/infiniband") == ["mlx5_0"])
+    wait_until(lambda: not (root / "devices/pci1b00:02").exists())
     assert os.listdir(root / "class/infiniband") == ["mlx5_0"]
 
 
@@ -163,9 +165,8 @@ def node_exporter():
     return path or pytest.skip("IBTWIN_NODE_EXPORTER does not name a prometheus-node-exporter")
 
 
-@needs_namespaces
-def test_node_exporter_sees_the_port_go_down(serve, node_exporter):
-    fabric = serve(SMALL, sm="builtin")
+def start_exporter(fabric, node_exporter):
+    """Gives a function from the name of a metric to its values."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     exporter = mounted(
@@ -184,11 +185,30 @@ def test_node_exporter_sees_the_port_go_down(serve, node_exporter):
             )
         return [float(value) for value in found]
 
+    return metric
+
+
+@needs_namespaces
+def test_node_exporter_sees_the_port_go_down(serve, node_exporter):
+    fabric = serve(SMALL, sm="builtin")
+    metric = start_exporter(fabric, node_exporter)
     assert metric("state_id") == [4, 4]
     assert metric("rate_bytes_per_second") == [25e9, 25e9]
     ctl(fabric, "unplug", "host1:1")
     wait_until(lambda: metric("state_id") == [1, 4])
     assert metric("link_downed_total") == [1, 0]
+
+
+@needs_namespaces
+def test_the_current_node_exporter_has_the_hardware_counters(serve):
+    name = "IBTWIN_NEW_NODE_EXPORTER"
+    path = os.environ.get(name) or pytest.skip(f"{name} names no program")
+    fabric = serve(SMALL, sm="builtin")
+    metric = start_exporter(fabric, path)
+    assert metric("out_of_buffer_drops_total") == [0, 0]
+    ctl(fabric, "set-counter", "host1/mlx5_1:1", "out_of_buffer", 42)
+    wait_until(lambda: metric("out_of_buffer_drops_total") == [0, 42])
+    assert metric("lifespan_seconds") == [0, 0]
 
 
 def test_an_export_is_live_and_never_half_written(serve, tmp_path):

@@ -178,7 +178,7 @@ def test_an_export_takes_over_the_files_of_a_killed_server(serve, tmp_path):
     first.server.wait()
 
     assert export(second, "h3").returncode == 0
-    assert os.listdir(tmp_path / "devices/virtual/infiniband") == ["mlx5_0"]
+    assert [path.name for path in tmp_path.glob("devices/*/*/*/infiniband/*")] == ["mlx5_0"]
     assert (tmp_path / "class/infiniband/mlx5_0/node_desc").read_text() == "h3\n"
     ibtwin("ctl", "--socket", second.socket, "unexport", tmp_path)
     assert os.listdir(tmp_path) == ["notes"]

@@ -184,7 +184,8 @@ def test_an_sl_that_is_mapped_to_vl15_is_lost(serve):
     set_attribute(fabric, "leaf0", SL_TO_VL, entry << 8 | leave, [0xE1])
     result = check(fabric)
     [missing] = result["missing_lanes"]["list"]
-    assert (result["sound"], missing["port"], missing["vl"]) == (True, f"leaf0:{leave}", 14)
+    assert (result["sound"], missing["port"], missing["vl"]) == (False, f"leaf0:{leave}", 14)
+    assert reasons(result) == {f"leaf0:{leave} maps SL 0 to VL14, which is not operational": 1}
 
 
 def test_every_query_agrees_with_perfquery_about_an_sl_that_is_shut_off(serve):

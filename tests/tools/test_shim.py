@@ -9,7 +9,7 @@ import pytest
 from harness import ROOT, SHIM, call, fields, ibtwin, program
 
 DEVICE = "/sys/class/infiniband/mlx5_0"
-TARGET = "/sys/devices/virtual/infiniband/mlx5_0"
+TARGET = "/sys/devices/pci1b00:00/1b00:00:01.0/1b00:01:00.0/infiniband/mlx5_0"
 
 
 def symbols(binary, which):
@@ -72,7 +72,7 @@ def test_each_call_works_as_the_first_of_its_process(serve):
             "/dev/infiniband/issm0 /dev/infiniband/umad0 /dev/infiniband/uverbs0",
         ),
         ("find $D/ -name '*_guid' | wc -l", "2"),
-        ("grep -rl LinkUp $D/", f"{DEVICE}/ports/1/phys_state"),
+        ("grep -rl --exclude-dir=gid_attrs LinkUp $D/", f"{DEVICE}/ports/1/phys_state"),
         ("stat -c '%s %a' $D/node_desc $D/fw_ver", "4096 644 4096 444"),
         ("read -r line <$D/node_type; echo $line; awk 1 <$D/node_desc", "1: CA h3"),
         ("cp $D/node_guid copy$$ && cat copy$$", "0000:0000:0010:0005"),

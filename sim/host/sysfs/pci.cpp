@@ -80,6 +80,7 @@ PciFunction PciBus::function_of(NodeId adapter, const Card& card) const {
   return {.vendor = mellanox,
           .device = node.device_id,
           .subsystem_device = model.pci.subsystem_device,
+          .revision = static_cast<std::uint8_t>(model.revision),
           .class_code = is_ethernet ? ethernet_class : model.pci.class_code,
           .driver = pci_driver(model),
           .numa_node = kernel_.machine.numa_node_of(node),

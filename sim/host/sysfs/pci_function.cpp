@@ -36,6 +36,7 @@ class ConfigurationSpace {
     put(PCI_VENDOR_ID, 2, function.vendor);
     put(PCI_DEVICE_ID, 2, function.device);
     put(PCI_COMMAND, 2, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER | PCI_COMMAND_INTX_DISABLE);
+    put(PCI_REVISION_ID, 1, function.revision);
     put(PCI_CLASS_PROG, 3, function.class_code);
     if (function.secondary_bus) {
       put_bridge(function);
@@ -104,7 +105,7 @@ void add_identity(const Directory& directory, const PciFunction& function) {
   directory.fixed("subsystem_vendor", fmt::format("{:#06x}", subsystem_vendor));
   directory.fixed("subsystem_device", fmt::format("{:#06x}", function.subsystem_device));
   directory.fixed("class", fmt::format("{:#08x}", function.class_code));
-  directory.fixed("revision", "0x00");
+  directory.fixed("revision", fmt::format("{:#04x}", function.revision));
   const std::string modalias =
       fmt::format("pci:v{:08X}d{:08X}sv{:08X}sd{:08X}bc{:02X}sc{:02X}i00", function.vendor,
                   function.device, subsystem_vendor, function.subsystem_device,

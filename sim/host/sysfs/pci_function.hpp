@@ -25,6 +25,7 @@ struct PciFunction {
   std::uint16_t vendor = 0;
   std::uint16_t device = 0;
   std::uint16_t subsystem_device = 0;
+  std::uint8_t revision = 0;
   std::uint32_t class_code = 0;
   std::string_view driver;
   int numa_node = -1;

@@ -47,6 +47,13 @@ void add_device(const Directory& directory, fabric::Fabric& fabric,
   directory.fixed("board_id", std::string(node.model->board_id));
 }
 
+/// Each of an SMI device's four planes has a quarter of the link's lanes.
+Rate shown_rate(const fabric::Port& port, const DevicePort& place) {
+  const Rate rate = port.rate();
+  if (place.device->part != topology::Device::Part::smi) return rate;
+  return {rate.width == Width::x8 ? Width::x2 : Width::x1, rate.speed};
+}
+
 void add_link(const Directory& directory, const fabric::Fabric& fabric, const DevicePort& place) {
   const fabric::Port& port = fabric[place.id];
   directory.live("state", [&fabric, place] { return state_text(state_of(fabric, place)); });
@@ -60,7 +67,7 @@ void add_link(const Directory& directory, const fabric::Fabric& fabric, const De
     directory.fixed("link_layer", "InfiniBand");
     directory.live("phys_state",
                    [&] { return state_text(port.info.get(port_info::physical_state)); });
-    directory.live("rate", [&] { return rate_text(port.rate()); });
+    directory.live("rate", [&port, place] { return rate_text(shown_rate(port, place)); });
   }
 }
 

@@ -39,8 +39,8 @@ struct RouteReport {
   std::uint16_t service_levels = 0;
   std::map<Obstacle, Losses> losses;
   std::vector<CreditLoop> credit_loops;
-  /// Ports that map an SL in use to a data VL beyond their operational ones. The fabric carries
-  /// such packets, and OpenSM's first sweep leaves such tables, so they are no loss.
+  /// Ports that map an SL in use to a data VL beyond their operational ones. Those paths are
+  /// among the losses too.
   std::map<fabric::PortId, MissingLane> missing_lanes;
   std::uint64_t longer_paths = 0;
   /// The worst for each destination that has any.

@@ -28,7 +28,7 @@ std::string control_characters(const Topology& topology) {
                      excerpt(on_one_line(first.description)));
 }
 
-std::string name_presets(const Topology& topology, bool with_commands) {
+std::string name_presets(const Topology& topology, bool with_commands, bool with_firmware) {
   const Presets& presets = topology.presets();
   std::string names;
   const auto add = [&](bool is_there, std::string_view name) {
@@ -42,18 +42,21 @@ std::string name_presets(const Topology& topology, bool with_commands) {
           topology.links(),
           [&](const Link& link) { return topology.rate(link) != topology.enabled_rate(link); }),
       "the rates that slow links could have");
-  add(std::ranges::any_of(topology.nodes(),
-                          [&](NodeId id) { return topology.node(id).firmware.has_value(); }),
+  add(with_firmware &&
+          std::ranges::any_of(topology.nodes(),
+                              [&](NodeId id) { return topology.node(id).firmware.has_value(); }),
       "firmware versions");
   const std::string controls = control_characters(topology);
   add(!controls.empty(), controls);
   return names.empty() ? names : "what only --to json can hold: " + names;
 }
 
-std::string left_out_of_dump(const Topology& topology) { return name_presets(topology, true); }
+std::string left_out_of_dump(const Topology& topology) {
+  return name_presets(topology, true, true);
+}
 
 std::string left_out_of_net_file(const Topology& topology) {
-  return name_presets(topology, !net_file_keeps_commands(topology));
+  return name_presets(topology, !net_file_keeps_commands(topology), false);
 }
 
 std::string nothing_to_miss(const Topology& /*topology*/) { return {}; }

@@ -50,6 +50,9 @@ constexpr std::array reversible{
     "traffic P P #e6",
     "link-errors P #0",
     "fail-file N state EIO",
+    "set-file N fw_ver #",
+    "degrade-pcie N --width #",
+    "no-pma-text N",
     "set-port-guid P 0x9#",
     "fail-call N open EIO --count #",
     "drop --node N --attribute PortInfo --method Set --count #",
@@ -67,11 +70,19 @@ constexpr std::array reversible{
     "agent-send # 0120010100000000000000000000000#0011000000000000000000000000000000000000 --lid # "
     "--timeout-ms 50",
     "agent-receive #"};
-constexpr std::array lasting{"add-node new#", "add-node new# --type switch --ports 4",
-                             "connect P P",   "disconnect P",
-                             "remove-node N", "set-lid P #",
-                             "clear-port P",  "Link Q Q",
-                             "Unlink Q",      "Clear N"};
+constexpr std::array lasting{"add-node new#",
+                             "add-node new# --type switch --ports 4",
+                             "connect P P",
+                             "disconnect P",
+                             "remove-node N",
+                             "set-lid P #",
+                             "clear-port P",
+                             "Link Q Q",
+                             "Unlink Q",
+                             "Clear N",
+                             "set-adapter N --vfs # --firmware 1.2.#",
+                             "set-adapter N --numa-node # --device-name mlx5_#",
+                             "set-vf N 0 --state down"};
 
 std::string random_command(std::mt19937& random, bool may_last) {
   constexpr std::array nodes{"h1",    "h2",     "h3",     "h12",  "leaf1",

@@ -48,6 +48,9 @@ TEST_F(Faults, EveryKindLoadsAsItWasSaved) {
       {"fail-verb", "h1", "ibv_reg_mr", "ENOMEM", "--count", "2"},
       {"lower-limit", "h1", "max_qp", "8"},
       {"drop", "--packets", "data", "--probability", "0.5"},
+      {"degrade-pcie", "h1", "--width", "4", "--speed", "2.5"},
+      {"set-file", "h1", "ports/1/extra", "two words", "--create"},
+      {"no-pma-text", "h1"},
       {"fail-file", "h1", "state", "5"}};
   std::vector<Fault> earlier;
   for (const Kind& kind : all_kinds()) {

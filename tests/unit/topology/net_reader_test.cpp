@@ -186,7 +186,6 @@ TEST(NetFile, EveryMistakeIsRefusedWithItsLine) {
       {pair + "[1] \"a\"[2]\n", "f:5: \"s\" port 1 is already cabled to \"a\" (line 4)"},
       {pair + "[2] \"a\"[1]\n", "f:5: \"a\" port 1 is cabled to \"s\" port 1 instead (line 2)"},
       {pair + "[2] \"a\"[2]\n", "f:5: \"a\" (line 1) lists no cable on port 2"},
-      {pair + "[2] \"s\"[2]\n", "f:5: \"s\" port 2 is cabled to itself"},
       {pair + "[2] \"A\"[2]\n", "f:5: the peer \"A\" is not defined (the nearest ids are \"a\""},
       {pair + "[2](xyz) \"a\"[2]\n", "f:5: 'xyz' is not a GUID"},
       {pair + "[2] \"a\"[2] fast\n", "f:5: expected w=, s=, e="},

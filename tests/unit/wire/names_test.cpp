@@ -47,7 +47,9 @@ TEST(Names, EveryCounterIsFoundByItsSavedName) {
   }
   const unsigned singles = raw(Counter::corrected_symbols) + 1;
   const unsigned in_rows = raw(Counter::lane_corrected_symbols) + 16 - raw(Counter::sl_xmit_data);
-  EXPECT_EQ(found.size(), singles + in_rows);
+  // A ConnectX-7's files in hw_counters, less `lifespan`.
+  const unsigned of_hardware = 25;
+  EXPECT_EQ(found.size(), singles + in_rows + of_hardware);
 }
 
 }  // namespace

@@ -9,7 +9,8 @@
 namespace ibtwin::topology {
 
 inline constexpr std::string_view json_format_name = "ibtwin-topology";
-/// Version 2 added "cable_limit" and "firmware". A topology without them is written as version 1.
+/// Version 2 added "cable_limit", "firmware", "device_name", "numa_node" and "virtual_functions".
+/// A topology without them is written as version 1.
 inline constexpr unsigned json_version = 2;
 
 /// Of one entry of an array, such as a node. Its tree takes up to 16 times as much.

@@ -63,10 +63,24 @@ void read_json_port(const JsonObject& object, Port& port) {
     port.enabled.speeds.insert(json_choice(word, "speeds", json_speeds));
 }
 
+void read_json_host_settings(const JsonObject& object, Node& node) {
+  if (object.has("device_name")) node.device_name = object.text("device_name");
+  if (object.has("numa_node")) node.numa_node = object.number("numa_node", 0, max_numa_node);
+  for (const JsonValue& element : object.array("virtual_functions")) {
+    const JsonObject stated(element, {"node_guid", "port_guid", "down"});
+    set_virtual_function_count(node, node.virtual_functions.size() + 1);
+    VirtualFunction& function = node.virtual_functions.back();
+    if (stated.has("node_guid")) function.node_guid = json_guid(stated, "node_guid");
+    if (stated.has("port_guid")) function.port_guid = json_guid(stated, "port_guid");
+    function.is_down = stated.flag("down");
+  }
+}
+
 void read_json_node(const JsonValue& value, Topology& topology) {
   const JsonObject object(
       value, {"id", "type", "description", "guid", "system_image_guid", "vendor_id", "device_id",
-              "enhanced_port0", "smi_device", "firmware", "port_count", "ports"});
+              "enhanced_port0", "smi_device", "firmware", "device_name", "numa_node",
+              "virtual_functions", "port_count", "ports"});
   Node node{.type = json_choice(object["type"], "type", json_types),
             .id = object.text("id"),
             .description = object.text(object.has("description") ? "description" : "id"),
@@ -80,6 +94,7 @@ void read_json_node(const JsonValue& value, Topology& topology) {
             .ports = std::vector<Port>(object.number("port_count", 1, max_ports) + 1)};
   if (object.has("firmware"))
     node.firmware = json_firmware({object["firmware"], {"version", "board_id"}});
+  read_json_host_settings(object, node);
   number_ports(node);
   std::bitset<max_ports + 1> seen;
   for (const JsonValue& element : object.array("ports")) {

@@ -25,6 +25,8 @@ unsigned version_needed(const Topology& topology) {
     const Node& node = topology.node(id);
     const auto is_limited = [](const Port& port) { return port.cable_limit.has_value(); };
     if (node.firmware || std::ranges::any_of(node.ports, is_limited)) return json_version;
+    if (!node.device_name.empty() || node.numa_node || !node.virtual_functions.empty())
+      return json_version;
   }
   return 1;
 }
@@ -102,6 +104,17 @@ class JsonWriter {
     text_ += '}';
   }
 
+  void add_host_settings(const Node& node) {
+    if (!node.device_name.empty()) add(R"(,"device_name":{})", json_string(node.device_name));
+    if (node.numa_node) add(R"(,"numa_node":{})", *node.numa_node);
+    add_list(R"(,"virtual_functions":[)", ",", "]", node.virtual_functions,
+             [&](const VirtualFunction& function) {
+               add(R"({{"node_guid":"{:#018x}","port_guid":"{:#018x}"{}}})",
+                   raw(function.node_guid), raw(function.port_guid),
+                   function.is_down ? R"(,"down":true)" : "");
+             });
+  }
+
   void add_node(const Node& node) {
     add(R"({{"id":{},"type":"{}","description":{},"guid":"{:#018x}")", json_string(node.id),
         json_name(node.type), json_string(node.description), raw(node.guid));
@@ -114,6 +127,7 @@ class JsonWriter {
       add(R"(,"firmware":{{"version":[{},{},{}],"board_id":{}}})", major, minor, patch,
           json_string(firmware->board_id));
     }
+    add_host_settings(node);
     add(R"(,"port_count":{})", node.port_count());
     Node plain{.type = node.type, .guid = node.guid, .ports = std::vector<Port>(node.ports.size())};
     number_ports(plain);

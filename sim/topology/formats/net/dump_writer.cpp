@@ -72,8 +72,10 @@ std::string node_lines(const Node& node, std::string_view id) {
   if (!node.smi_device.empty()) text += fmt::format("\nsmidevice=\"{}\"", node.smi_device);
   if (!node.device_name.empty()) text += fmt::format("\ndevicename=\"{}\"", node.device_name);
   if (node.numa_node) text += fmt::format("\nnumanode={}", *node.numa_node);
-  if (!node.virtual_functions.empty())
-    text += fmt::format("\nvfs={}", node.virtual_functions.size());
+  for (const VirtualFunction& function : node.virtual_functions) {
+    text += fmt::format("\nvf={:#x}({:x}){}", raw(function.node_guid), raw(function.port_guid),
+                        function.is_down ? " down" : "");
+  }
   text += fmt::format("\n{}\t{} \"{}\"\t\t# \"{}\"", spelling(node).keyword, node.port_count(), id,
                       on_one_line(node.description));
   if (node.is_switch()) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "sim/topology/device_model.hpp"
@@ -70,11 +71,28 @@ bool NetSettings::read_host_setting(std::string_view name, Cursor& cursor) {
   } else if (name == "numanode") {
     next_.numa_node = number(max_numa_node);
   } else if (name == "vfs") {
-    next_.virtual_functions = number(max_virtual_functions);
+    next_.virtual_function_count = number(max_virtual_functions);
+  } else if (name == "vf") {
+    read_virtual_function(cursor);
   } else {
     return false;
   }
   return true;
+}
+
+void NetSettings::read_virtual_function(Cursor& cursor) {
+  if (next_.virtual_functions.size() == max_virtual_functions)
+    throw Error(fmt::format("an adapter has at most {} virtual functions", max_virtual_functions));
+  cursor.expect("=");
+  const Guid guid{cursor.expect_number("a GUID", 0, UINT64_MAX)};
+  VirtualFunction function{.node_guid = guid, .port_guid = guid};
+  if (const auto text = cursor.take_enclosed('(', ')')) {
+    const auto port_guid = parse_hex(*text);
+    if (!port_guid) throw Error(fmt::format("{} is not a GUID", excerpt(*text)));
+    function.port_guid = Guid{*port_guid};
+  }
+  function.is_down = cursor.take("down");
+  next_.virtual_functions.push_back(function);
 }
 
 void NetSettings::read_guid(NodeType type, Cursor& cursor) {
@@ -113,10 +131,12 @@ Node NetSettings::make_node(NodeType type, const NodeLine& stated) {
       .smi_device = settings.smi_device,
       .device_name = settings.device_name,
       .numa_node = settings.numa_node,
+      .virtual_functions = settings.virtual_functions,
       .ports = std::vector<Port>(stated.port_count + 1)};
   node.description = stated.description.value_or(fit_description(node.id));
   number_ports(node);
-  set_virtual_function_count(node, settings.virtual_functions);
+  set_virtual_function_count(
+      node, std::max(settings.virtual_function_count, settings.virtual_functions.size()));
   if (settings.firmware || settings.board_id)
     node.firmware = changed_firmware(node, settings.firmware, settings.board_id);
   if (node.is_switch()) {

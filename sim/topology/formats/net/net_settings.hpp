@@ -37,10 +37,13 @@ class NetSettings {
     std::optional<std::string> firmware;
     std::optional<std::string> board_id;
     std::optional<unsigned> numa_node;
-    std::size_t virtual_functions = 0;
+    std::size_t virtual_function_count = 0;
+    /// The first of them, as `vf=` lines state them.
+    std::vector<VirtualFunction> virtual_functions;
   };
 
   bool read_host_setting(std::string_view name, Cursor& cursor);
+  void read_virtual_function(Cursor& cursor);
   void read_guid(NodeType type, Cursor& cursor);
   Guid take_guid(NodeType type, unsigned port_count);
 

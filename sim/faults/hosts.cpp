@@ -82,7 +82,9 @@ void FailCall::apply(Context& context) {
 
 /// The file may be missing just now, if its adapter is off.
 void FailCall::resume(Context& context, const Json& /*state*/) const {
-  context.kernel.call_faults().add(context.id, rule);
+  host::CallFaults::Fault resumed = rule;
+  resumed.file = host::without_virtual_place(rule.file);
+  context.kernel.call_faults().add(context.id, std::move(resumed));
 }
 
 void FailCall::undo(Context& context) const {

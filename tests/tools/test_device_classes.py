@@ -53,13 +53,15 @@ def test_ndr_devices_have_a_real_cluster_s_values(zoo, lid):
     names = ("Revision", "PartCap", "PartEnforceCap", "LinearFdbCap", "McastFdbCap")
     assert [switch[name] for name in names] == ["0x000000a0", "8", "32", "49152", "8192"]
     for node, expected in [
-        ("nd2f2", ("8", "1", "4096", "VL0-7")),
+        ("nd2f2", ("8", "1", "?(0)", "?(0)")),
         ("n1021", ("128", "8", "4096", "VL0-3")),
         ("ncf09", ("256", "1", "4096", "VL0-1")),
         ("n7777", ("64", "32", "2048", "VL0-7")),
     ]:
         shown = ask(zoo, "", "smpquery", "nodeinfo", lid[node]) | port_info(zoo, "", lid[node])
         assert tuple(shown[name] for name in ("PartCap", "GuidCap", "MtuCap", "VLCap")) == expected
+    external = port_info(zoo, "", lid["nd2f2"], 1)
+    assert (external["MtuCap"], external["VLCap"]) == ("4096", "VL0-7")
     board = zoo.out("n1021", "cat", "/sys/class/infiniband/mlx5_0/board_id")
     assert board == "MT_0000001120\n"
 

@@ -246,6 +246,12 @@ def test_set_file_takes_any_path_to_the_file(lab, typed):
     assert cat(lab, "rail1/device/numa_node") == ["700"]
 
 
+def test_fail_file_still_takes_the_place_that_devices_had_in_the_first_release(lab):
+    ctl(lab, "fail-file", "gpu", "/sys/devices/virtual/infiniband/rail1/fw_ver", "EIO")
+    done = lab.run("gpu", "cat", f"{CLASS}/rail1/fw_ver", f"{CLASS}/mlx5_0/fw_ver", check=False)
+    assert (done.stdout, done.stderr.endswith("Input/output error\n")) == ("28.41.1000\n", True)
+
+
 def test_set_file_empties_fills_and_creates(lab):
     ctl(lab, "set-file", "gpu", "mlx5_0/fw_ver", "", "--no-newline")
     ctl(lab, "set-file", "gpu", "mlx5_0/board_id", "x" * 4094)

@@ -167,8 +167,10 @@ def test_an_export_takes_over_the_files_of_a_killed_server(serve, tmp_path):
         [2] "big mlx5_1"[1]
 
         Hca 1 "big mlx5_0"
+        [1] "s"[1]
 
         Hca 1 "big mlx5_1"
+        [1] "s"[2]
     """.replace("        ", "")
     first, second = serve(two_adapters, sm="none"), serve(sm="none")
     assert export(first, "big").returncode == 0

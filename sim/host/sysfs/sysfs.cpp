@@ -77,7 +77,8 @@ std::string Sysfs::real_path(std::string_view path) const {
 }
 
 std::string Sysfs::ending_of(std::string_view typed) const {
-  std::string path = typed.starts_with('/') ? std::string(typed) : fmt::format("/{}", typed);
+  std::string path = without_virtual_place(typed.starts_with('/') ? std::string(typed)
+                                                                  : fmt::format("/{}", typed));
   constexpr std::string_view through = "/device/";
   if (path.starts_with(through)) return path.substr(through.size() - 1);
   if (const std::size_t at = path.find(through); at != std::string::npos) {
@@ -95,6 +96,14 @@ std::string Sysfs::ending_of(std::string_view typed) const {
     if (path.starts_with(real) && real.size() > best.second.size()) best = {shown, real};
   }
   return best.first + path.substr(best.second.size());
+}
+
+std::string without_virtual_place(std::string_view path) {
+  const std::size_t at = path.find("/virtual/infiniband");
+  if (at == std::string_view::npos) return std::string(path);
+  const std::size_t end = path.find('/', at + 1);
+  const bool is_there = std::string_view(virtual_devices).ends_with(path.substr(0, end));
+  return std::string(is_there ? path.substr(end) : path);
 }
 
 bool Sysfs::has_attribute_ending(std::string_view ending) const {

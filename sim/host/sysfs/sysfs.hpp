@@ -58,4 +58,8 @@ class Sysfs {
   std::map<std::string, std::string, std::less<>> real_directories_;
 };
 
+/// The first release had every device in /sys/devices/virtual, and its scripts and snapshots name
+/// files by that place. Gives the end of such a path, which fits wherever the device lies.
+std::string without_virtual_place(std::string_view path);
+
 }  // namespace ibtwin::host

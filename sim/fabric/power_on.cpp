@@ -36,7 +36,8 @@ std::uint32_t capability_mask(const topology::Node& described, Rates rates, unsi
       (described.is_switch() ? switch_p_key_trap | multicast_top : client_reregistration);
   if (model.capabilities == 0) return generic;
 
-  const std::uint32_t honoured = generic | round_trip_latency | multicast_trap_suppression;
+  const std::uint32_t honoured =
+      generic | communication_management | round_trip_latency | multicast_trap_suppression;
   // A file may give a chip a faster link than it ever had.
   const std::uint32_t needed =
       (rates.speeds.best() >= Speed::fdr ? extended_speeds : 0) | (second_mask != 0 ? mask2 : 0);

@@ -54,9 +54,10 @@ std::uint16_t device_id_of(const fabric::Fabric& fabric, const topology::Device&
 }
 
 std::uint32_t capability_mask(const fabric::Port& port, const DevicePort& place) {
-  constexpr std::uint32_t communication_management = 0x1'0000;
+  using wire::capability::communication_management;
   if (place.is_ethernet) return communication_management;
   const std::uint32_t mask = port.info.get(wire::port_info::capability_mask);
+  if (!place.has(QpNumber::gsi)) return mask & ~communication_management;
   if (place.has(QpNumber::smi)) return mask;
   // libibumad knows the GSI half of a split adapter by this bit.
   return (mask & ~wire::capability::is_sm) | wire::capability::sm_disabled;

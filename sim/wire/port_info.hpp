@@ -87,6 +87,7 @@ inline constexpr std::uint32_t system_image_guid = 0x800;
 inline constexpr std::uint32_t switch_p_key_trap = 0x1000;
 inline constexpr std::uint32_t extended_speeds = 0x4000;
 inline constexpr std::uint32_t mask2 = 0x8000;
+inline constexpr std::uint32_t communication_management = 0x1'0000;
 inline constexpr std::uint32_t vendor_class = 0x10'0000;
 inline constexpr std::uint32_t mask_notice = 0x40'0000;
 inline constexpr std::uint32_t round_trip_latency = 0x100'0000;

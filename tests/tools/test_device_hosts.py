@@ -135,7 +135,7 @@ def test_the_current_tools_pair_an_smi_and_a_gsi_device(mixed):
     assert mixed.out("split", "ls", "/sys/class/infiniband").split() == ["mlx5_0", "smi0"]
     assert mixed.sysfs("split", "gids/0") == mixed.sysfs("split", "gids/0", "smi0")
     masks = [int(mixed.sysfs("split", "cap_mask", device), 16) for device in ("mlx5_0", "smi0")]
-    assert [mask & 0x400 for mask in masks] == [0x400, 0]
+    assert [mask & 0x1_0400 for mask in masks] == [0x1_0400, 0]
     switch = lids(mixed)["s"]
     for options in [(), ("-C", "mlx5_0"), ("-C", "smi0")]:
         assert mixed.out("split", new_tool("ibnetdiscover"), *options).count("4xXDR") == 6

@@ -61,8 +61,8 @@ def test_an_mlx5_port_has_lid_65535_until_an_sm_comes(serve):
     ],
 )
 def test_a_chip_has_its_real_name_and_mask(serve, device, rate, name, kind, real_mask):
-    # Automatic migration, CableInfo, the connection manager and HierarchyInfo.
-    lacking = 0x20 | 0x2000 | 0x1_0000 | 0x8000_0000
+    # Automatic migration, CableInfo and HierarchyInfo.
+    lacking = 0x20 | 0x2000 | 0x8000_0000
     fabric = serve(star([device], rate=rate), sm="none")
     status = fabric.out("h0", "ibstat", name)
     assert f"CA type: {kind}\n" in status

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cmath>
+
 #include "sim/cli/explore.hpp"
 #include "sim/cli/signals.hpp"
 #include "sim/cli/subcommands.hpp"
@@ -49,6 +51,8 @@ class CountedProgress {
 };
 
 int answer_what_if(const WhatIf& options) {
+  // NaN passes CLI11's test of the range.
+  if (std::isnan(options.timeout)) throw Error("--timeout is no number");
   const topology::Topology topology = twin::load_topology(options.fabric.source);
   if (!options.report.empty()) os::check_output(options.report);
   what_if::Question question = options.question;

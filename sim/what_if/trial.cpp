@@ -144,7 +144,9 @@ void Trial::await_opensm() {
   const std::string request = to_text({{"command", "wait"}, {"arguments", {{"caught_up", true}}}});
   const auto start = std::chrono::steady_clock::now();
   const std::chrono::milliseconds longest(5 + map_.topology.node_count() / 10);
-  bool is_prompted = false;
+  // How often OpenSM has been seen at rest, though the fabric is not as it should be.
+  unsigned idle_looks = 0;
+  constexpr unsigned looks_before_prompt = 5;
   // The question looks at every port, and must leave the fabric's thread to OpenSM.
   for (auto pause = 5ms;;
        std::this_thread::sleep_for(pause), pause = std::min(2 * pause, longest)) {
@@ -156,8 +158,7 @@ void Trial::await_opensm() {
     bool is_over = true;
     twin_.with([&](Simulation& simulation, Managers& managers) {
       // A trap may have been lost with the cable, and a site may have turned periodic sweeps off.
-      const bool prompts = !is_prompted && waited > 500ms && managers.are_idle();
-      is_prompted = is_prompted || prompts;
+      const bool prompts = managers.are_idle() && ++idle_looks == looks_before_prompt;
       for (unsigned number = 0; number < managers.count(); ++number) {
         if (prompts) managers.signal(number, SIGHUP);
         const fabric::Port& port = simulation.fabric[port_at(simulation.fabric, sm_ports_[number])];

@@ -11,11 +11,22 @@ namespace {
 
 using simulation::Simulation;
 
+/// The chips of a director, or of one of its boards, have names such as core1/L03/U2.
+std::vector<NodeId> chips_of(const Simulation& simulation, const std::string& name) {
+  std::vector<NodeId> chips = simulation.topology.nodes();
+  std::erase_if(chips, [&](NodeId id) {
+    return !simulation.topology.node(id).is_switch() ||
+           !simulation.hosts.label_of(id).starts_with(name + '/');
+  });
+  return chips;
+}
+
 /// A description or a GUID may end as a port's name does, so nodes come first.
 Outage outage_named(const Simulation& simulation, const std::string& name) {
   try {
     return {.nodes = faults::PowerOff::named(name, simulation.names).nodes};
   } catch (const Error&) {
+    if (auto chips = chips_of(simulation, name); !chips.empty()) return {.nodes = std::move(chips)};
     return {.cables = {simulation.cabling.end_of(simulation.names.cabled_port(name))}};
   }
 }

@@ -90,6 +90,15 @@ def test_hosts_are_lost_with_their_last_port(topology, names, lost, degraded):
     assert {each["host"]: each["ports_lost"] for each in result["hosts_degraded"]} == degraded
 
 
+def test_a_director_goes_with_all_its_chips():
+    path = real_fabric("ufm-director-hdr-puttylog-2021.ibnetdiscover")
+    director = "sat11-0101-0903-01ib1-A"
+    lost = what_if(path, "--sm", "none", "--without", director)["cables_lost"]
+    ends = [cable[end] for cable in lost for end in ("port", "peer")]
+    lines = re.findall(rf'^\[\d+\].*"MF0;{director}:', path.read_text(), re.M)
+    assert sum(end.startswith(director) for end in ends) == len(lines) > 2000
+
+
 def test_a_lost_core_switch_oversubscribes_the_pods():
     result = what_if("fat-tree3:k=4", "--sm", "none", "--without", "core0")
     assert (result["sound"], result["before"]["oversubscription"]["ratio"]) == (None, 1)

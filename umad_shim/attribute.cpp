@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "libibumad_reads.hpp"
 #include "simulator.hpp"
 
 namespace shim {
@@ -65,10 +66,14 @@ long open_for_writing(const char* path, int flags) {
 
 }  // namespace
 
-long open_attribute(const char* path, int flags) {
+long open_attribute(const char* path, int flags, void* caller) {
   if ((flags & O_ACCMODE) != O_RDONLY) return open_for_writing(path, flags);
   const Value value = fetch(path);
   if (value.size == -ENODEV) return value.size;
+  if (value.size >= 0 && is_in_libibumad(caller) &&
+      hold_value(std::span(value.text).first(value.size))) {
+    return held_value_fd;
+  }
   Owned file(create_attribute_file(path, flags));
   if (!file) return *file;
   // Any other error is the driver's, and shows when the file is read.

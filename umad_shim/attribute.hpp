@@ -5,8 +5,9 @@
 
 namespace shim {
 
-/// `path` passes through no link. Gives a descriptor or a negated errno.
-long open_attribute(const char* path, int flags);
+/// `path` passes through no link. Gives a descriptor or a negated errno. `caller` is the address of
+/// the code that opens it, if that is known: see libibumad_reads.hpp.
+long open_attribute(const char* path, int flags, void* caller);
 
 /// Whether the server's cache has a value for that path, which spares the look into the tree.
 bool is_cached_attribute(const char* path);

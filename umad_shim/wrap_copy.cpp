@@ -9,6 +9,7 @@
 
 #include "identity.hpp"
 #include "libc.hpp"
+#include "libibumad_reads.hpp"
 #include "netlink.hpp"
 #include "uverbs.hpp"
 
@@ -70,6 +71,7 @@ void forget_received(msghdr& message) {
 using shim::closing;
 
 IBTWIN_EXPORT int close(int fd) {
+  if (fd == shim::held_value_fd) return shim::to_libc(shim::close_held_value());
   return closing(fd, fd, [&] { return IBTWIN_NEXT(close)(fd); });
 }
 

@@ -9,6 +9,7 @@
 #include "attribute.hpp"
 #include "device.hpp"
 #include "libc.hpp"
+#include "libibumad_reads.hpp"
 #include "uverbs.hpp"
 
 // libc's fortified names.
@@ -85,6 +86,7 @@ void before_seek(FILE* stream, off_t offset, int whence) {
 using shim::Identity;
 
 IBTWIN_EXPORT ssize_t read(int fd, void* buffer, size_t size) {
+  if (fd == shim::held_value_fd) return shim::to_libc<ssize_t>(shim::read_held_value(buffer, size));
   return shim::read_with(
       fd, shim::file_position, [&] { return IBTWIN_NEXT(read)(fd, buffer, size); },
       [&](const Identity& identity) { return read_device(fd, identity, buffer, size); });

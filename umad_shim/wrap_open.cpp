@@ -18,9 +18,9 @@ namespace {
 
 bool needs_mode(int flags) { return (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE; }
 
-long open_ours(const Path& path, int flags) {
+long open_ours(const Path& path, int flags, void* caller = nullptr) {
   if ((flags & ~O_CLOEXEC) == O_RDONLY && is_cached_attribute(path.shown())) {
-    return open_attribute(path.shown(), flags);
+    return open_attribute(path.shown(), flags, caller);
   }
   struct stat status {};
   const long found = sys(SYS_newfstatat, AT_FDCWD, path.real(), &status,
@@ -35,13 +35,13 @@ long open_ours(const Path& path, int flags) {
   if ((flags & O_ACCMODE) != O_RDONLY && (status.st_mode & S_IWUSR) == 0) return -EACCES;
   AttributePath own_path;
   const long size = read_tree_file(path.real(), own_path);
-  return size < 0 ? size : open_attribute(own_path.data(), flags);
+  return size < 0 ? size : open_attribute(own_path.data(), flags, caller);
 }
 
 template <class Call>
-int open_with(int directory, const char* path, int flags, Call call) {
+int open_with(int directory, const char* path, int flags, Call call, void* caller = nullptr) {
   return with_path(directory, path, call,
-                   [&](const Path& ours) { return to_libc(open_ours(ours, flags)); });
+                   [&](const Path& ours) { return to_libc(open_ours(ours, flags, caller)); });
 }
 
 /// A call that lacks its mode goes to libc, whose check ends the program.
@@ -101,13 +101,13 @@ using shim::open_with;
 IBTWIN_EXPORT int open(const char* path, int flags, ...) {
   IBTWIN_READ_MODE(flags);
   return open_with(AT_FDCWD, path, flags,
-                   [&](const char* real) { return IBTWIN_NEXT(open)(real, flags, mode); });
+                   [&](const char* real) { return IBTWIN_NEXT(open)(real, flags, mode); }, __builtin_return_address(0));
 }
 
 IBTWIN_EXPORT int open64(const char* path, int flags, ...) {
   IBTWIN_READ_MODE(flags);
   return open_with(AT_FDCWD, path, flags,
-                   [&](const char* real) { return IBTWIN_NEXT(open64)(real, flags, mode); });
+                   [&](const char* real) { return IBTWIN_NEXT(open64)(real, flags, mode); }, __builtin_return_address(0));
 }
 
 IBTWIN_EXPORT int openat(int directory, const char* path, int flags, ...) {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import json
 import os
 import signal
@@ -13,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from ibtwin._core import Error
+from ibtwin._core import Error, ask
 
 COMMAND = str(Path(__file__).parent / "bin" / "ibtwin")
 A_DAY = 86_400
@@ -50,6 +51,24 @@ def encode(value: object) -> str:
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     raise TypeError(f"a fabric takes no {type(value).__name__}: {value!r}")
+
+
+# The timeout of the wait that this thread is in.
+TIMEOUT: contextvars.ContextVar[float | None] = contextvars.ContextVar("timeout", default=None)
+
+
+def ask_server(socket: bytes, request: str) -> str:
+    """Asks a fabric in another process. A wait's timeout holds even if that one is stuck."""
+    if (timeout := TIMEOUT.get()) is None:
+        return ask(socket, request, None)
+    # As with ctl, the last answer may take a moment longer.
+    limit, start = min(max(timeout, 1) + 1, A_DAY), time.monotonic()
+    try:
+        return ask(socket, request, int(1000 * limit))
+    except Error as error:
+        if time.monotonic() - start < timeout or "does not answer" not in str(error):
+            raise
+        raise WaitTimeout(f"waited {timeout} s, and {error}") from None
 
 
 class Connection:
@@ -93,8 +112,14 @@ class Connection:
     def wait_until(self, condition: Callable[[], T | None], timeout: float, what: str) -> T:
         if not timeout >= 0:
             raise ValueError(f"the timeout must be 0 or more seconds, not {timeout}")
-        if self.shares_clock:
-            return self._wait_by_shared_clock(condition, timeout, what)
+        outer = TIMEOUT.set(timeout)
+        try:
+            wait = self._wait_by_shared_clock if self.shares_clock else self._wait_by_own_clock
+            return wait(condition, timeout, what)
+        finally:
+            TIMEOUT.reset(outer)
+
+    def _wait_by_own_clock(self, condition: Callable[[], T | None], timeout: float, what: str) -> T:
         start, simulated, pause = time.monotonic(), 0.0, 0.001
         while not (value := condition()):
             left = timeout - (simulated if self.is_manual else time.monotonic() - start)

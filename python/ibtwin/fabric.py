@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 from ibtwin import _core, crashes
 from ibtwin._core import Error
 from ibtwin.checks import Checks
-from ibtwin.connection import COMMAND, Connection, Word
+from ibtwin.connection import COMMAND, Connection, Word, ask_server
 from ibtwin.faults import Fault
 from ibtwin.firmware import Holding
 from ibtwin.opensm import PATIENCE, OpenSm, command_line
@@ -82,7 +82,7 @@ class Fabric(Checks, Watching, Partitions, Pictures, Holding):
         if not path:
             raise Error("give the simulator's socket, or set IBTWIN_SOCKET")
         path = os.path.abspath(path)
-        fabric = cls._over(Connection(functools.partial(_core.ask, encode_path(path)), path))
+        fabric = cls._over(Connection(functools.partial(ask_server, encode_path(path)), path))
         fabric._connection.shares_clock = fabric.call("clock")["shared_file"] is not None
         return fabric
 

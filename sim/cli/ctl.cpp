@@ -1,6 +1,7 @@
 // `ibtwin ctl`: passes words to a running fabric, from the command line, a prompt or a script.
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <iostream>
 #include <thread>
@@ -90,14 +91,27 @@ Json final_response(const Ctl& options, const Words& words) {
   }
 }
 
-/// The server cannot write to a descriptor of this process, such as /dev/stdout. So a command that
-/// writes one whole file gets a memfd, whose contents are passed on.
+std::string name_for_server(int fd) { return fmt::format("/proc/{}/fd/{}", getpid(), fd); }
+
+/// To the server, a name such as /dev/stdout would mean a descriptor of its own. So it is told where
+/// to find ours. A command that writes one whole file gets a memfd, whose contents are passed on.
 Json response_with_file(const Ctl& options, Words words) {
-  const bool writes_file = words.size() == 2 && (words[0] == "snapshot" || words[0] == "report");
-  if (!writes_file || !os::descriptor_named(words[1])) return final_response(options, words);
+  const bool writes_whole = words[0] == "snapshot" || words[0] == "report";
+  const bool records =
+      words[0] == "capture-start" || words[0] == "capture-stop" || words[0] == "trace-start";
+  if (!writes_whole && !records) return final_response(options, words);
+  const auto file = std::find_if(words.begin() + 1, words.end(), [](const std::string& word) {
+    return os::descriptor_named(word).has_value();
+  });
+  if (file == words.end()) return final_response(options, words);
+  os::check_output(*file);
+  if (records) {
+    *file = name_for_server(os::descriptor_named(*file).value());
+    return final_response(options, words);
+  }
   const os::Descriptor memfd = transport::memfd_with({});
-  const std::string place = fmt::format("/proc/{}/fd/{}", getpid(), *memfd);
-  const std::string name = std::exchange(words[1], place);
+  const std::string place = name_for_server(*memfd);
+  const std::string name = std::exchange(*file, place);
   Json response = final_response(options, words);
   os::write_whole_file(name, os::read_whole_file(place, SIZE_MAX));
   response["result"]["file"] = name;
@@ -118,7 +132,8 @@ bool ask(const Ctl& options, const Words& words) {
 int converse(const Ctl& options, control::Script& script) {
   using Outcome = control::Script::Outcome;
   const bool is_terminal = isatty(STDIN_FILENO) != 0;
-  transport::check_host(options.socket, "");
+  // A script learns from its first command, within that one's timeout, if no server answers.
+  if (is_terminal || std::cin.peek() == EOF) transport::check_host(options.socket, "");
   std::string line;
   for (unsigned number = 1;
        (std::cerr << (is_terminal ? "ibtwin> " : "")) && std::getline(std::cin, line); ++number) {

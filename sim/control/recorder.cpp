@@ -6,7 +6,6 @@
 namespace ibtwin::control {
 
 using inspect::TraceEvent;
-using os::is_same_file;
 
 Recorder::Recorder(Simulation& simulation, Pace pace)
     : Timer(simulation.fabric.clock()), names_(simulation.names), fabric_(simulation.fabric) {
@@ -20,7 +19,7 @@ Recorder::~Recorder() {
 }
 
 void Recorder::check_unused(const std::filesystem::path& path) const {
-  const auto has_it = [&](const auto& each) { return is_same_file(each.file.path(), path); };
+  const auto has_it = [&](const auto& each) { return each.file.is_at(path); };
   if (std::ranges::any_of(captures_, has_it) || std::ranges::any_of(trace_files_, has_it)) {
     throw Error(path.string() +
                 " is being written already; stop that first, or choose another file");
@@ -56,7 +55,7 @@ std::list<Recorder::Capture> Recorder::stop_captures(const std::filesystem::path
   std::list<Capture> ended;
   for (auto next = captures_.begin(); next != captures_.end();) {
     const auto capture = next++;
-    if (path.empty() || is_same_file(capture->file.path(), path)) {
+    if (path.empty() || capture->file.is_at(path)) {
       ended.splice(ended.end(), captures_, capture);
     }
   }

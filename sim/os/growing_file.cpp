@@ -1,5 +1,7 @@
 #include "sim/os/growing_file.hpp"
 
+#include <sys/stat.h>
+
 #include <cstdio>
 
 namespace ibtwin::os {
@@ -25,6 +27,15 @@ GrowingFile::GrowingFile(std::filesystem::path path, std::string what)
     : path_(std::move(path)),
       what_(std::move(what)),
       output_(for_writing(what_, [&] { return open_output(path_); })) {}
+
+bool GrowingFile::is_at(const std::filesystem::path& path) const {
+  // The name of a descriptor goes when its process ends.
+  struct stat own {};
+  struct stat other {};
+  return is_same_file(path_, path) ||
+         (fstat(*output_.file, &own) == 0 && stat(path.c_str(), &other) == 0 &&
+          own.st_dev == other.st_dev && own.st_ino == other.st_ino);
+}
 
 void GrowingFile::add(const std::string& record) {
   constexpr std::size_t batch = std::size_t{64} * 1024;

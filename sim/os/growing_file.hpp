@@ -24,6 +24,8 @@ class GrowingFile {
   void flush();
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  /// By the name that it was given, or by any other.
+  [[nodiscard]] bool is_at(const std::filesystem::path& path) const;
   /// How many have been written.
   [[nodiscard]] std::uint64_t records() const { return records_; }
   /// Empty while all is well.

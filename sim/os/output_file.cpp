@@ -5,8 +5,11 @@
 #include <linux/magic.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 
+#include <array>
+#include <charconv>
 #include <random>
 
 #include "sim/os/input_file.hpp"
@@ -43,7 +46,24 @@ bool is_written_in_place(const path& target) {
   return is_descriptor_link(target) || is_other(target, ignored);
 }
 
+std::optional<int> number_named(const path& name) {
+  const std::string digits = name.filename();
+  int number = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  return error == std::errc() && *end == '\0' ? std::optional(number) : std::nullopt;
+}
+
+/// A copy of /proc/PID/fd/N that shares its position, if Linux lets this process have one.
+Descriptor copy_from_other_process(const path& link) {
+  const auto pid = number_named(folder_of(link).parent_path());
+  const auto number = number_named(link);
+  if (!pid || !number || !is_descriptor_link(link)) return Descriptor();
+  const Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, *pid, 0)));
+  return Descriptor(static_cast<int>(syscall(SYS_pidfd_getfd, *process, *number, 0)));
+}
+
 Descriptor open_in_place(const path& name, int flags) {
+  if (Descriptor copy = copy_from_other_process(name)) return copy;
   const auto own = descriptor_named(name);
   Descriptor file(own ? fcntl(*own, F_DUPFD_CLOEXEC, 0)
                       : open(name.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | flags, DEFFILEMODE));
@@ -57,16 +77,18 @@ Descriptor open_in_place(const path& name, int flags) {
 std::optional<int> descriptor_named(const path& name) {
   const path link = follow_links(name);
   std::error_code ignored;
-  if (!is_descriptor_link(link) || !is_symlink(link, ignored) ||
-      canonical(folder_of(link), ignored) != canonical(path("/proc/self/fd"), ignored)) {
-    return std::nullopt;
-  }
-  return std::stoi(link.filename());
+  const bool is_own = is_descriptor_link(link) && canonical(folder_of(link), ignored) ==
+                                                      canonical(path("/proc/self/fd"), ignored);
+  return is_own ? number_named(link) : std::nullopt;
 }
 
 void check_output(const path& name) {
   const path target = follow_links(name);
-  if (descriptor_named(target)) return;
+  if (const auto fd = descriptor_named(target)) {
+    const int flags = fcntl(*fd, F_GETFL);
+    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) fail_with_errno(name, EBADF);
+    return;
+  }
   std::error_code ignored;
   if (is_directory(target, ignored)) fail_with_errno(name, EISDIR);
   // Renaming would replace even a file that its owner has made read-only.
@@ -180,6 +202,23 @@ void write_whole_file(const path& name, std::string_view contents,
   OutputFile file(name, std::move(live));
   file.append(contents);
   file.commit();
+}
+
+void write_without_waiting(const path& name, std::string_view contents) {
+  if (!is_written_in_place(follow_links(name))) return write_whole_file(name, contents);
+  if (const int error = write_all(*open_output(name).file, contents)) fail_with_errno(name, error);
+}
+
+void copy_whole_file(const path& from, const path& to) {
+  const Descriptor input(open(from.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!input) fail_with_errno(from);
+  OutputFile output(to);
+  std::array<char, 65536> block;
+  while (const ssize_t size = TEMP_FAILURE_RETRY(read(*input, block.data(), block.size()))) {
+    if (size < 0) fail_with_errno(from);
+    output.append({block.data(), static_cast<std::size_t>(size)});
+  }
+  output.commit();
 }
 
 }  // namespace ibtwin::os

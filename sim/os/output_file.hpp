@@ -16,7 +16,7 @@
 
 namespace ibtwin::os {
 
-/// The descriptor of this process that a name stands for, if it does.
+/// The descriptor of this process that a name stands for, if it does. It may not be open.
 std::optional<int> descriptor_named(const std::filesystem::path& name);
 
 /// Throws if the file plainly cannot be written, or is an input: see input_file.hpp. It changes
@@ -75,5 +75,8 @@ class OutputFile {
 
 void write_whole_file(const std::filesystem::path& name, std::string_view contents,
                       std::optional<OutputFile::Live> live = std::nullopt);
+/// The same for the fabric's thread: it refuses a pipe that has no reader.
+void write_without_waiting(const std::filesystem::path& name, std::string_view contents);
+void copy_whole_file(const std::filesystem::path& from, const std::filesystem::path& to);
 
 }  // namespace ibtwin::os

@@ -95,12 +95,13 @@ struct Twin::Parts final : control::AttachedPrograms {
 
 Twin::Twin(topology::Topology topology, const TwinOptions& options) {
   if (options.sm != Sm::none) check_lids_suffice(topology);
+  // Before the fabric has descriptors of its own, which /dev/fd/N would name.
+  check_recordings(options);
   parts_ = std::make_unique<Parts>(std::move(topology), options);
   // OpenSM dies with the thread that starts it, so that must be the fabric's.
   with([&](simulation::Simulation& simulation, Managers& managers) {
     control::Control& control = parts_->control;
     if (options.needed_host) static_cast<void>(simulation.names.host(*options.needed_host));
-    check_recordings(options);
     run_do_lines(control, simulation);
     // It may fail to start. Its first MAD is served only after this work, so the files miss none.
     if (options.sm == Sm::opensm) managers.start(std::nullopt, {});

@@ -101,9 +101,10 @@ class Bench:
         verdict = (f"{target}x", ratio >= target) if target else ()
         self.show(name, spread(ours, unit), spread(theirs, unit), f"{number(ratio)}x", *verdict)
 
-    def against_release(self, name, measure, must, aim=None):
+    def against_release(self, name, measure, must, aim=None, repeats=1):
         """`measure` takes a build folder, and gives seconds of CPU time."""
-        ours, theirs = self.in_turn(partial(measure, self.build), partial(measure, self.baseline))
+        sides = (partial(measure, build) for build in (self.build, self.baseline))
+        ours, theirs = self.in_turn(*sides, repeats=repeats)
         ratio = median(theirs) / median(ours)
         unit, factor = ("s", 1) if median(theirs) >= 1 else ("ms", 1e3)
         ours, theirs = (spread([factor * each for each in side], unit) for side in (ours, theirs))

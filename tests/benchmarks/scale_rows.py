@@ -79,6 +79,53 @@ def row_unplug_cable(bench):
     bench.against_release("Unplugging a cable between switches, k=36", measure, 5, 30)
 
 
+def row_snapshot(bench):
+    def file_of(build):
+        return bench.directory / f"{'old' if build == bench.baseline else 'new'}.snapshot"
+
+    def save(build):
+        with Ibtwin(build, bench.fat_tree(36), "builtin") as twin:
+            with twin.cpu_time() as used:
+                twin.ctl("snapshot", file_of(build))
+            tables[build] = exits_of(twin, "leaf7")
+        return used.seconds
+
+    def restore(build):
+        with Ibtwin(build, file_of(build), "none") as twin:
+            expect(exits_of(twin, "leaf7") == tables[build], True, "for the same table")
+            return twin.cpu_seconds_to_ready
+
+    tables = {}
+    bench.against_release("Saving a snapshot, k=36", save, 5, 15)
+    bench.against_release("Restoring it, with `--sm none`", restore, 5, 15)
+
+
+def row_net_file(bench):
+    def measure(build):
+        with Ibtwin(build, bench.fat_tree(36)) as twin:
+            expect(twin.ready_line.split()[1], str(K36_LIDS), "nodes")
+            return twin.cpu_seconds_to_ready
+
+    bench.against_release("Loading k=36 from a net file", measure, 2, 4, repeats=3)
+
+
+def row_rediscover(bench):
+    name = "Open, discover five nodes and close, with current rdma-core: both processes"
+    if "IBTWIN_NEW_TOOLS" not in os.environ:
+        return bench.show(name, "skipped: IBTWIN_NEW_TOOLS is not set")
+    program, rounds = bench.build / "tests" / "programs" / "rediscover", 100
+
+    def measure(build):
+        with Ibtwin(build, "one-switch", "builtin") as twin:
+            twin.client_environment["LD_LIBRARY_PATH"] = os.environ["IBTWIN_NEW_TOOLS"] + "/lib"
+            with twin.cpu_time() as used:
+                nodes, seconds = map(float, twin.run(program, rounds)[1].split())
+        expect(nodes, 5, "nodes")
+        return seconds + used.seconds / rounds
+
+    return bench.against_release(name, measure, 3, 6)
+
+
 def row_join(bench):
     program = bench.build / "tests" / "programs" / "multicast_member"
     text = bench.fat_tree(36, "ibnetdiscover").read_text()

@@ -61,9 +61,11 @@ class Simulator:
             cwd=self.directory,
             env=self.environment,
         )
-        if not any(ready in line for line in self.server.stdout):
+        self.ready_line = next((line for line in self.server.stdout if ready in line), None)
+        if self.ready_line is None:
             raise RuntimeError(f"{command} ended with status {self.server.wait()}")
         self.seconds_to_ready = time.perf_counter() - start
+        self.cpu_seconds_to_ready = self.cpu_seconds()
 
     def __enter__(self):
         return self

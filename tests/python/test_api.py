@@ -204,6 +204,18 @@ def test_attach_to_serve(serve):
     assert served.sysfs("h3", "rate") == "25 Gb/sec (1X EDR)"
 
 
+def test_a_timeout_holds_when_an_attached_server_is_stopped(serve):
+    served = serve(sm="none")
+    with ibtwin.Fabric.attach(served.socket) as fabric:
+        served.server.send_signal(signal.SIGSTOP)
+        try:
+            with pytest.raises(ibtwin.WaitTimeout, match="does not answer"):
+                fabric.wait_for_sweep(timeout=0.1)
+        finally:
+            served.server.send_signal(signal.SIGCONT)
+        assert fabric.call("status")["builtin_sm"] == "off"
+
+
 @pytest.mark.parametrize(
     "ending", ["fabric.wait_until(lambda: False, 600)", "fabric['host0'].run('sleep', 600)"]
 )

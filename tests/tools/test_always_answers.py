@@ -71,12 +71,22 @@ def test_a_signal_ends_the_start_up(tmp_path):
     assert os.listdir(tmp_path) == ["slow.net"]
 
 
-@pytest.mark.parametrize("words", ["wait --timeout 0.1", "reachable h1 h2 --timeout=0.1"])
-def test_a_timeout_holds_when_the_server_is_stopped(serve, words):
+def test_a_pipe_without_a_reader_does_not_hold_the_server_up(serve, tmp_path):
+    fabric = serve(sm="none")
+    os.mkfifo(tmp_path / "pipe")
+    for command in ("report", "capture-start", "trace-start"):
+        done = ibtwin("ctl", "--socket", fabric.socket, command, tmp_path / "pipe", check=False)
+        assert (done.returncode, "nobody is reading it" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "script"), [("reachable h1 h2 --timeout=0.1", ""), ("", "wait --timeout 0.1\n")]
+)
+def test_a_timeout_holds_when_the_server_is_stopped(serve, words, script):
     fabric = serve(sm="none")
     fabric.server.send_signal(signal.SIGSTOP)
     try:
-        done = ibtwin("ctl", "--socket", fabric.socket, *words.split(), check=False)
+        done = ibtwin("ctl", "--socket", fabric.socket, *words.split(), input=script, check=False)
     finally:
         fabric.server.send_signal(signal.SIGCONT)
     assert (done.returncode, "does not answer" in done.stderr) == (1, True)

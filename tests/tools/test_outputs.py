@@ -41,6 +41,32 @@ def test_a_trace_appends_to_a_log_beside_the_commands_own_lines(tmp_path):
     assert lines[:2] == ["earlier", "own"] and "SMInfo" in lines[2]
 
 
+def test_ctl_records_to_its_own_descriptor(serve, tmp_path):
+    fabric = serve(sm="builtin")
+    script = f"""set -e; export IBTWIN_SOCKET={fabric.socket}; echo earlier >log
+    {{ $IBTWIN ctl trace-start --limit 5 /dev/fd/3; $IBTWIN ctl capture-start /dev/fd/4
+       $IBTWIN exec -- sminfo; $IBTWIN ctl capture-stop /dev/fd/4; $IBTWIN ctl trace-stop
+    }} 3>>log 4>capture"""
+    shell(script, tmp_path)
+    lines = (tmp_path / "log").read_text().splitlines()
+    assert lines[0] == "earlier" and "SMInfo" in lines[1]
+    assert len((tmp_path / "capture").read_bytes()) >= 24
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run --pcap /dev/fd/4 -- true",
+        "run --trace /dev/stdin -- true </dev/null",
+        "run -- $IBTWIN ctl capture-start /dev/fd/4",
+        "run -- $IBTWIN ctl snapshot /dev/fd/3",
+    ],
+)
+def test_a_descriptor_that_is_not_open_for_writing_is_refused(tmp_path, command):
+    done = shell(f"$IBTWIN {command}", tmp_path, check=False)
+    assert (done.returncode, "Bad file descriptor" in done.stderr) == (1, True)
+
+
 def test_a_snapshot_goes_through_a_pipe(tmp_path):
     script = "$IBTWIN run -t one-switch -- $IBTWIN ctl snapshot /dev/stdout | cat >saved"
     shell(script, tmp_path)

@@ -36,7 +36,7 @@ inspect::History history_so_far(Simulation& simulation, SubnetManagers& managers
 Json write_report(Simulation& simulation, SubnetManagers& managers, const EventLog& log, Recorder& recorder,
                   const Arguments& arguments) {
   const std::string file = arguments.path("file");
-  os::write_whole_file(file, inspect::live_report(simulation.topology, simulation.hosts,
+  os::write_without_waiting(file, inspect::live_report(simulation.topology, simulation.hosts,
                                                   simulation.fabric, simulation.cabling.removed,
                                                   history_so_far(simulation, managers, log, recorder)));
   return {{"file", file}};

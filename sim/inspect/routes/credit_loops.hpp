@@ -40,9 +40,11 @@ class ChannelDependencies {
 
   /// The flow holds a buffer of `held` while it waits for one of `wanted`, at the next switch.
   void add(Channel held, Channel wanted, const Flow& flow) {
-    std::vector<bool>& is_known = is_known_[held.lane * max_lanes + wanted.lane];
-    const std::size_t turn = first_turns_[raw(held.exit)] + raw(view_[wanted.exit].number);
-    if (is_known.empty() || !is_known[turn]) add_new(held, wanted, flow);
+    if (!has(held, view_[wanted.exit].number, wanted.lane)) add_new(held, wanted, flow);
+  }
+  [[nodiscard]] bool has(Channel held, PortNumber wanted_exit, unsigned wanted_lane) const {
+    const std::vector<bool>& is_known = is_known_[held.lane * max_lanes + wanted_lane];
+    return !is_known.empty() && is_known[first_turns_[raw(held.exit)] + raw(wanted_exit)];
   }
 
   /// One cycle for each set of channels that all wait for each other, however many it has.

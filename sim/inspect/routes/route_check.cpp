@@ -110,6 +110,9 @@ class RouteCheck::Work {
     bool is_open = false;
     /// An SL and a VL of the exit, from which the rest of the way is in the dependencies already.
     std::int16_t followed = -1;
+    // Copies from the exit, which would seldom be in the processor's cache.
+    PortNumber exit_number{};
+    bool lane_depends_on_entry = false;
   };
 
   /// What the paths from a group with one SL have in common.
@@ -117,8 +120,17 @@ class RouteCheck::Work {
     PortId first_port = PortId::none;
     std::uint32_t count = 0;
     std::uint32_t at = no_switch;
-    PortNumber entry{};
     unsigned sl = 0;
+  };
+
+  /// What those paths meet at one exit of their switch.
+  struct FirstLink {
+    Channel channel;
+    /// None unless the link takes them to a switch.
+    std::uint32_t next_switch = no_switch;
+    PortNumber peer_number{};
+    /// For how many destinations of the batch they have joined a known route there.
+    std::uint64_t joined = 0;
   };
 
   /// Those from a group to one destination.
@@ -186,42 +198,55 @@ class RouteCheck::Work {
     const Start start{.first_port = group.ports[0],
                       .count = static_cast<std::uint32_t>(group.ports.size()),
                       .at = group.first_switch,
-                      .entry = view[group.entry].number,
                       .sl = static_cast<unsigned>(std::countr_zero(group.levels))};
-    std::uint64_t joined = 0;
+    list_first_links(start, view[group.entry].number);
+    const RoutingView::Switch& own = view.switches[start.at];
     for (std::uint32_t place = 0; place < destinations; ++place) {
-      if (join_known_route(start, place)) {
-        ++joined;
-      } else {
+      const PortNumber exit = fabric::table_exit(own.exits, own.port_count, batch_[place].target.lid);
+      if (exit == PortNumber::none || !join_known_route(start, first_links_[raw(exit)], place))
         check_paths(group, place);
-      }
     }
-    group.arrivals += joined;
-    report.paths += joined * start.count;
+    for (const FirstLink& link : first_links_) {
+      group.arrivals += link.joined;
+      report.paths += link.joined * start.count;
+      report.loads[raw(link.channel.exit)] += link.joined * start.count;
+    }
+  }
+
+  void list_first_links(const Start& start, PortNumber entry) {
+    const RoutingView::Switch& own = view.switches[start.at];
+    first_links_.resize(own.port_count + 1);
+    for (unsigned number = 0; number <= own.port_count; ++number) {
+      const PortId exit = own.port(port_number(number));
+      const RoutingView::Port& port = view[exit];
+      const unsigned lane = port.next_switch == no_switch ? 0 : port.lane(entry, start.sl);
+      const bool is_healthy = port.barrier(lane) == fabric::Barrier::none;
+      first_links_[number] = {.channel = {exit, lane},
+                              .next_switch = is_healthy ? port.next_switch : no_switch,
+                              .peer_number = port.peer_number};
+    }
   }
 
   /// Nearly all paths take one healthy link and then join a shortest route that is known to arrive,
   /// which leaves little to do. For any other it does nothing, and gives false.
-  bool join_known_route(const Start& start, std::uint32_t place) {
+  bool join_known_route(const Start& start, FirstLink& link, std::uint32_t place) {
+    if (link.next_switch == no_switch) return false;
     const Destination& destination = batch_[place];
-    const RoutingView::Switch& own = view.switches[start.at];
-    const PortId exit =
-        own.port(fabric::table_exit(own.exits, own.port_count, destination.target.lid));
-    if (exit == PortId::none || view[exit].next_switch == no_switch) return false;
-    const RoutingView::Port& port = view[exit];
-    const unsigned lane = port.lane(start.entry, start.sl);
-    Hop& next = hops_[hop_id(port.next_switch, place)];
-    if (port.barrier(lane) != fabric::Barrier::none || next.stamp != stamp_ ||
-        next.followed < 0 || next.length >= destination.distances[start.at])
+    Hop& next = hops_[hop_id(link.next_switch, place)];
+    if (next.stamp != stamp_ || next.followed < 0 || next.length >= destination.distances[start.at])
       return false;
-    const unsigned next_lane = view[next.exit].lane(port.peer_number, start.sl);
+    const unsigned next_lane = next.lane_depends_on_entry
+                                   ? view[next.exit].lane(link.peer_number, start.sl)
+                                   : lane_of(next.followed);
     if (next.followed != sl_and_lane(start.sl, next_lane)) return false;
 
-    report.loads[raw(exit)] += start.count;
+    ++link.joined;
     next.paths += start.count;
-    dependencies_.add(
-        {exit, lane}, {next.exit, next_lane},
-        {start.first_port, destination.target.port, destination.target.lid, start.sl});
+    if (!dependencies_.has(link.channel, next.exit_number, next_lane)) {
+      dependencies_.add(
+          link.channel, {next.exit, next_lane},
+          {start.first_port, destination.target.port, destination.target.lid, start.sl});
+    }
     return true;
   }
 
@@ -280,6 +305,8 @@ class RouteCheck::Work {
       hop.obstacle = {Cause::no_entry, own.port0};
       return;
     }
+    hop.exit_number = view[exit].number;
+    hop.lane_depends_on_entry = !view[exit].sl_to_vl.empty();
     const bool stays = exit == own.port0;
     if (const Obstacle obstacle = stays ? Obstacle{} : view.on_link(exit);
         obstacle.cause != Cause::none) {
@@ -364,6 +391,8 @@ class RouteCheck::Work {
     return static_cast<std::int16_t>(sl << 4U | lane);
   }
 
+  static unsigned lane_of(std::int16_t followed) { return static_cast<unsigned>(followed) & 0xfU; }
+
   void count_paths(SourceGroup& group, const Paths& paths) {
     const Flow& flow = paths.flow;
     ++group.arrivals;
@@ -398,6 +427,8 @@ class RouteCheck::Work {
   std::uint32_t stamp_ = 0;
   std::vector<Hop> hops_ = std::vector<Hop>(view.switches.size() * max_batch);
   std::vector<HopId> downstream_first_;
+  /// For one group, by port number.
+  std::vector<FirstLink> first_links_;
   /// Room for the longest route.
   std::vector<Channel> channels_ = std::vector<Channel>(view.switches.size());
 };

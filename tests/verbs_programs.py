@@ -37,8 +37,9 @@ class Peer:
         return int(self.answer())
 
 
-def connected(fabric, one="h1", other="h7", timeout=14, p_key_index=0):
-    peers = Peer(fabric, one), Peer(fabric, other)
+def connected(fabric, one="h1", other="h7", timeout=14, p_key_index=0, device=0):
+    """`device` is the index of the first one's."""
+    peers = Peer(fabric, one, device), Peer(fabric, other)
     for near, far in (peers, peers[::-1]):
         assert near.connect(far.lid, far.qp, far.address, far.key, timeout, p_key_index) == "0"
     return peers
@@ -52,14 +53,14 @@ def is_listening(port):
     )
 
 
-def server_and_client(fabric, *words, server="h1", client="h7"):
+def server_and_client(fabric, *words, server="h1", client="h7", **options):
     """Runs a pingpong or a perftest at both ends, and gives the output of each."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     words = (*words, "-p", port)
-    waiting = fabric.spawn(server, *words, stderr=subprocess.STDOUT)
+    waiting = fabric.spawn(server, *words, stderr=subprocess.STDOUT, **options)
     wait_until(lambda: waiting.poll() is not None or is_listening(port), "the server")
-    asking = fabric.run(client, *words, server)
+    asking = fabric.run(client, *words, server, **options)
     assert waiting.wait(PATIENCE) == 0
     assert asking.stderr == ""
     return waiting.stdout.read(), asking.stdout

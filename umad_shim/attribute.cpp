@@ -4,6 +4,7 @@
 
 #include "libibumad_reads.hpp"
 #include "simulator.hpp"
+#include "uverbs.hpp"
 
 namespace shim {
 namespace {
@@ -42,13 +43,19 @@ bool find_in_cache(const char* path, Value& value) {
   return status.changes == changes;
 }
 
-Value fetch(const char* path) {
+Value fetch_unchanged(const char* path) {
   Value value;
   if (find_in_cache(path, value)) return value;
   const Owned socket = start(protocol::Opcode::read_attribute, path, std::strlen(path));
   value.size = socket ? receive_reply(*socket, value.text) : *socket;
   value.valid_for = 0;
   if (Value cached; value.size >= 0 && find_in_cache(path, cached)) value = cached;
+  return value;
+}
+
+Value fetch(const char* path) {
+  Value value = fetch_unchanged(path);
+  if (value.size > 0) clear_unused_gid(path, std::span(value.text).first(value.size));
   return value;
 }
 

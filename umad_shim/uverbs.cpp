@@ -220,6 +220,15 @@ bool ring_qp_doorbell(int fd, const void* buffer, std::size_t size) {
   return ring_doorbell(link) == 0;
 }
 
+void clear_unused_gid(std::string_view path, std::span<char> text) {
+  constexpr std::string_view unused = "0000:0000:0000:0000:0000:0000:0000:0000\n";
+  if (hidden_end != 0 && text.size() == unused.size() &&
+      path.find("/gids/") != std::string_view::npos &&
+      std::string_view(text.data(), text.size()).ends_with(unused.substr(unused.size() / 2))) {
+    unused.copy(text.data(), text.size());
+  }
+}
+
 void copy_uverbs(int original, int copy) {
   const Hidden* hidden = hidden_beside(original);
   if (hidden != nullptr && copy != original && owns_descriptor_table())

@@ -6,6 +6,8 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
+#include <string_view>
 
 #include "libc.hpp"
 
@@ -20,6 +22,10 @@ long write_uverbs(int fd, const void* buffer, std::size_t size);
 /// Makes no system call while the server is awake. False unless the write is a POST_SEND that
 /// needs no answer.
 bool ring_qp_doorbell(int fd, const void* buffer, std::size_t size);
+
+/// An unused GID keeps its prefix in sysfs, but libibverbs knows one only by all its bits being 0.
+/// This rewrites such an attribute's text, in a process that has opened a uverbs file.
+void clear_unused_gid(std::string_view path, std::span<char> text);
 
 /// After a descriptor has been copied, and before those numbers are closed.
 void copy_uverbs(int original, int copy);

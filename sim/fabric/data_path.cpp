@@ -13,9 +13,7 @@ PortId deliver_burst(Fabric& fabric, PortId at, const Burst& burst) {
   const Envelope& envelope = burst.envelope;
   const PortId port = fabric.end_port(at);
   if (!fabric[port].owns(envelope.destination)) return fabric.lose(at, Loss::wrong_lid, burst);
-  if (envelope.global && !fabric[port].gid_index(envelope.global->destination)) {
-    return fabric.lose(at, Loss::wrong_gid, burst);
-  }
+  // The QP checks the GID, since each virtual function has its own.
   fabric.data_side().receive(port, burst);
   return PortId::none;
 }

@@ -74,6 +74,7 @@ void Cabling::configure(NodeId node, const topology::Node& wanted) {
   fabric::Node& live = fabric_[node];
   if (wanted.firmware) live.model = &with_firmware(*live.model, *wanted.firmware);
   live.virtual_functions = wanted.virtual_functions;
+  for (const fabric::PortId port : live.ports()) fabric_.note_port_change(port);
   on_devices_changed(hosts_.host_of(node));
 }
 

@@ -36,7 +36,7 @@ Opened open_uverbs(Kernel& kernel, const OpenRequest& request) {
   const auto& devices = kernel.hosts()[request.host].devices;
   if (request.index >= devices.size()) return {.error = std::errc::no_such_file_or_directory};
   const topology::Device& device = *std::next(devices.begin(), request.index);
-  if (!verbs::has_verbs(kernel.fabric(), device) || kernel.fabric().faults().is_off(device.node))
+  if (!verbs::has_verbs(kernel.fabric(), device) || !is_present(kernel.fabric(), device))
     return {.error = std::errc::no_such_file_or_directory};
   return {.file =
               std::make_unique<verbs::UverbsFile>(kernel, device, *request.client, request.opener)};

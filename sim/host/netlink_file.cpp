@@ -109,7 +109,7 @@ class Query {
               .number<std::uint64_t>(RDMA_NLDEV_ATTR_CAP_FLAGS,
                                      has_verbs ? verbs::device_capabilities : 0)
               .text(RDMA_NLDEV_ATTR_FW_VERSION, firmware_text(*node.model))
-              .number<Guid>(RDMA_NLDEV_ATTR_NODE_GUID, node.info.get(node_info::node_guid))
+              .number<Guid>(RDMA_NLDEV_ATTR_NODE_GUID, node_guid_of(kernel_.fabric(), *device))
               .number<Guid>(RDMA_NLDEV_ATTR_SYS_IMAGE_GUID,
                             node.info.get(node_info::system_image_guid))
               .number<NodeType>(RDMA_NLDEV_ATTR_DEV_NODE_TYPE, node.type)
@@ -174,7 +174,7 @@ class Query {
     Devices present;
     std::uint32_t index = 0;
     for (const topology::Device& device : kernel_.hosts()[host_].devices) {
-      if (!kernel_.fabric().faults().is_off(device.node)) present[index] = &device;
+      if (is_present(kernel_.fabric(), device)) present[index] = &device;
       ++index;
     }
     return present;

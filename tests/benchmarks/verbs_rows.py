@@ -1,6 +1,7 @@
 """perftest across three switches, against a prototype that has no fabric; and 10,000 QPs."""
 
 import contextlib
+import json
 import os
 import re
 import socket
@@ -11,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from simulators import Ibtwin, timed
+from simulators import Ibtwin, expect, timed
 
 PROTOTYPE = Path(__file__).resolve().parents[3] / "shared" / "verbs" / "verbs-spike.c"
 ONE_HOST_ON_TWO_LEAVES = """
@@ -39,6 +40,8 @@ def wait_for(condition):
 def on_ibtwin(build):
     """Gives the environments of the server, which is host1, and of the client."""
     with Ibtwin(build, "small-fat-tree", sm="builtin") as simulator:
+        route = json.loads(simulator.ctl("route", "host7", "host1", "--json"))
+        expect(len(route["links"]), 4, "links")
         yield [simulator.client_environment | {"IBTWIN_HOST": name} for name in ("host1", "host7")]
 
 

@@ -60,6 +60,28 @@ static void count_to(uint64_t last) {
   printf("%" PRIu64 " %d\n", done, status);
 }
 
+/// Writes word N to the peer's word 2N, for 15 words with one doorbell. Every other one is inline.
+static int spread_words(void) {
+  enum { count = 15 };
+  struct ibv_sge buffers[count];
+  struct ibv_send_wr requests[count];
+  for (unsigned index = 0; index < count; ++index) {
+    words[index] = 0x100 + index;
+    const int is_last = index + 1 == count;
+    buffers[index] = (struct ibv_sge){(uintptr_t)&words[index], 8, index % 2 ? 0 : mr->lkey};
+    requests[index] = (struct ibv_send_wr){
+        .next = is_last ? NULL : &requests[index + 1],
+        .sg_list = &buffers[index],
+        .num_sge = 1,
+        .opcode = IBV_WR_RDMA_WRITE,
+        .send_flags = (is_last ? IBV_SEND_SIGNALED : 0) | (index % 2 ? IBV_SEND_INLINE : 0),
+        .wr.rdma = {peer_address + 16UL * index, peer_key}};
+  }
+  struct ibv_send_wr* refused = NULL;
+  MUST(ibv_post_send(qp, requests, &refused) == 0);
+  return (int)next_completion().status;
+}
+
 /// Keeps its send queue full for ever.
 static void flood(void) {
   puts("flooding");
@@ -166,6 +188,7 @@ static void run(const char* name, const int64_t* numbers) {
   ON("receive") printf("%d\n", post_receive(numbers[0]));
   ON("wait") printf("%d\n", next_completion().status);
   ON("count") count_to(numbers[0]);
+  ON("spread") printf("%d\n", spread_words());
   ON("flood") flood();
   ON("fill") printf("%d\n", memset(words, numbers[0], size) == NULL);
   ON("word") printf("%" PRIx64 "\n", words[numbers[0]]);
@@ -176,6 +199,8 @@ static void run(const char* name, const int64_t* numbers) {
   ON("kills") kill_children(numbers[0]);
   ON("register") printf("%d\n", try_registering(numbers[0], numbers[1]));
   ON("unmap") printf("%d\n", munmap(words, size));
+  ON("protect") printf("%d\n", mprotect(words, size, PROT_READ));
+  ON("exec") execlp("cat", "cat", NULL);
   ON("move") printf("%d\n", move_descriptor());
   ON("destroy") printf("%d\n", ibv_destroy_qp(qp) || ibv_destroy_cq(cq));
   ON("close") printf("%d\n", ibv_close_device(context));

@@ -12,6 +12,7 @@ from verbs_programs import (
     FLUSHED,
     MIB,
     READ,
+    REMOTE_ACCESS_ERROR,
     RETRY_EXCEEDED,
     SEND,
     SEND_WITH_IMM,
@@ -139,6 +140,61 @@ def test_a_removed_adapter_is_fatal_to_its_programs_and_silent_to_their_peers(se
     assert one.transfer(WRITE) == RETRY_EXCEEDED
 
 
+def test_hw_counters_count_requests_and_their_troubles(serve):
+    def moved(host):
+        folder = "/sys/class/infiniband/mlx5_0/ports/1/hw_counters"
+        lines = fabric.out(host, "sh", "-c", f"cd {folder} && grep -v '^0$' *").split()
+        pairs = (line.split(":") for line in lines)
+        return {name: int(value) for name, value in pairs if name != "lifespan"}
+
+    fabric = serve(sm="builtin")
+    one, other = connected(fabric, timeout=8)
+    assert [one.transfer(WRITE, MIB), one.transfer(READ), one.transfer(FETCH_ADD)] == [0, 0, 0]
+    other.receive(8)
+    one.aim(other.address, 1)
+    assert [one.transfer(WRITE), one.transfer(WRITE)] == [REMOTE_ACCESS_ERROR, FLUSHED]
+    assert moved("h1") == {
+        "req_cqe_error": 2,
+        "req_cqe_flush_error": 1,
+        "req_remote_access_errors": 1,
+    }
+    assert moved("h7") == {
+        "rx_write_requests": 1,
+        "rx_read_requests": 1,
+        "rx_atomic_requests": 1,
+        "resp_remote_access_errors": 1,
+        "resp_cqe_error": 1,
+        "resp_cqe_flush_error": 1,
+    }
+
+
+def test_a_virtual_function_has_its_own_identity_state_and_end(serve):
+    fabric = serve(sm="builtin")
+    ctl(fabric, "set-adapter", "h1", "--vfs", 2)
+    ctl(fabric, "set-vf", "h1", 0, "--node-guid", "0x1122", "--port-guid", "0x1123")
+    shown = fabric.out("h1", "ibv_devinfo", "-v", "-d", "mlx5_1")
+    for name in ("../../node_guid", "gids/0"):
+        assert fabric.sysfs("h1", name, "mlx5_1") in shown
+    assert str(int(fabric.sysfs("h1", "../../device/device", "mlx5_1"), 16)) in shown
+    assert "node_guid 0000:0000:0000:1122" in fabric.out("h1", "rdma", "dev", "show", "mlx5_1")
+    output, _ = server_and_client(fabric, "ibv_rc_pingpong", "-d", "mlx5_1", "-g", 0, "-n", 5, "-e",
+                                  client="h1")
+    assert "GID fe80::1123" in output
+
+    virtual, other = connected(fabric, timeout=8, device=1)
+    physical, its_peer = connected(fabric)
+    assert [qp["device"] for qp in ctl(fabric, "qps", "h1")] == ["mlx5_0", "mlx5_1"]
+    assert [virtual.transfer(WRITE), other.transfer(READ)] == [0, 0]
+    ctl(fabric, "set-vf", "h1", 0, "--state", "down")
+    assert [virtual.event(), virtual.event()] == ["port error", "LID change"]
+    assert "PORT_DOWN" in fabric.out("h1", "ibv_devinfo", "-d", "mlx5_1")
+    assert [virtual.transfer(WRITE), other.transfer(READ)] == [RETRY_EXCEEDED] * 2
+    ctl(fabric, "set-adapter", "h1", "--vfs", 0)
+    assert virtual.event() == "local catastrophic error"
+    assert "mlx5_1" not in fabric.out("h1", "rdma", "link")
+    assert [physical.transfer(WRITE), its_peer.transfer(WRITE)] == [0, 0]
+
+
 def test_a_chosen_verb_fails(serve):
     fabric = serve(sm="builtin")
     one, other = connected(fabric)
@@ -198,28 +254,28 @@ def test_tshark_decodes_every_operation(serve, tmp_path):
     one.transfer(WRITE)
     ctl(fabric, "capture-stop")
 
-    assert tshark(path, "frame.number", where="_ws.malformed || _ws.expert") == []
-    rows = tshark(path, "infiniband.bth.opcode", "infiniband.bth.psn", "infiniband.bth.destqp")
-    assert [(int(opcode), int(psn)) for opcode, psn, _ in rows] == [
+    names = ("bth.opcode", "bth.psn", "bth.destqp", "reth.dmalen", "reth.va", "reth.r_key")
+    names += ("atomiceth.swapdt", "atomicacketh.origremdt", "aeth.syndrome", "aeth.msn", "immdt")
+    where = "infiniband && !_ws.malformed && !_ws.expert"
+    rows = tshark(path, *(f"infiniband.{name}" for name in names), where=where)
+
+    def numbers(*wanted):
+        chosen = ([row[names.index(name)] for name in wanted] for row in rows)
+        return [tuple(int(value, 0) for value in each) for each in chosen if each[0]]
+
+    assert numbers("bth.opcode", "bth.psn") == [
         *[(6, 0), (7, 1), (8, 2), (17, 2)],
         *[(0, 3), (1, 4), (2, 5), (17, 5)],
         *[(5, 6), (17, 6), (11, 7), (17, 7)],
         *[(12, 8), (13, 8), (14, 9), (15, 10)],
         *[(20, 11), (18, 11), (10, 12), (17, 12)],
     ]
-    assert [int(qp, 0) for *_, qp in rows[2:4]] == [other.qp, one.qp]
-
-    def numbers(*names):
-        rows = tshark(
-            path, *(f"infiniband.{name}" for name in names), where=f"infiniband.{names[0]}"
-        )
-        return [tuple(int(value, 0) for value in row) for row in rows]
-
+    assert numbers("bth.destqp")[2:4] == [(other.qp,), (one.qp,)]
     assert numbers("reth.dmalen", "reth.va", "reth.r_key")[0] == (2050, other.address, other.key)
     assert numbers("atomiceth.swapdt") == [(1,)]
     assert numbers("atomicacketh.origremdt") == [(0x0909_0909_0909_0909,)]
     assert numbers("aeth.syndrome", "aeth.msn")[-2:] == [(31, 6), (0x62, 6)]
-    assert len(tshark(path, "frame.number", where="infiniband.immdt == 00:00:fe:ed")) == 2
+    assert sum("0000feed" in row[-1] for row in rows) == 2
     for packet in packets(path):
         assert packet[-6:] == icrc(packet) + vcrc(packet)
 

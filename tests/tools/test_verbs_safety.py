@@ -63,6 +63,31 @@ def test_a_region_belongs_to_the_process_that_registered_it(fabric):
     assert other.word(0) == "101010101010101"
 
 
+def test_a_region_reaches_nothing_once_its_process_has_called_exec(fabric):
+    one, other = connected(fabric)
+    *_, address, childs_key = other.fork().split()
+    other.tell("exec")
+    children = Path(f"/proc/{other.process.pid}/task/{other.process.pid}/children")
+    wait_until(lambda: Path(f"/proc/{int(children.read_text())}/comm").read_text() == "cat\n")
+    one.aim(address, childs_key)
+    assert one.transfer(WRITE, MIB) == REMOTE_ACCESS_ERROR
+    assert other.echo() == "echo"
+
+
+@pytest.mark.parametrize("is_protected", [False, True], ids=["writable", "protected later"])
+def test_small_and_long_writes_reach_the_same_pages_as_on_hardware(fabric, is_protected):
+    one, other = connected(fabric)
+    if is_protected:
+        assert other.protect() == "0"
+    one.fill(6)
+    assert one.transfer(WRITE, MIB - 8) == 0
+    assert [other.word(MIB // 8 - back) for back in (2, 1)] == ["606060606060606", "0"]
+    assert one.spread() == "0"
+    assert [other.word(index) for index in range(30)] == [
+        word for index in range(15) for word in (f"{0x100 + index:x}", "606060606060606")
+    ]
+
+
 def test_a_context_lasts_as_long_as_a_copy_of_its_descriptor(fabric):
     one, other = connected(fabric)
     one.move()

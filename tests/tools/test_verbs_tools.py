@@ -2,13 +2,15 @@
 
 import gzip
 import json
+import os
 import re
 import socket
 from pathlib import Path
+from shutil import which
 
 import pytest
 from diagnostics import new_tool
-from harness import ROOT, Served, fields, ibtwin, program, real_fabric, wait_until
+from harness import ROOT, Served, call, fields, ibtwin, program, real_fabric, wait_until
 from recordings import ctl
 from verbs_programs import server_and_client
 
@@ -131,6 +133,15 @@ def test_perftest(shared, words):
     packets = 1 if "read" in words[0] else -(-size // 4096)
     sent = ctl(shared, "counters", "h7")["port_xmit_packets"] - before
     assert sent >= 20 * packets
+
+
+def test_perftest_on_the_current_libraries(shared):
+    libraries = current("ibv_devinfo").parent.parent / "lib"
+    environment = os.environ | {"LD_LIBRARY_PATH": str(libraries)}
+    assert f"{libraries}/libibverbs" in call("ldd", which("ib_read_bw"), env=environment).stdout
+    for tool in ("ib_send_bw", "ib_write_bw", "ib_read_bw", "ib_atomic_bw"):
+        _, output = server_and_client(shared, tool, "-n", 20, "-F", env=environment)
+        assert re.search(r"^ (8|65536) +20 ", output, re.M)
 
 
 def test_perftest_between_two_hosts_of_a_real_cluster(serve):

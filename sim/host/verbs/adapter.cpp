@@ -7,21 +7,15 @@
 #include "sim/host/verbs/stack.hpp"
 
 namespace ibtwin::host::verbs {
-namespace {
 
-/// If every adapter counted from one number, a program that took its own QP number or key for its
-/// peer's would work here, and fail on hardware.
-std::uint32_t first_number_on(NodeId node) { return (raw(node) % 251 + 1) * 0x100; }
-
-}  // namespace
-
-Adapter::Adapter(Stack& stack, HostId host, const topology::Device& device)
+Adapter::Adapter(Stack& stack, HostId host, const topology::Device& device, QpTable& qps,
+                 std::uint32_t key_seed)
     : stack_(stack),
       fabric_(stack.fabric()),
       host_(host),
       device_(device),
-      keys_(first_number_on(device.node)),
-      last_qp_(first_number_on(device.node)) {
+      keys_(stack.copier(), key_seed),
+      qps_(qps) {
   for (unsigned number = 1; number <= node().port_count; ++number) {
     ports_.push_back(view_of(port_number(number)));
   }
@@ -52,33 +46,39 @@ Use Adapter::charge(Limit limit) {
   return Use(count);
 }
 
-// A number is not used again for a long time, so a stale packet finds nobody.
-QpNumber Adapter::add(QueuePair& qp) {
-  constexpr std::uint32_t multicast_qp = wire::qp_number_mask;
-  do {
-    last_qp_ = last_qp_ + 1 < multicast_qp ? last_qp_ + 1 : raw(QpNumber::gsi) + 1;
-  } while (!qps_.emplace(QpNumber{last_qp_}, &qp).second);
-  return QpNumber{last_qp_};
+DevicePort Adapter::place(PortNumber number) const {
+  return {.device = &device_,
+          .number = number,
+          .id = node().port(number),
+          .is_ethernet = stack_.topology().port({device_.node, number}).is_ethernet};
+}
+
+bool Adapter::has_gid(PortNumber number, const Gid& gid) const {
+  if (device_.part != topology::Device::Part::virtual_function) {
+    return fabric_[node().port(number)].gid_index(gid).has_value();
+  }
+  const Gid own = gid_of(fabric_, place(number), 0);
+  return gid.guid == own.guid && (gid.prefix == own.prefix || gid.prefix == default_subnet_prefix);
 }
 
 QueuePair* Adapter::find(QpNumber number) const {
-  const auto found = qps_.find(number);
-  return found == qps_.end() ? nullptr : found->second;
+  QueuePair* qp = qps_.find(number);
+  return qp != nullptr && &qp->adapter() == this ? qp : nullptr;
 }
 
 std::vector<QueuePair*> Adapter::qps() const {
-  std::vector<QueuePair*> all;
-  for (const auto& [number, qp] : qps_) all.push_back(qp);
-  std::ranges::sort(all, {}, &QueuePair::number);
-  return all;
+  std::vector<QueuePair*> own = qps_.all();
+  std::erase_if(own, [this](const QueuePair* qp) { return &qp->adapter() != this; });
+  return own;
 }
 
 Adapter::PortView Adapter::view_of(PortNumber number) const {
   namespace port_info = wire::port_info;
-  const fabric::Port& port = fabric_[node().port(number)];
-  PortView view{.is_ethernet = stack_.topology().port({device_.node, number}).is_ethernet,
-                .is_active = port.state() == wire::PortState::active,
-                .lid = port.lid(),
+  const DevicePort at = place(number);
+  const fabric::Port& port = fabric_[at.id];
+  PortView view{.is_ethernet = at.is_ethernet,
+                .state = state_of(fabric_, at),
+                .lid = lid_of(fabric_, at),
                 .lmc = port.info.get(port_info::lmc),
                 .sm_lid = port.info.get(port_info::sm_lid),
                 .sm_sl = port.info.get(port_info::sm_sl)};
@@ -86,20 +86,25 @@ Adapter::PortView Adapter::view_of(PortNumber number) const {
     view.p_keys.push_back(port.tables().p_keys[index]);
   }
   for (unsigned index = 0; index < port.info.get(port_info::guid_cap); ++index) {
-    view.gids.push_back(port.gid(index));
+    view.gids.push_back(gid_of(fabric_, at, index));
   }
   return view;
 }
 
 void Adapter::review_port(PortNumber number) {
+  // A virtual function that has been taken away would otherwise show its adapter's values.
+  const bool is_virtual = device_.part == topology::Device::Part::virtual_function;
+  if (is_virtual && virtual_function(fabric_, device_) == nullptr) return;
   PortView& now = ports_[raw(number) - 1];
   const PortView before = std::exchange(now, view_of(number));
-  if (before.is_active && !now.is_active) raise(Event::port_error, number);
+  const bool was_active = before.state == wire::PortState::active;
+  const bool is_active = now.state == wire::PortState::active;
+  if (was_active && !is_active) raise(Event::port_error, number);
   if (before.lid != now.lid || before.lmc != now.lmc) raise(Event::lid_change, number);
   if (before.sm_lid != now.sm_lid || before.sm_sl != now.sm_sl) raise(Event::sm_change, number);
   if (before.p_keys != now.p_keys) raise(Event::p_key_change, number);
   if (before.gids != now.gids) raise(Event::gid_change, number);
-  if (!before.is_active && now.is_active) raise(Event::port_active, number);
+  if (!was_active && is_active) raise(Event::port_active, number);
 }
 
 void Adapter::raise(Event event, PortNumber number) {

@@ -1,15 +1,17 @@
-// One adapter, as far as the verbs use it: what all the programs that have it open share.
+// One adapter or virtual function, as far as the verbs use it: what all the programs that have it
+// open share.
 #pragma once
 
 #include <array>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "sim/fabric/fabric.hpp"
+#include "sim/host/devices.hpp"
 #include "sim/host/verbs/abi.hpp"
 #include "sim/host/verbs/limits.hpp"
 #include "sim/host/verbs/memory_keys.hpp"
+#include "sim/host/verbs/qp_table.hpp"
 #include "sim/topology/hosts.hpp"
 
 namespace ibtwin::host::verbs {
@@ -20,7 +22,9 @@ class Stack;
 
 class Adapter {
  public:
-  Adapter(Stack& stack, HostId host, const topology::Device& device);
+  /// Its keys start after the seed.
+  Adapter(Stack& stack, HostId host, const topology::Device& device, QpTable& qps,
+          std::uint32_t key_seed);
 
   [[nodiscard]] Stack& stack() const { return stack_; }
   [[nodiscard]] fabric::Fabric& fabric() const { return fabric_; }
@@ -29,9 +33,16 @@ class Adapter {
   [[nodiscard]] const fabric::Node& node() const { return fabric_[device_.node]; }
   /// Throws Refusal if there is no such port.
   [[nodiscard]] fabric::PortId checked_port(unsigned number) const;
+  [[nodiscard]] DevicePort place(PortNumber number) const;
   [[nodiscard]] bool is_ethernet(PortNumber number) const {
     return ports_[raw(number) - 1].is_ethernet;
   }
+  /// A virtual function can be so while its adapter's link is up.
+  [[nodiscard]] bool is_down(PortNumber number) const {
+    return ports_[raw(number) - 1].state == wire::PortState::down;
+  }
+  [[nodiscard]] bool has_gid(PortNumber number, const Gid& gid) const;
+  [[nodiscard]] QpTable& qp_table() const { return qps_; }
   MemoryKeys& keys() { return keys_; }
 
   [[nodiscard]] std::uint64_t limit(Limit limit) const;
@@ -43,8 +54,7 @@ class Adapter {
   void add(Context& context) { contexts_.push_back(&context); }
   void remove(Context& context) { std::erase(contexts_, &context); }
 
-  QpNumber add(QueuePair& qp);
-  void remove(QpNumber number) { qps_.erase(number); }
+  /// Null also for a QP of another function of the same adapter.
   [[nodiscard]] QueuePair* find(QpNumber number) const;
   /// In the order of their numbers.
   [[nodiscard]] std::vector<QueuePair*> qps() const;
@@ -57,7 +67,7 @@ class Adapter {
   /// What programs get events about.
   struct PortView {
     bool is_ethernet = false;
-    bool is_active = false;
+    wire::PortState state = wire::PortState::down;
     Lid lid = Lid::none;
     unsigned lmc = 0;
     Lid sm_lid = Lid::none;
@@ -75,8 +85,7 @@ class Adapter {
   MemoryKeys keys_;
   std::array<std::uint32_t, raw(Limit::qp) + 1> counts_{};
   std::vector<Context*> contexts_;
-  std::unordered_map<QpNumber, QueuePair*> qps_;
-  std::uint32_t last_qp_;
+  QpTable& qps_;
   std::vector<PortView> ports_;
 };
 

@@ -13,13 +13,22 @@ namespace ibtwin::host::verbs {
 using WritableBytes = std::span<std::uint8_t>;
 
 /// One process's address space. Only MemoryKeys uses it, and only within registered regions.
-/// Both calls give false if a page is missing or the process has gone.
+/// The calls give false if a page is missing or the process has gone.
 class ProcessMemory {
  public:
+  struct Piece {
+    std::uint64_t address = 0;
+    Bytes bytes;
+  };
+
   virtual ~ProcessMemory() = default;
   virtual bool read(std::uint64_t address, WritableBytes into) = 0;
   /// The last bytes become visible last, since programs poll them.
   virtual bool write(std::uint64_t address, Bytes from) = 0;
+  /// In their order, and only to a page that write() has just reached.
+  virtual void write_more(std::span<const Piece> pieces) {
+    for (const Piece& piece : pieces) write(piece.address, piece.bytes);
+  }
 };
 
 /// The memory that a program gets by mapping its uverbs file. It may change any byte at any time.

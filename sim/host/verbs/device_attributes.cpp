@@ -34,9 +34,9 @@ ib_uverbs_query_port_resp port_attributes(const fabric::Fabric& fabric, const De
       .qkey_viol_cntr = port.info.get(port_info::q_key_violations),
       .gid_tbl_len = port.info.get(port_info::guid_cap),
       .pkey_tbl_len = static_cast<std::uint16_t>(fabric.node_of(place.id).model->p_keys),
-      .lid = raw(port.lid()),
+      .lid = raw(lid_of(fabric, place)),
       .sm_lid = raw(port.info.get(port_info::sm_lid)),
-      .state = byte(port_info::state),
+      .state = raw(state_of(fabric, place)),
       .max_mtu = byte(port_info::mtu_cap),
       .active_mtu = byte(port_info::neighbor_mtu),
       .lmc = byte(port_info::lmc),
@@ -51,7 +51,6 @@ ib_uverbs_query_port_resp port_attributes(const fabric::Fabric& fabric, const De
   if (!place.is_ethernet) return attributes;
   attributes.link_layer = ethernet;
   attributes.pkey_tbl_len = 1;
-  attributes.state = raw(wire::PortState::active);
   attributes.phys_state = raw(wire::PhysicalState::link_up);
   return attributes;
 }

@@ -43,17 +43,21 @@ Failure check_region(const KeyedMemory* found, std::uint32_t l_key, Accessor who
   return check_range(*found, "lkey", address, length, right);
 }
 
-bool transfer(ProcessMemory& memory, std::uint64_t at, WritableBytes into) {
-  return memory.read(at, into);
-}
-bool transfer(ProcessMemory& memory, std::uint64_t at, Bytes from) {
-  return memory.write(at, from);
-}
+enum class Side : std::uint8_t { local, remote };
 
 /// The range must have been checked.
-template <class Span>
-Failure transfer_within(const KeyedMemory& found, std::uint64_t address, Span bytes) {
-  if (transfer(*found.memory, found.start + (address - found.iova), bytes)) return std::nullopt;
+template <Side side, class Span>
+Failure transfer_within(Copier& copier, const KeyedMemory& found, std::uint64_t address,
+                        Span bytes) {
+  const std::uint64_t at = found.start + (address - found.iova);
+  if constexpr (std::is_same_v<Span, Bytes>) {
+    if (copier.write(*found.memory, at, bytes)) return std::nullopt;
+  } else if constexpr (side == Side::local) {
+    const Copier::Bounds region{.start = found.start, .end = found.start + found.length};
+    if (copier.read_payload(*found.memory, region, at, bytes)) return std::nullopt;
+  } else {
+    if (copier.read(*found.memory, at, bytes)) return std::nullopt;
+  }
   return because("the memory at {:#x} under key {:#x} has been unmapped, or its process has gone",
                  address, found.key);
 }
@@ -106,7 +110,10 @@ Failure MemoryKeys::move_listed(Accessor who, const ScatterList& list, std::uint
       return failure;
     }
     const Span part = bytes.first(std::min<std::uint64_t>(bytes.size(), buffer.length - offset));
-    if (Failure failure = transfer_within(*found, buffer.address + offset, part)) return failure;
+    if (Failure failure =
+            transfer_within<Side::local>(copier_, *found, buffer.address + offset, part)) {
+      return failure;
+    }
     bytes = bytes.subspan(part.size());
     offset = 0;
   }
@@ -139,7 +146,7 @@ Failure MemoryKeys::move_remote(Accessor who, const RemoteRange& range, std::uin
   }
   const std::uint64_t length = std::max<std::uint64_t>(range.length, bytes.size());
   if (Failure failure = check_range(*found, "rkey", range.address, length, right)) return failure;
-  return transfer_within(*found, range.address, bytes);
+  return transfer_within<Side::remote>(copier_, *found, range.address, bytes);
 }
 
 Failure MemoryKeys::read(Accessor who, const RemoteRange& range, std::uint32_t right,

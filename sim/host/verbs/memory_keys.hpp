@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "sim/host/verbs/client.hpp"
+#include "sim/host/verbs/copier.hpp"
 #include "sim/host/verbs/finding.hpp"
 #include "sim/host/verbs/objects.hpp"
 #include "sim/host/verbs/queues/work_request.hpp"
@@ -61,7 +62,7 @@ struct RemoteRange {
 class MemoryKeys {
  public:
   /// The seed makes the keys of different adapters differ, so that mixing them up shows.
-  explicit MemoryKeys(std::uint32_t seed) : last_index_(seed) {}
+  MemoryKeys(Copier& copier, std::uint32_t seed) : copier_(copier), last_index_(seed) {}
 
   /// These move bytes from or to a list of local buffers, starting `offset` bytes into it.
   Failure gather(Accessor who, const ScatterList& list, std::uint64_t offset, WritableBytes into);
@@ -85,6 +86,7 @@ class MemoryKeys {
   template <class Span>
   Failure move_remote(Accessor who, const RemoteRange& range, std::uint32_t right, Span bytes);
 
+  Copier& copier_;
   std::unordered_map<std::uint32_t, KeyedMemory*> by_index_;
   std::uint32_t last_index_;
 };

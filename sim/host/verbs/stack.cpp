@@ -1,9 +1,15 @@
 #include "sim/host/verbs/stack.hpp"
 
-#include "sim/host/verbs/device_attributes.hpp"
 #include "sim/host/verbs/qp/queue_pair.hpp"
 
 namespace ibtwin::host::verbs {
+namespace {
+
+/// If every adapter counted from one number, a program that took its own QP number or key for its
+/// peer's would work here, and fail on hardware.
+std::uint32_t first_number_on(NodeId node) { return (raw(node) % 251 + 1) * 0x100; }
+
+}  // namespace
 
 Stack::Stack(const topology::Topology& topology, const topology::Hosts& hosts,
              fabric::Fabric& fabric, Findings& findings, const CallFaults& call_faults)
@@ -33,31 +39,41 @@ std::uint64_t Stack::limit(NodeId node, Limit limit) const {
 }
 
 Adapter& Stack::adapter(const topology::Device& device) {
-  if (raw(device.node) >= adapters_.size()) adapters_.resize(raw(device.node) + 1);
-  std::unique_ptr<Adapter>& adapter = adapters_[raw(device.node)];
-  if (!adapter) adapter = std::make_unique<Adapter>(*this, hosts_.host_of(device.node), device);
-  return *adapter;
+  if (raw(device.node) >= functions_.size()) functions_.resize(raw(device.node) + 1);
+  const std::uint32_t seed = first_number_on(device.node);
+  std::unique_ptr<Functions>& functions = functions_[raw(device.node)];
+  if (!functions) functions = std::make_unique<Functions>(Functions{.qps = QpTable(seed)});
+  for (Adapter& adapter : functions->adapters) {
+    if (&adapter.device() == &device) return adapter;
+  }
+  const auto key_seed = static_cast<std::uint32_t>(seed + (functions->adapters.size() << 16U));
+  return functions->adapters.emplace_back(*this, hosts_.host_of(device.node), device,
+                                          functions->qps, key_seed);
 }
 
-Adapter* Stack::adapter_at(fabric::PortId port) const {
-  const std::size_t node = raw(fabric_[port].node);
-  return node < adapters_.size() ? adapters_[node].get() : nullptr;
+Stack::Functions* Stack::functions_of(NodeId node) const {
+  return raw(node) < functions_.size() ? functions_[raw(node)].get() : nullptr;
 }
 
 std::vector<QueuePair*> Stack::qps(HostId host) const {
   std::vector<QueuePair*> all;
   for (const topology::Device& device : hosts_[host].devices) {
-    const Adapter* adapter = adapter_at(fabric_[device.node].first_port);
-    if (adapter == nullptr || !has_verbs(fabric_, device)) continue;
-    const std::vector<QueuePair*> own = adapter->qps();
-    all.insert(all.end(), own.begin(), own.end());
+    const Functions* functions = functions_of(device.node);
+    if (functions == nullptr) continue;
+    for (const Adapter& adapter : functions->adapters) {
+      if (&adapter.device() == &device) std::ranges::copy(adapter.qps(), std::back_inserter(all));
+    }
   }
   return all;
 }
 
+QueuePair* Stack::find(fabric::PortId port, QpNumber number) const {
+  const Functions* functions = functions_of(fabric_[port].node);
+  return functions == nullptr ? nullptr : functions->qps.find(number);
+}
+
 QueuePair* Stack::requester_of(const fabric::Burst& burst) const {
-  const Adapter* adapter = adapter_at(burst.requester_port);
-  return adapter == nullptr ? nullptr : adapter->find(burst.requester);
+  return find(burst.requester_port, burst.requester);
 }
 
 void Stack::request_turn(QueuePair& qp) {
@@ -76,8 +92,10 @@ void Stack::take_turns() {
   while (budget > 0 && !waiting_.empty()) {
     QueuePair& qp = *waiting_.front();
     waiting_.pop_front();
+    if (qp.requester().outstanding() > 1) copier_.begin_batch();
     // While it is sending, the acknowledgements that it gets need not ask for another turn.
     const bool has_more = qp.requester().take_turn(budget);
+    copier_.end_batch();
     qp.awaits_turn = false;
     if (has_more) request_turn(qp);
   }
@@ -94,11 +112,8 @@ WritableBytes Stack::payload_buffer(std::size_t size) {
 }
 
 void Stack::receive(fabric::PortId port, const fabric::Burst& burst) {
-  const Adapter* adapter = adapter_at(port);
   const QpNumber number = burst.envelope.destination_qp;
-  if (QueuePair* qp = adapter == nullptr ? nullptr : adapter->find(number)) {
-    return qp->receive(port, burst);
-  }
+  if (QueuePair* qp = find(port, number)) return qp->receive(port, burst);
   note_ignored(port, burst,
                because("there is no QP {:#x} at LID {}. Check the LID and the QP number, and that "
                        "the peer is still running",
@@ -118,10 +133,12 @@ void Stack::note_loss(fabric::PortId at, fabric::Loss reason, const fabric::Burs
 }
 
 void Stack::note_port_change(fabric::PortId port, bool must_reregister) {
-  Adapter* adapter = adapter_at(port);
-  if (adapter == nullptr) return;
-  adapter->review_port(fabric_[port].number);
-  if (must_reregister) adapter->raise(Event::client_reregister, fabric_[port].number);
+  Functions* functions = functions_of(fabric_[port].node);
+  if (functions == nullptr) return;
+  for (Adapter& adapter : functions->adapters) {
+    adapter.review_port(fabric_[port].number);
+    if (must_reregister) adapter.raise(Event::client_reregister, fabric_[port].number);
+  }
 }
 
 }  // namespace ibtwin::host::verbs

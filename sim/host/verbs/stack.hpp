@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <list>
 #include <map>
 #include <memory>
 #include <vector>
@@ -41,6 +42,8 @@ class Stack final : public fabric::DataSide, private fabric::Timer {
   Adapter& adapter(const topology::Device& device);
   /// By device and number.
   [[nodiscard]] std::vector<QueuePair*> qps(HostId host) const;
+  /// A QP of the port's adapter or of one of its virtual functions, or null.
+  [[nodiscard]] QueuePair* find(fabric::PortId port, QpNumber number) const;
   /// The QP that the burst is about, or null if it has gone.
   [[nodiscard]] QueuePair* requester_of(const fabric::Burst& burst) const;
 
@@ -53,12 +56,19 @@ class Stack final : public fabric::DataSide, private fabric::Timer {
   void request_turn(QueuePair& qp);
   void cancel_turn(QueuePair& qp);
 
+  [[nodiscard]] Copier& copier() { return copier_; }
   /// Room for the payload of the one burst that is being sent.
   [[nodiscard]] WritableBytes payload_buffer(std::size_t size);
   /// Tells the requester that an adapter has ignored its burst, or the answer to it.
   void note_ignored(fabric::PortId at, const fabric::Burst& burst, Reason reason) const;
 
  private:
+  /// One node's physical and virtual functions, as far as programs have opened them.
+  struct Functions {
+    QpTable qps;
+    std::list<Adapter> adapters;
+  };
+
   struct LoweredLimit {
     NodeId node{};
     Limit limit{};
@@ -70,7 +80,7 @@ class Stack final : public fabric::DataSide, private fabric::Timer {
   void note_port_change(fabric::PortId port, bool must_reregister) override;
   void on_expiry() override;
 
-  [[nodiscard]] Adapter* adapter_at(fabric::PortId port) const;
+  [[nodiscard]] Functions* functions_of(NodeId node) const;
 
   const topology::Topology& topology_;
   const topology::Hosts& hosts_;
@@ -78,8 +88,9 @@ class Stack final : public fabric::DataSide, private fabric::Timer {
   Findings& findings_;
   const CallFaults& call_faults_;
   std::map<unsigned, LoweredLimit> lowered_;
+  Copier copier_;
   /// By node, and made at first use: on most hosts of a large fabric nothing ever runs.
-  std::vector<std::unique_ptr<Adapter>> adapters_;
+  std::vector<std::unique_ptr<Functions>> functions_;
   std::deque<QueuePair*> waiting_;
   bool owner_takes_turns_ = false;
   std::vector<std::uint8_t> payload_;

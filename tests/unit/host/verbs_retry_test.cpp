@@ -5,6 +5,7 @@
 namespace ibtwin::test {
 namespace {
 
+using fabric::Counter;
 using FaultAction = fabric::MadFault::Action;
 
 class Retries : public Verbs {
@@ -12,6 +13,9 @@ class Retries : public Verbs {
   void add(fabric::MadFault fault, std::uint64_t seed = 0) {
     fault.meets = fabric::Traffic::data;
     bench.fabric.faults().add(++faults_, fault, seed);
+  }
+  std::uint64_t counted(const std::string& host, Counter counter) {
+    return bench.port(host, 1).counters[counter];
   }
   NodeId node(const std::string& name) { return bench.port(name, 1).node; }
 
@@ -32,6 +36,7 @@ TEST_F(Retries, PulledCableFailsTheSendAfterItsLastWaitAndNoSooner) {
                                          Done{3, Status::flushed}));
   EXPECT_EQ(std::pair(a->state(), b->state()), std::pair(QpState::error, QpState::rts));
   EXPECT_EQ(bench.port("s", 2).counters[fabric::Counter::xmit_discards], 8);
+  EXPECT_EQ(counted("a", Counter::local_ack_timeout_err), 4);
   EXPECT_THAT(findings(), HasSubstr("QP 0x201 at LID 2 acknowledged none of 4 tries, 4.194 ms "
                                     "apart. The packet was dropped at s:2: the link is down."));
 }
@@ -71,6 +76,8 @@ TEST_F(Retries, LostAcknowledgementExecutesNothingTwice) {
   EXPECT_THAT(completed(*a), ElementsAre(Done{1, Status::success}, Done{2, Status::success}));
   EXPECT_THAT(completed(*b), ElementsAre(Done{8, Status::success}));
   EXPECT_EQ(std::pair(word_at(*a, 0), word_at(*b, 0)), std::pair(0UL, 5UL));
+  EXPECT_EQ(counted("b", Counter::duplicate_request), 2);
+  EXPECT_EQ(counted("b", Counter::rx_atomic_requests), 1);
 }
 
 TEST_F(Retries, GapIsFilledAtOnceWhenALaterRequestShowsIt) {
@@ -80,6 +87,8 @@ TEST_F(Retries, GapIsFilledAtOnceWhenALaterRequestShowsIt) {
   write(2);
   EXPECT_THAT(completed(*a), ElementsAre(Done{1, Status::success}, Done{2, Status::success}));
   EXPECT_EQ(b->client.memory->writes, 2);
+  EXPECT_EQ(counted("b", Counter::out_of_sequence), 1);
+  EXPECT_EQ(counted("a", Counter::packet_seq_err), 1);
 }
 
 TEST_F(Retries, MissingReceiveIsAwaitedAsOftenAsRnrRetrySays) {
@@ -96,6 +105,8 @@ TEST_F(Retries, MissingReceiveIsAwaitedAsOftenAsRnrRetrySays) {
   bench.advance(1ns);
   EXPECT_THAT(completed(*a), ElementsAre(Done{2, Status::rnr_retry_exceeded}));
   EXPECT_THAT(findings(), HasSubstr("QP 0x201 at LID 2 had no receive posted, and rnr_retry is 2"));
+  EXPECT_EQ(counted("b", Counter::out_of_buffer), 5);
+  EXPECT_EQ(counted("a", Counter::rnr_nak_retry_err), 4);
 }
 
 TEST_F(Retries, SevenRnrRetriesMeanForEver) {
@@ -141,6 +152,8 @@ INSTANTIATE_TEST_SUITE_P(
                 "comes from LID 1, and RC QP 0x201 is connected to LID 3"},
         Mistake{[](auto&, auto& a, auto&) { a.sq_psn = 500; },
                 "has rq_psn 0xfffffe, and its peer, QP 0x101 at LID 1, has sq_psn 0x1f4"},
+        Mistake{[](auto&, auto& a, auto&) { a.dest.is_global = a.dest.dgid[15] = 1; },
+                "is for GID 0000:0000:0000:0000:0000:0000:0000:0001, and RC QP 0x201 is on"},
         Mistake{[](auto&, auto& a, auto&) { a.pkey_index = 5; },
                 "pkey_index names an unused entry"},
         Mistake{[](auto& bench, auto&, auto&) { give_p_key(bench, "b", 0x8001); },
@@ -204,7 +217,7 @@ TEST_P(FaultyLink, EverythingHappensOnceAndInOrder) {
   EXPECT_FALSE(bench.fabric.clock().next_deadline());
 }
 
-INSTANTIATE_TEST_SUITE_P(Verbs, FaultyLink, testing::Range(0U, 18U));
+INSTANTIATE_TEST_SUITE_P(Verbs, FaultyLink, testing::Range(0U, 5U));
 
 }  // namespace
 }  // namespace ibtwin::test

@@ -124,6 +124,31 @@ TEST_F(Verbs, LongWriteThatEndsOutsideItsRegionWritesNothing) {
   EXPECT_EQ(b->client.memory->writes, 0);
 }
 
+// Work that is posted to a drained queue goes out in one batch when that resumes.
+TEST_F(Verbs, BatchOfSmallMessagesKeepsItsOrderAndStaysWithinItsRegion) {
+  connect();
+  fill(*a);
+  const std::uint64_t first = word_at(*a, 64);
+  const std::uint64_t second = word_at(*a, 72);
+  a->key = a->register_memory(64, 32, VerbsProgram::all_rights);
+  a->move_to(QpState::sqd);
+  const auto post = [&](Opcode opcode, std::uint64_t here, std::uint64_t there, unsigned flags) {
+    verbs::SendEntry entry = rdma(1, opcode, b->key, there);
+    entry.flags = flags;
+    a->post(entry, {a->buffer(here, 8)});
+  };
+  post(Opcode::rdma_write, 64, 0, 0);
+  post(Opcode::rdma_write, 64, 8, 0);
+  post(Opcode::rdma_write, 72, 8, 0);
+  post(Opcode::rdma_read, 80, 8, 0);
+  post(Opcode::rdma_write, 80, 16, verbs::send_flag::fence);
+  a->move_to(QpState::rts);
+  EXPECT_THAT((std::array{word_at(*b, 0), word_at(*b, 8), word_at(*b, 16)}),
+              ElementsAre(first, second, second));
+  EXPECT_EQ(a->client.memory->lowest, VerbsProgram::address(64));
+  EXPECT_EQ(a->client.memory->highest, VerbsProgram::address(96));
+}
+
 TEST_F(Verbs, BadLocalKeyFailsOnlyTheSender) {
   connect();
   a->post(request(1, Opcode::send), {{.address = a->address(0), .length = 8, .l_key = b->key}});

@@ -22,12 +22,12 @@ ib_uverbs_query_device_resp device_attributes(const Adapter& adapter) {
   constexpr std::uint32_t atomic_within_adapter = 1;
   constexpr std::uint64_t pages_of_4_kib_and_more = ~std::uint64_t{0xfff};
   return {.fw_ver = std::uint64_t{firmware.major} << 32U | firmware.minor << 16U | firmware.patch,
-          .node_guid = htobe64(raw(node.info.get(node_info::node_guid))),
+          .node_guid = htobe64(raw(node_guid_of(adapter.fabric(), adapter.device()))),
           .sys_image_guid = htobe64(raw(node.info.get(node_info::system_image_guid))),
           .max_mr_size = adapter.limit(Limit::mr_size),
           .page_size_cap = pages_of_4_kib_and_more,
           .vendor_id = node.info.get(node_info::vendor_id),
-          .vendor_part_id = node.info.get(node_info::device_id),
+          .vendor_part_id = device_id_of(adapter.fabric(), adapter.device()),
           .hw_ver = node.info.get(node_info::revision),
           .max_qp = most(Limit::qp),
           .max_qp_wr = most(Limit::qp_wr),
@@ -68,10 +68,8 @@ void query_device_extended(Resources& resources, Call& call) {
 void query_port(Resources& resources, Call& call) {
   const Adapter& adapter = resources.context.adapter();
   const fabric::PortId id = adapter.checked_port(call.request<ib_uverbs_query_port>().port_num);
-  ib_uverbs_query_port_resp response = port_attributes(
-      adapter.fabric(), {.device = &adapter.device(),
-                         .id = id,
-                         .is_ethernet = adapter.is_ethernet(adapter.fabric()[id].number)});
+  ib_uverbs_query_port_resp response =
+      port_attributes(adapter.fabric(), adapter.place(adapter.fabric()[id].number));
   response.max_msg_sz = static_cast<std::uint32_t>(adapter.limit(Limit::message_size));
   call.respond(response);
 }

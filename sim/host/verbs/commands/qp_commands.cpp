@@ -17,7 +17,8 @@ wire::Service service_of(unsigned qp_type) {
 
 /// For either form of the command.
 template <class Request>
-QueuePair& add_qp(Resources& resources, const Request& request) {
+QueuePair& add_qp(Resources& resources, const Request& request,
+                  bool blocks_own_multicast = false) {
   const bool has_srq = request.is_srq != 0;
   const QpSetup setup{
       .service = service_of(request.qp_type),
@@ -32,7 +33,8 @@ QueuePair& add_qp(Resources& resources, const Request& request) {
       .max_send_buffers = request.max_send_sge,
       .max_receive_buffers = has_srq ? 0 : request.max_recv_sge,
       .max_inline = request.max_inline_data,
-      .signals_all = request.sq_sig_all != 0};
+      .signals_all = request.sq_sig_all != 0,
+      .blocks_own_multicast = blocks_own_multicast};
   const Adapter& adapter = resources.context.adapter();
   adapter.check(Limit::qp_wr, "cap.max_send_wr", setup.max_sends);
   adapter.check(Limit::qp_wr, "cap.max_recv_wr", setup.max_receives);
@@ -76,10 +78,12 @@ void create_qp(Resources& resources, Call& call) {
 
 void create_qp_extended(Resources& resources, Call& call) {
   const auto request = call.request<ib_uverbs_ex_create_qp>();
-  if (request.comp_mask != 0 || request.create_flags != 0) {
-    refuse(std::errc::operation_not_supported, "the device has no RSS, and no create_flags");
+  constexpr std::uint32_t block_own_multicast = 2;
+  if (request.comp_mask != 0 || (request.create_flags & ~block_own_multicast) != 0) {
+    refuse(std::errc::operation_not_supported,
+           "the device has no RSS, and of the create_flags only IBV_QP_CREATE_BLOCK_SELF_MCAST_LB");
   }
-  QueuePair& qp = add_qp(resources, request);
+  QueuePair& qp = add_qp(resources, request, request.create_flags != 0);
   ib_uverbs_ex_create_qp_resp response{
       .base = {.qp_handle = qp.setup().handle, .qpn = raw(qp.number())},
       .response_length = call.response_length(sizeof(ib_uverbs_ex_create_qp_resp))};

@@ -161,7 +161,7 @@ AddressVector checked_address(const ib_uverbs_qp_dest& given, const Adapter& ada
                         .static_rate = given.static_rate};
   if (given.is_global == 0) return address;
   if (given.sgid_index >= port.info.get(wire::port_info::guid_cap) ||
-      port.gid(given.sgid_index).guid == Guid::none) {
+      gid_of(adapter.fabric(), adapter.place(port.number), given.sgid_index).guid == Guid::none) {
     refuse(invalid, "sgid_index is {}, and port {} has no GID there", given.sgid_index,
            given.port_num);
   }

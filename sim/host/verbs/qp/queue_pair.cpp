@@ -3,6 +3,7 @@
 #include "sim/fabric/data_path.hpp"
 #include "sim/fabric/keys.hpp"
 #include "sim/host/call_faults.hpp"
+#include "sim/host/sysfs/sysfs_text.hpp"
 #include "sim/host/verbs/stack.hpp"
 
 namespace ibtwin::host::verbs {
@@ -15,12 +16,12 @@ QueuePair::QueuePair(Context& context, const QpSetup& setup)
       send_cq_use_(setup.send_cq->users),
       receive_cq_use_(setup.receive_cq->users),
       async_events_(context, setup.user_handle),
-      number_(context.adapter().add(*this)) {}
+      number_(context.adapter().qp_table().add(*this)) {}
 
 QueuePair::~QueuePair() {
   context_.shared_memory().allow_doorbell(setup_.handle, false);
   adapter().stack().cancel_turn(*this);
-  adapter().remove(number_);
+  adapter().qp_table().remove(number_);
 }
 
 PKey QueuePair::p_key() const {
@@ -70,7 +71,8 @@ fabric::Burst QueuePair::burst_to(const AddressVector& address, QpNumber destina
     burst.mtu = bytes_in(own.info.get(wire::port_info::neighbor_mtu));
   }
   if (const auto& global = address.global) {
-    burst.envelope.global = {.source = own.gid(global->source_index),
+    burst.envelope.global = {.source = gid_of(adapter().fabric(), adapter().place(attributes_.port),
+                                              global->source_index),
                              .destination = global->destination,
                              .flow_label = global->flow_label,
                              .traffic_class = global->traffic_class,
@@ -83,6 +85,8 @@ void QueuePair::transmit(fabric::Burst& burst) const {
   fabric::Fabric& fabric = adapter().fabric();
   if (adapter().is_ethernet(attributes_.port)) {
     fabric.lose(port(), fabric::Loss::ethernet, burst);
+  } else if (adapter().is_down(attributes_.port)) {
+    fabric.lose(port(), fabric::Loss::link_down, burst);
   } else if (partition_of(burst.envelope.p_key) == 0) {
     fabric.lose(port(), fabric::Loss::unused_p_key_index, burst);
   } else {
@@ -101,6 +105,14 @@ Failure QueuePair::check_addressing(fabric::PortId at, const fabric::Burst& burs
                    title());
   }
   if (at != port()) return because("{} is on port {}", title(), raw(attributes_.port));
+  if (adapter().is_down(attributes_.port)) {
+    return because("{} is on {}, whose port is down", title(), adapter().device().name);
+  }
+  if (envelope.global && !is_multicast(envelope.destination) &&
+      !adapter().has_gid(attributes_.port, envelope.global->destination)) {
+    return because("the packet is for GID {}, and {} is on {}, which does not have it",
+                   gid_text(envelope.global->destination), title(), adapter().device().name);
+  }
   if (!fabric::are_partners(envelope.p_key, p_key())) {
     fabric::report_bad_key(adapter().fabric(), at, fabric::Loss::p_key, envelope);
     return because(
@@ -120,6 +132,10 @@ Failure QueuePair::check_addressing(fabric::PortId at, const fabric::Burst& burs
 }
 
 void QueuePair::receive(fabric::PortId at, const fabric::Burst& burst) {
+  if (setup_.blocks_own_multicast && is_multicast(burst.envelope.destination) &&
+      adapter().stack().requester_of(burst) == this) {
+    return;
+  }
   if (Failure failure = check_addressing(at, burst)) {
     return adapter().stack().note_ignored(at, burst, std::move(*failure));
   }
@@ -130,7 +146,12 @@ void QueuePair::receive(fabric::PortId at, const fabric::Burst& burst) {
   }
 }
 
+void QueuePair::count(wire::Counter counter, std::uint32_t amount) const {
+  if (attributes_.port != PortNumber{}) adapter().fabric()[port()].counters.add(counter, amount);
+}
+
 bool QueuePair::complete(CompletionQueue& queue, ib_uverbs_wc completion, bool is_solicited) {
+  adapter().stack().copier().flush_writes();
   completion.qp_num = raw(number_);
   completion.port_num = raw(attributes_.port);
   if (queue.push(completion, is_solicited)) return true;

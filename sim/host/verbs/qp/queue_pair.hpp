@@ -25,6 +25,8 @@ struct QpSetup {
   std::uint32_t max_receive_buffers = 0;
   std::uint32_t max_inline = 0;
   bool signals_all = false;
+  /// It gets no copy of what it sends to a multicast group.
+  bool blocks_own_multicast = false;
 };
 
 class QueuePair {
@@ -65,6 +67,8 @@ class QueuePair {
   void transmit(fabric::Burst& burst) const;
   void receive(fabric::PortId at, const fabric::Burst& burst);
 
+  /// For the files in hw_counters.
+  void count(wire::Counter counter, std::uint32_t amount = 1) const;
   /// False if the queue has overrun, which has put the QP into the error state.
   bool complete(CompletionQueue& queue, ib_uverbs_wc completion, bool is_solicited = false);
   /// Enters the error state, which flushes both queues.

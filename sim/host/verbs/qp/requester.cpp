@@ -8,6 +8,8 @@
 namespace ibtwin::host::verbs {
 namespace {
 
+using wire::Counter;
+
 /// Bounds what is sent into a dead link, and what a delaying fault must hold.
 constexpr std::uint32_t max_unacknowledged_packets = 4096;
 /// A burst of any size costs about as much as copying this many bytes.
@@ -16,6 +18,13 @@ constexpr unsigned rnr_retry_for_ever = 7;
 
 fabric::Time ack_timeout(const QpAttributes& attributes) {
   return fabric::Time(std::int64_t{4096} << attributes.timeout);
+}
+
+void count_failed_send(const QueuePair& qp, Status status) {
+  qp.count(Counter::req_cqe_error);
+  if (status == Status::flushed) qp.count(Counter::req_cqe_flush_error);
+  if (status == Status::remote_access_error) qp.count(Counter::req_remote_access_errors);
+  if (status == Status::remote_invalid_request) qp.count(Counter::req_remote_invalid_request);
 }
 
 std::string peer_of(const QueuePair& qp) {
@@ -140,7 +149,7 @@ bool Requester::receive(const fabric::Burst& response) {
   const bool is_plain = headers.operation == wire::Operation::acknowledge;
   const bool is_ack = is_plain && headers.syndrome == wire::Syndrome::ack;
   if (!acknowledge_before(is_ack ? headers.psn + 1 : headers.psn)) {
-    retry_at_once();
+    retry_at_once(Counter::implied_nak_seq_err);
   } else if (!is_plain) {
     take_data(response);
   } else if (!is_ack) {
@@ -202,7 +211,7 @@ void Requester::take_data(const fabric::Burst& response) {
 void Requester::take_nak(wire::Syndrome syndrome) {
   if (messages_.empty()) return;
   if (is_rnr_nak(syndrome)) return pause_for_receiver(syndrome);
-  if (syndrome == wire::Syndrome::sequence_error) return retry_at_once();
+  if (syndrome == wire::Syndrome::sequence_error) return retry_at_once(Counter::packet_seq_err);
   // The responder has made a finding that gives the cause.
   finish_oldest(status_of(syndrome));
   qp_.fail();
@@ -245,6 +254,7 @@ void Requester::finish_oldest(Status status) {
   messages_.pop_front();
   if (sending_ > 0) --sending_;
   queue_.finish(has_completion);
+  if (status != Status::success) count_failed_send(qp_, status);
   if (has_completion) {
     qp_.complete(*qp_.setup().send_cq, completion);
   } else if (queue_.is_stuck()) {
@@ -278,15 +288,17 @@ void Requester::start_ack_timer() {
 
 void Requester::on_expiry() {
   has_retried_at_once_ = false;
-  if (!std::exchange(is_pausing_, false)) retry();
+  if (!std::exchange(is_pausing_, false)) retry(Counter::local_ack_timeout_err);
   qp_.adapter().stack().request_turn(qp_);
 }
 
-void Requester::retry_at_once() {
-  if (!messages_.empty() && !is_pausing_ && !std::exchange(has_retried_at_once_, true)) retry();
+void Requester::retry_at_once(Counter cause) {
+  if (!messages_.empty() && !is_pausing_ && !std::exchange(has_retried_at_once_, true))
+    retry(cause);
 }
 
-void Requester::retry() {
+void Requester::retry(Counter cause) {
+  qp_.count(cause);
   const QpAttributes& attributes = qp_.attributes();
   if (retries_++ < attributes.retry_count) return rewind();
   const std::chrono::duration<double, std::milli> wait = ack_timeout(attributes);
@@ -305,6 +317,7 @@ void Requester::pause_for_receiver(wire::Syndrome nak) {
                            "the peer may send",
                            peer_of(qp_), allowed));
   }
+  qp_.count(Counter::rnr_nak_retry_err);
   const fabric::Time before = std::exchange(rnr_waited_, rnr_waited_ + rnr_wait(nak));
   if (allowed == rnr_retry_for_ever && before < 1s && rnr_waited_ >= 1s) {
     qp_.context().report(Finding::Kind::no_receive,

@@ -6,6 +6,7 @@
 #include "sim/fabric/clock.hpp"
 #include "sim/host/verbs/qp/message.hpp"
 #include "sim/host/verbs/queues/send_queue.hpp"
+#include "sim/wire/counters.hpp"
 
 namespace ibtwin::host::verbs {
 
@@ -50,8 +51,8 @@ class Requester final : private fabric::Timer {
 
   void on_expiry() override;
   void start_ack_timer();
-  void retry_at_once();
-  void retry();
+  void retry_at_once(wire::Counter cause);
+  void retry(wire::Counter cause);
   void pause_for_receiver(wire::Syndrome nak);
   void rewind();
 

@@ -10,6 +10,7 @@
 namespace ibtwin::host::verbs {
 namespace {
 
+using wire::Counter;
 using wire::Operation;
 using wire::Syndrome;
 
@@ -90,6 +91,8 @@ void Responder::receive_reliably(const fabric::Burst& request) {
   const wire::Psn psn = request.headers.psn;
   if (is_duplicate(psn, expected_)) return answer_duplicate(request);
   if (psn != expected_) {
+    // What follows a missing receive is dropped because of that.
+    if (!has_sent_nak_) qp_.count(Counter::out_of_sequence);
     if (!std::exchange(has_sent_nak_, true)) {
       acknowledge(request, expected_, Syndrome::sequence_error);
     }
@@ -118,6 +121,7 @@ void Responder::receive_unreliably(const fabric::Burst& request) {
 
 void Responder::answer_duplicate(const fabric::Burst& request) {
   const wire::Psn psn = request.headers.psn;
+  qp_.count(Counter::duplicate_request, request.packets());
   if (request.headers.operation == Operation::read_request) {
     if (const Outcome rejection = execute_read(request)) reject(request, *rejection);
   } else if (!is_atomic(request.headers.operation)) {
@@ -138,6 +142,7 @@ void Responder::reject(const fabric::Burst& request, const Rejection& rejection)
   }
 
   const bool is_access = rejection.nak == Syndrome::remote_access_error;
+  if (is_access) qp_.count(Counter::resp_remote_access_errors);
   const bool has_receive_failed = rejection.receive_status != Status::success;
   const auto kind = is_rnr_nak(rejection.nak) ? Finding::Kind::no_receive
                     : is_access || rejection.receive_status == Status::local_protection_error
@@ -223,6 +228,7 @@ Responder::Outcome Responder::check_right(std::uint32_t right) const {
 Responder::Outcome Responder::claim_receive() {
   if (!receive_) receive_ = queue_.take();
   if (receive_) return std::nullopt;
+  qp_.count(Counter::out_of_buffer);
   return Rejection{wire::rnr_nak(qp_.attributes().min_rnr_timer), because("no receive was posted")};
 }
 
@@ -282,6 +288,7 @@ Responder::Outcome Responder::execute_write(const fabric::Burst& request) {
     return Rejection{Syndrome::remote_access_error, std::move(*failure)};
   }
   count_as_executed(request);
+  if (request.position.is_last) qp_.count(Counter::rx_write_requests);
   if (needs_receive) complete_receive(request);
   return std::nullopt;
 }
@@ -297,7 +304,10 @@ Responder::Outcome Responder::execute_read(const fabric::Burst& request) {
     return Rejection{Syndrome::remote_access_error, std::move(*failure)};
   }
   const bool is_new = headers.psn == expected_;
-  if (is_new) ++msn_;
+  if (is_new) {
+    ++msn_;
+    qp_.count(Counter::rx_read_requests);
+  }
   fabric::Burst response = response_to(request, headers.psn);
   response.headers.operation = Operation::read_response;
   response.payload = data;
@@ -328,6 +338,7 @@ Responder::Outcome Responder::execute_atomic(const fabric::Burst& request) {
   if (atomic_results_.size() == info(Limit::rd_atom).value) atomic_results_.pop_back();
   atomic_results_.insert(atomic_results_.begin(), {.psn = headers.psn, .original = original});
   count_as_executed(request);
+  qp_.count(Counter::rx_atomic_requests);
   acknowledge_atomic(request, original);
   return std::nullopt;
 }
@@ -369,6 +380,9 @@ void Responder::complete_receive(const fabric::Burst& request) {
 }
 
 void Responder::fail_receive(Status status) {
+  qp_.count(Counter::resp_cqe_error);
+  if (status == Status::flushed) qp_.count(Counter::resp_cqe_flush_error);
+  if (status == Status::local_length_error) qp_.count(Counter::resp_local_length_error);
   const ib_uverbs_wc completion{
       .wr_id = receive_->id, .status = raw(status), .opcode = completed_receive};
   receive_.reset();

@@ -8,6 +8,8 @@
 
 #include "libc.hpp"
 
+extern "C" __attribute__((weak, visibility("default"))) void __asan_init();
+
 namespace shim {
 namespace {
 
@@ -23,6 +25,9 @@ std::uintptr_t address_of(const void* place) { return reinterpret_cast<std::uint
 std::uintptr_t program_break() { return address_of(sbrk(0)); }
 
 __attribute__((constructor)) void find_heap() { heap_start = program_break(); }
+
+constinit std::atomic<std::uint64_t> writes_begun;
+constinit std::atomic<std::uint64_t> writes_ended;
 
 constinit bool is_under_valgrind = false;
 
@@ -57,6 +62,23 @@ bool copy_checked(void* to, const void* from, std::size_t size, const void* buff
 void note_memory_change(const void* start, std::size_t size) {
   if (address_of(start) + size + smallest_page > heap_start && address_of(start) < program_break())
     heap_start = UINTPTR_MAX;
+}
+
+WriteUnderWay::WriteUnderWay() {
+  if (&__asan_init != nullptr) ++writes_begun;
+}
+
+WriteUnderWay::~WriteUnderWay() {
+  if (&__asan_init != nullptr) ++writes_ended;
+}
+
+void WriteUnderWay::await_all() {
+  // A write may never end, if this is a signal's handler or a forked child.
+  constexpr int most_pauses = 5000;
+  constexpr timespec pause{0, 50'000};
+  const std::uint64_t begun = writes_begun;
+  for (int pauses = 0; writes_ended < begun && pauses < most_pauses; ++pauses)
+    sys(SYS_nanosleep, &pause, nullptr);
 }
 
 void announce_write(int fd, const void* buffer, std::size_t size) {

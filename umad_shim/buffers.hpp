@@ -13,6 +13,19 @@ bool copy_to_user(void* buffer, const void* from, std::size_t size);
 void announce_write(int fd, const void* buffer, std::size_t size);
 void announce_read(int fd, void* buffer, std::size_t size);
 
+/// AddressSanitizer checks a write's buffer after the call. By then another thread may have read
+/// the response and freed the request, which the simulator's speed makes likely and hardware's does
+/// not. So under that sanitizer a read returns only after the writes that are under way.
+class WriteUnderWay {
+ public:
+  WriteUnderWay();
+  WriteUnderWay(const WriteUnderWay&) = delete;
+  WriteUnderWay& operator=(const WriteUnderWay&) = delete;
+  ~WriteUnderWay();
+
+  static void await_all();
+};
+
 /// Leaves the bytes as they are.
 bool is_writable(void* buffer, std::size_t size);
 

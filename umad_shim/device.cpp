@@ -113,12 +113,14 @@ long read_device(int fd, const Identity& identity, void* buffer, std::size_t siz
       if (result == nothing_yet) return -EAGAIN;
     }
   }
+  WriteUnderWay::await_all();
   return result_of(result, identity.rules().error_after_removal);
 }
 
 long post_to_device(int fd, const void* buffer, std::size_t size) {
   if (known_device(fd) == 0) return 0;
   pthread_testcancel();
+  const WriteUnderWay under_way;
   const auto error = post_write(Link(fd), {static_cast<const std::uint8_t*>(buffer), size});
   if (!error) return 0;
   announce_write(fd, buffer, size);
@@ -130,6 +132,7 @@ long write_device(int fd, const Identity& identity, const void* buffer, std::siz
   if (identity.kind == Kind::uverbs) return write_uverbs(fd, buffer, size);
   if (identity.access == O_RDONLY) return -EBADF;
   announce_write(fd, buffer, size);
+  const WriteUnderWay under_way;
   const int error =
       call_write(Link(fd, identity), {static_cast<const std::uint8_t*>(buffer), size});
   return error == 0 ? static_cast<long>(size)

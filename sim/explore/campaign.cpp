@@ -89,9 +89,9 @@ class Campaign {
     if (!is_saved(verdict.signature)) fresh_.emplace_back(schedule, verdict);
   }
 
-  /// Tries as many at a time as there are workers.
+  /// One that fails in so many runs in a row. It tries as many at a time as there are workers.
   std::optional<std::size_t> find_failing(std::span<const Schedule> candidates,
-                                          const std::string& signature) {
+                                          const std::string& signature, unsigned in_a_row) {
     // An SM that never rests lets no clock jump, and each of its episodes takes a minute.
     constexpr std::chrono::minutes most_overtime{2};
     for (std::size_t first = 0; first < candidates.size(); first += workers_.count()) {
@@ -99,9 +99,9 @@ class Campaign {
       const auto batch = candidates.subspan(
           first, std::min<std::size_t>(workers_.count(), candidates.size() - first));
       const std::vector<unsigned> failures = workers_.count_failures(batch, signature, 1);
-      // Three runs in all, so that no step goes which the failure needs to come reliably.
       for (std::size_t index = 0; index < batch.size(); ++index) {
-        if (failures[index] == 1 && count_failures(batch[index], signature, 2) == 2)
+        if (failures[index] == 1 &&
+            count_failures(batch[index], signature, in_a_row - 1) == in_a_row - 1)
           return first + index;
       }
     }
@@ -120,11 +120,19 @@ class Campaign {
     Replay replay = common_;
     replay.signature = signature;
     replay.detail = verdict.detail;
-    replay.schedule = shrink(found, [&](std::span<const Schedule> candidates) {
-      return find_failing(candidates, signature);
-    });
     replay.runs = runs;
-    replay.failed = count_failures(replay.schedule, signature, runs);
+    // If the result is unreliable, a cut has passed by luck. The second try is more careful.
+    for (const unsigned in_a_row : {1, 4}) {
+      const Schedule smallest = shrink(found, [&](std::span<const Schedule> candidates) {
+        return find_failing(candidates, signature, in_a_row);
+      });
+      if (const unsigned failed = count_failures(smallest, signature, runs);
+          failed > replay.failed) {
+        replay.schedule = smallest;
+        replay.failed = failed;
+      }
+      if (replay.failed >= runs - 1) break;
+    }
     if (replay.failed >= least_failures) write_files(replay);
     progress.shrinking.clear();
   }

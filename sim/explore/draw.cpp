@@ -13,7 +13,9 @@ class Drawing {
 
   Schedule draw() {
     // An SM whose adapter goes away can only end, so no step may touch the second one's.
-    second_sm_ = pick(parts_.adapters);
+    // The first adapter is mostly next to the first SM, and so finds it early in its discovery.
+    second_sm_ =
+        below(2) == 0 && !parts_.adapters.empty() ? parts_.adapters[0] : pick(parts_.adapters);
     if (parts_.has_opensm && parts_.nodes.size() > 1) std::erase(parts_.nodes, second_sm_);
     for (auto& list : parts_.smps)
       std::erase_if(list, [&](const Smps& smps) { return as_word(smps.node) == second_sm_; });
@@ -99,13 +101,13 @@ class Drawing {
     const std::string host = std::exchange(second_sm_, "");
     const bool is_higher = below(2) == 0;
     const std::string start = fmt::format("sm-start {} -- --priority {}", host, is_higher ? 9 : 0);
+    // A slow cable keeps it discovering for longer, while the first SM sweeps and finds it.
+    const char* slow = pick(std::array{"NodeInfo", "NodeDescription", "PortInfo"});
+    if (is_higher)
+      steps_.push_back(
+          {.at = at, .commands = {fmt::format("delay 0.15 --link {} --attribute {}", host, slow)}});
     steps_.push_back({.at = at, .commands = {start}});
-    if (!is_higher) return steps_.push_back({.at = at + 2, .commands = {"sm-kill 0"}});
-    // A slow node keeps it discovering for longer, while the first SM sweeps and finds it.
-    const Smps slow = pick(parts_.smps[raw(Phase::bring_up)]);
-    steps_.push_back({.at = at,
-                      .commands = {fmt::format("delay 0.15 --link {} --attribute {}", host,
-                                               to_json(slow)["attribute"].get<std::string>())}});
+    if (!is_higher) steps_.push_back({.at = at + 2, .commands = {"sm-kill 0"}});
   }
 
   /// Something that happens as one of the SM's SMPs arrives.

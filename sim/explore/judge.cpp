@@ -30,14 +30,22 @@ std::optional<Failure> problem_with_routes(Testbed& testbed, const Subject& subj
   return std::nullopt;
 }
 
+std::string states_of_sms(Testbed& testbed) {
+  std::string text;
+  for (const Json& manager : testbed.ctl("sms")) {
+    text += fmt::format("OpenSM {} on {}: {}\n", to_text(manager["sm"]),
+                        manager["node"].get<std::string>(), manager["state"].get<std::string>());
+  }
+  return text;
+}
+
 std::optional<Failure> first_problem(Testbed& testbed, const Subject& subject, bool with_routes) {
   if (subject.options.sm == twin::Sm::none) return std::nullopt;
   if (subject.options.sm == twin::Sm::opensm) {
     const unsigned subnets = testbed.subnets();
     const unsigned masters = testbed.count_masters();
     if (masters != subnets)
-      return Failure{masters < subnets ? "no master" : "several masters",
-                     to_text(testbed.ctl("sms"))};
+      return Failure{masters < subnets ? "no master" : "several masters", states_of_sms(testbed)};
   }
   const Json status = testbed.ctl("status");
   if (status["links_init"] != 0) return Failure{"ports stay inactive", to_text(status)};

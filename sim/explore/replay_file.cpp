@@ -1,6 +1,7 @@
 #include "sim/explore/replay_file.hpp"
 
 #include <cmath>
+#include <sstream>
 
 #include "sim/os/input_file.hpp"
 #include "sim/os/output_file.hpp"
@@ -84,7 +85,6 @@ std::string write_replay(const Replay& replay) {
   Json file{{"format", replay_format},
             {"version", replay_version},
             {"signature", replay.signature},
-            {"detail", replay.detail},
             {"rate", {{"failed", replay.failed}, {"runs", replay.runs}}},
             {"steps", Json::array()},
             {"seed", replay.schedule.seed},
@@ -96,6 +96,8 @@ std::string write_replay(const Replay& replay) {
   if (!replay.directory.empty() && (file.contains("opensm") || file.contains("check")))
     file["directory"] = replay.directory;
   if (!subject.tolerated.empty()) file["tolerated"] = subject.tolerated;
+  std::istringstream detail(replay.detail);
+  for (std::string line; std::getline(detail, line);) file["detail"].push_back(line);
   file["topology"] = replay.topology_name.empty() ? Json::parse(to_json(subject.topology))
                                                   : Json(replay.topology_name);
   return file.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';

@@ -68,7 +68,6 @@ fabric::Time Testbed::now() {
 
 void Testbed::run_until(fabric::Time moment) {
   using Outcome = twin::SharedClock::Outcome;
-  constexpr std::chrono::microseconds pause{500};
   const auto limit = [&] { return watch_->has_due_steps() ? fabric::Time::zero() : moment; };
   twin::SharedClock* clock = twin_.shared_clock();
   for (bool is_there = false; !is_there;) {
@@ -76,7 +75,7 @@ void Testbed::run_until(fabric::Time moment) {
     if (outcome == Outcome::jumped) continue;
     if (outcome == Outcome::idle_at_limit) break;
     // Time passes for programs that are busy, too.
-    std::this_thread::sleep_for(pause);
+    clock != nullptr ? clock->pause() : std::this_thread::sleep_for(std::chrono::milliseconds(1));
     twin_.with([&](Simulation& simulation, Managers&) {
       is_there = simulation.fabric.clock().now() >= limit();
     });

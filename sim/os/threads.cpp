@@ -3,80 +3,96 @@
 #include <dirent.h>
 #include <fcntl.h>
 
-#include <array>
 #include <cstdlib>
 #include <memory>
-#include <sstream>
-
-#include "sim/os/descriptor.hpp"
 
 namespace ibtwin::os {
 namespace {
 
-/// Empty for a thread that has gone.
-std::string read_proc_file(int folder, const std::string& name) {
-  std::array<char, 4096> buffer;
-  std::string text;
-  const Descriptor file(openat(folder, name.c_str(), O_RDONLY | O_CLOEXEC));
-  for (ssize_t size = 0; file && (size = read(*file, buffer.data(), buffer.size())) > 0;)
-    text.append(buffer.data(), size);
-  return text;
-}
-
-/// Stops as soon as `visit` gives false. It gets the folder of all threads, and one's name in it.
-template <class Visit>
-bool all_threads(pid_t process, Visit visit) {
+std::vector<pid_t> threads_of(pid_t process) {
+  std::vector<pid_t> threads;
   const std::unique_ptr<DIR, int (*)(DIR*)> tasks(
       opendir(("/proc/" + std::to_string(process) + "/task").c_str()), closedir);
   while (const dirent* entry = tasks ? readdir(tasks.get()) : nullptr) {
-    if (entry->d_name[0] != '.' && !visit(dirfd(tasks.get()), std::string(entry->d_name)))
-      return false;
-  }
-  return true;
-}
-
-void add_children(int folder, const std::string& thread, std::vector<pid_t>& processes) {
-  const std::string list = read_proc_file(folder, thread + "/children");
-  if (list.empty()) return;
-  std::istringstream numbers(list);
-  for (pid_t child = 0; numbers >> child;) processes.push_back(child);
-}
-
-/// The text that follows the key of a line of /proc's status file.
-const char* status_value(const std::string& status, std::string_view key) {
-  const std::size_t place = status.find(key);
-  return place == std::string::npos ? "" : status.c_str() + place + key.size();
-}
-
-}  // namespace
-
-std::optional<SleepingThreads> sleeping_threads(std::vector<pid_t> processes) {
-  SleepingThreads threads;
-  const auto note_if_asleep = [&](int folder, const std::string& name) {
-    const std::string status = read_proc_file(folder, name + "/status");
-    const char state = *status_value(status, "\nState:\t");
-    const bool is_stopped = state == 'T' || state == 't';
-    if (state != 'S' && state != 'Z' && !is_stopped) return false;
-    threads[std::stoi(name)] = {
-        .switches = std::strtoull(status_value(status, "\nvoluntary_ctxt_switches:"), nullptr, 10),
-        .is_stopped = is_stopped};
-    add_children(folder, name, processes);
-    return true;
-  };
-  while (!processes.empty()) {
-    const pid_t process = processes.back();
-    processes.pop_back();
-    if (!threads.contains(process) && !all_threads(process, note_if_asleep)) return std::nullopt;
+    if (entry->d_name[0] != '.') threads.push_back(std::stoi(entry->d_name));
   }
   return threads;
 }
 
-std::vector<pid_t> own_children() {
+/// The text that follows the key of a line of /proc's status file.
+const char* status_value(std::string_view status, std::string_view key) {
+  const std::size_t place = status.find(key);
+  return place == std::string_view::npos ? "" : &status[place + key.size()];
+}
+
+}  // namespace
+
+/// Empty for a thread that has gone. A null follows the text, which lasts until the next call.
+std::string_view ThreadWatch::read(pid_t thread, Descriptor Thread::*file) {
+  constexpr std::size_t most_threads = 64;
+  constexpr std::size_t most_bytes = 16'384;
+  // This also drops those that have ended.
+  if (threads_.size() > most_threads) threads_.clear();
+  Descriptor& opened = threads_[thread].*file;
+  if (!opened) {
+    const std::string id = std::to_string(thread);
+    const char* name = file == &Thread::status ? "/status" : "/children";
+    opened = Descriptor(open(("/proc/" + id + "/task/" + id + name).c_str(), O_RDONLY | O_CLOEXEC));
+  }
+  buffer_.resize(most_bytes + 1);
+  const ssize_t size = opened ? pread(*opened, buffer_.data(), most_bytes, 0) : -1;
+  if (size < 0) {
+    threads_.erase(thread);
+    return "";
+  }
+  buffer_[size] = '\0';
+  return {buffer_.data(), static_cast<std::size_t>(size)};
+}
+
+std::optional<SleepingThread> ThreadWatch::look_at(pid_t thread) {
+  const std::string_view status = read(thread, &Thread::status);
+  const char state = *status_value(status, "\nState:\t");
+  const bool is_stopped = state == 'T' || state == 't';
+  if (state != 'S' && state != 'Z' && !is_stopped) {
+    last_running_ = status.empty() ? 0 : thread;
+    return std::nullopt;
+  }
+  return SleepingThread{
+      .switches = std::strtoull(status_value(status, "\nvoluntary_ctxt_switches:"), nullptr, 10),
+      .is_stopped = is_stopped};
+}
+
+void ThreadWatch::add_children(pid_t thread, std::vector<pid_t>& processes) {
+  const std::string_view list = read(thread, &Thread::children);
+  char* end = nullptr;
+  for (const char* next = list.data(); const long child = std::strtol(next, &end, 10); next = end)
+    processes.push_back(static_cast<pid_t>(child));
+}
+
+bool ThreadWatch::is_still_running() {
+  const pid_t thread = std::exchange(last_running_, 0);
+  return thread != 0 && !look_at(thread);
+}
+
+std::optional<SleepingThreads> ThreadWatch::look(std::vector<pid_t> processes) {
+  SleepingThreads threads;
+  while (!processes.empty()) {
+    const pid_t process = processes.back();
+    processes.pop_back();
+    if (threads.contains(process)) continue;
+    for (const pid_t thread : threads_of(process)) {
+      const auto found = look_at(thread);
+      if (!found) return std::nullopt;
+      threads[thread] = *found;
+      add_children(thread, processes);
+    }
+  }
+  return threads;
+}
+
+std::vector<pid_t> ThreadWatch::own_children() {
   std::vector<pid_t> children;
-  all_threads(getpid(), [&](int folder, const std::string& name) {
-    add_children(folder, name, children);
-    return true;
-  });
+  for (const pid_t thread : threads_of(getpid())) add_children(thread, children);
   return children;
 }
 

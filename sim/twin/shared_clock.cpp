@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "sim/os/descriptor.hpp"
@@ -55,7 +57,6 @@ void SharedClock::allow_for_programs(bool is_allowed) {
 }
 
 void SharedClock::jump_while_allowed() {
-  constexpr std::chrono::microseconds pause{200};
   constexpr std::chrono::milliseconds pause_without_programs{10};
   const auto limit = [this] {
     const std::scoped_lock lock(mutex_);
@@ -73,11 +74,17 @@ void SharedClock::jump_while_allowed() {
       }
     }
     try {
-      if (try_jump(limit) != Outcome::jumped) std::this_thread::sleep_for(pause);
+      if (try_jump(limit) != Outcome::jumped) pause();
     } catch (const Error&) {
       return;  // The fabric has stopped, and has said why.
     }
   }
+}
+
+void SharedClock::pause() const {
+  using namespace std::chrono_literals;
+  const std::chrono::nanoseconds busy = std::chrono::steady_clock::now() - last_idle_;
+  std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(busy / 4, 150us, 4ms));
 }
 
 std::vector<pid_t> SharedClock::programs() const {
@@ -94,11 +101,12 @@ std::vector<pid_t> SharedClock::programs() const {
   return processes;
 }
 
-std::optional<os::SleepingThreads> SharedClock::look() const {
+std::optional<os::SleepingThreads> SharedClock::look() {
+  if (watch_.is_still_running()) return std::nullopt;
   // A child counts before it has got as far as loading the clock's library.
-  std::vector<pid_t> processes = os::own_children();
+  std::vector<pid_t> processes = watch_.own_children();
   for (const pid_t program : programs()) processes.push_back(program);
-  auto threads = os::sleeping_threads(std::move(processes));
+  auto threads = watch_.look(std::move(processes));
   if (threads) overlook_waits(*threads);
   return threads;
 }
@@ -115,11 +123,26 @@ void SharedClock::overlook_waits(os::SleepingThreads& threads) const {
   }
 }
 
-fabric::Time SharedClock::until_first_wait_ends(const os::SleepingThreads& threads) const {
+fabric::Time SharedClock::programs_time() const {
   timespec real{};
   clock_gettime(CLOCK_MONOTONIC, &real);
-  const fabric::Time now =
-      std::chrono::seconds(real.tv_sec) + fabric::Time(real.tv_nsec + time_->offset_ns);
+  return std::chrono::seconds(real.tv_sec) + fabric::Time(real.tv_nsec + time_->offset_ns);
+}
+
+void SharedClock::wake_those_due(const os::SleepingThreads& threads) const {
+  const std::int64_t soon = programs_time().count() + protocol::longest_slice;
+  for (SharedTime::Wait& wait : time_->waits) {
+    pid_t thread = wait.thread;
+    if (!threads.contains(thread) || !wait.thread.compare_exchange_strong(thread, -thread))
+      continue;
+    if (wait.takes_signal && wait.deadline < soon)
+      syscall(SYS_tkill, thread, protocol::wakeup_signal);
+    wait.thread = thread;
+  }
+}
+
+fabric::Time SharedClock::until_first_wait_ends(const os::SleepingThreads& threads) const {
+  const fabric::Time now = programs_time();
   fabric::Time span = fabric::Time::max();
   for (const SharedTime::Wait& wait : time_->waits) {
     const auto found = threads.find(wait.thread);
@@ -156,7 +179,9 @@ SharedClock::Outcome SharedClock::try_jump(const std::function<fabric::Time()>& 
     if (outcome != Outcome::jumped) return;
     time_->offset_ns += jump.count();
     server_->skip(jump);
+    wake_those_due(*threads);
   });
+  if (outcome != Outcome::busy) last_idle_ = std::chrono::steady_clock::now();
   return outcome;
 }
 

@@ -40,20 +40,26 @@ class SharedClock {
   /// One attempt, for a caller who drives the clock in place of that thread. `limit` is asked on
   /// the fabric's thread, once all is known to be idle.
   Outcome try_jump(const std::function<fabric::Time()>& limit);
+  /// Between attempts. The longer programs have been busy, the less often they are looked at.
+  void pause() const;
 
  private:
   void jump_while_allowed();
   [[nodiscard]] std::vector<pid_t> programs() const;
-  [[nodiscard]] std::optional<os::SleepingThreads> look() const;
-  /// A thread that waits by this clock wakes every millisecond to look at it. This makes two looks
-  /// at such a thread equal for as long as its wait lasts.
+  std::optional<os::SleepingThreads> look();
+  /// A thread that waits by this clock wakes now and then to look at it. This makes two looks at
+  /// such a thread equal for as long as its wait lasts.
   void overlook_waits(os::SleepingThreads& threads) const;
+  [[nodiscard]] fabric::Time programs_time() const;
+  void wake_those_due(const os::SleepingThreads& threads) const;
   [[nodiscard]] fabric::Time until_first_wait_ends(const os::SleepingThreads& threads) const;
 
   std::filesystem::path file_;
   protocol::SharedTime* time_ = nullptr;
   Server* server_ = nullptr;
   fabric::Clock* clock_ = nullptr;
+  os::ThreadWatch watch_;
+  std::chrono::steady_clock::time_point last_idle_ = std::chrono::steady_clock::now();
   std::optional<os::SleepingThreads> last_look_;
   std::uint64_t last_turns_ = 0;
 

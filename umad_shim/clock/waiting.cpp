@@ -23,6 +23,24 @@ constinit std::array<std::atomic<const void*>, std::tuple_size_v<decltype(Shared
 /// No entry from this one on has been used by this process.
 constinit std::atomic<int> entries_used;
 
+__attribute__((tls_model("initial-exec"))) constinit thread_local timespec slice_end{};
+__attribute__((tls_model("initial-exec"))) constinit thread_local std::atomic<bool> has_wakeup;
+
+void on_wakeup(int /*signal*/) {
+  slice_end = {};
+  has_wakeup = true;
+}
+
+/// False if the program has a use of its own for the signal.
+bool handle_wakeups() {
+  struct sigaction action {};
+  if (sigaction(ibtwin::protocol::wakeup_signal, nullptr, &action) != 0) return false;
+  if (action.sa_handler != SIG_DFL) return action.sa_handler == on_wakeup;
+  action.sa_handler = on_wakeup;
+  action.sa_flags = SA_RESTART;
+  return sigaction(ibtwin::protocol::wakeup_signal, &action, nullptr) == 0;
+}
+
 /// The simulator finds descendants by itself, unless their parent ends first.
 void join(SharedTime& time) {
   if (std::getenv(ibtwin::protocol::sm_folder_variable) != nullptr) return;
@@ -80,16 +98,24 @@ Nanoseconds to_nanoseconds(const timespec& time) {
   return std::min<Nanoseconds>(time.tv_sec, longest / second) * second + time.tv_nsec;
 }
 
-Wait::Wait(Nanoseconds span, const void* condition)
-    : deadline_(real_now(CLOCK_MONOTONIC) + offset() + std::max<Nanoseconds>(span, 0)) {
-  const auto thread = static_cast<std::int32_t>(sys(SYS_gettid));
+Wait::Wait(Nanoseconds span, Wakeup wakeup, const void* condition)
+    : deadline_(real_now(CLOCK_MONOTONIC) + offset() + std::max<Nanoseconds>(span, 0)),
+      thread_(static_cast<std::int32_t>(sys(SYS_gettid))),
+      takes_signal_(wakeup == Wakeup::by_signal && handle_wakeups()) {
+  if (takes_signal_) {
+    sigset_t ours;
+    sigemptyset(&ours);
+    sigaddset(&ours, ibtwin::protocol::wakeup_signal);
+    pthread_sigmask(SIG_UNBLOCK, &ours, &mask_);
+  }
   auto& waits = shared.load()->waits;
   for (int index = 0; index < std::ssize(waits); ++index) {
     std::int32_t nobody = 0;
-    if (!waits[index].thread.compare_exchange_strong(nobody, thread)) continue;
+    if (!waits[index].thread.compare_exchange_strong(nobody, thread_)) continue;
     index_ = index;
     ++waits[index].number;
     waits[index].deadline = deadline_;
+    waits[index].takes_signal = takes_signal_;
     for (int used = entries_used;
          used <= index && !entries_used.compare_exchange_weak(used, index + 1);) {
     }
@@ -100,9 +126,19 @@ Wait::Wait(Nanoseconds span, const void* condition)
 }
 
 Wait::~Wait() {
-  if (index_ < 0) return;
-  conditions[index_] = nullptr;
-  shared.load()->waits[index_].thread = 0;
+  if (index_ >= 0) {
+    conditions[index_] = nullptr;
+    // Not for ever, since the simulator may have been killed as it held the entry.
+    constexpr int most_yields = 100'000;
+    auto& holder = shared.load()->waits[index_].thread;
+    for (int yields = 0; yields < most_yields; ++yields) {
+      std::int32_t expected = thread_;
+      if (holder.compare_exchange_strong(expected, 0)) break;
+      sys(SYS_sched_yield);
+    }
+  }
+  // A wakeup that is on its way arrives in this call, and so interrupts none of the program's.
+  if (takes_signal_) pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
 }
 
 Nanoseconds Wait::left() const {
@@ -110,10 +146,19 @@ Nanoseconds Wait::left() const {
 }
 
 Nanoseconds Wait::slice() const {
-  // A jump reaches a waiting thread this late. Shorter slices cost more processor time.
-  constexpr Nanoseconds longest_slice = 1'000'000;
-  return std::min(left(), longest_slice);
+  // Without the wakeup, a jump reaches a waiting thread this late.
+  constexpr Nanoseconds short_slice = 1'000'000;
+  has_wakeup = false;
+  return std::min(left(), takes_signal_ ? ibtwin::protocol::longest_slice : short_slice);
 }
+
+const timespec* Wait::end_of_slice(clockid_t clock) const {
+  slice_end = to_timespec(real_now(clock) + slice());
+  if (has_wakeup) slice_end = {};
+  return &slice_end;
+}
+
+bool Wait::was_woken() { return has_wakeup; }
 
 bool Wait::is_signalled() const { return index_ < 0 || conditions[index_] == nullptr; }
 

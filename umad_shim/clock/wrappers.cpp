@@ -34,40 +34,52 @@ void* look_up_current(std::atomic<void*>& found, const char* name) {
   return shim::look_up(found, name);
 }
 
-/// For a call that takes a real moment of `clock`, and gives ETIMEDOUT.
+using Wakeup = Wait::Wakeup;
+
+Wakeup wakeup_under(const sigset_t* mask) {
+  return mask == nullptr ? Wakeup::by_signal : Wakeup::none;
+}
+
+int to_error(int result) { return result == 0 ? 0 : errno; }
+int from_error(int error) { return error == 0 ? 0 : shim::fail(error); }
+
+/// For a call that takes a real moment of `clock`, and gives an error number.
 template <class Call>
 int wait_until(clockid_t clock, const timespec* moment, Call call) {
   if (!follows_shared_clock(clock) || !is_valid(moment)) return call(moment);
-  return wait_for(until(clock, *moment), ETIMEDOUT, [&](Nanoseconds slice) {
-    const timespec end = to_timespec(real_now(clock) + slice);
-    return call(&end);
-  });
+  const shim::KeptErrno kept;
+  const int result =
+      wait_for(until(clock, *moment), Wakeup::by_signal, ETIMEDOUT, [&](const Wait& wait) {
+        const int error = call(wait.end_of_slice(clock));
+        return error == EINTR ? shim::fail(error) : error;
+      });
+  return result < 0 ? EINTR : result;
 }
 
 /// For one that takes a span, and gives 0 when that is over.
 template <class Call>
-int wait_span(const timespec* span, Call call) {
+int wait_span(const timespec* span, Wakeup wakeup, Call call) {
   if (!is_shared() || !is_valid(span) || to_nanoseconds(*span) == 0) return call(span);
-  return wait_for(to_nanoseconds(*span), 0, [&](Nanoseconds slice) {
-    const timespec part = to_timespec(slice);
+  return wait_for(to_nanoseconds(*span), wakeup, 0, [&](const Wait& wait) {
+    const timespec part = to_timespec(wait.slice());
     return call(&part);
   });
 }
 
 template <class Call>
-int wait_milliseconds(int span, Call call) {
+int wait_milliseconds(int span, Wakeup wakeup, Call call) {
   if (!is_shared() || span <= 0) return call(span);
-  return wait_for(span * millisecond, 0,
-                  [&](Nanoseconds slice) { return call(slice > 0 ? 1 : 0); });
+  return wait_for(span * millisecond, wakeup, 0, [&](const Wait& wait) {
+    return call(static_cast<int>((wait.slice() + millisecond - 1) / millisecond));
+  });
 }
 
 /// A signal that comes between two slices would be lost, so `note_signal` tells of it.
 template <class Call>
 int wait_for_condition(const void* condition, clockid_t clock, const timespec* moment, Call call) {
   if (!follows_shared_clock(clock) || !is_valid(moment)) return call(moment);
-  for (const Wait wait(until(clock, *moment), condition);;) {
-    const timespec end = to_timespec(real_now(clock) + wait.slice());
-    const int result = call(&end);
+  for (const Wait wait(until(clock, *moment), Wakeup::by_signal, condition);;) {
+    const int result = call(wait.end_of_slice(clock));
     if (result != ETIMEDOUT || wait.left() == 0) return result;
     if (wait.is_signalled()) return 0;
   }
@@ -79,12 +91,10 @@ clockid_t clock_of(const timespec* moment) {
   return is_date ? CLOCK_REALTIME : CLOCK_MONOTONIC;
 }
 
-int to_error(int result) { return result == 0 ? 0 : errno; }
-int from_error(int error) { return error == 0 ? 0 : shim::fail(error); }
-
 /// A timeout empties the sets, so each slice starts from a copy.
 template <class Call>
-int select_in_slices(std::array<fd_set*, 3> sets, int count, const timespec* span, Call call) {
+int select_in_slices(std::array<fd_set*, 3> sets, int count, const timespec* span, Wakeup wakeup,
+                     Call call) {
   constexpr int bits_a_word = 8 * sizeof(long);
   if (count < 0 || count > FD_SETSIZE) return call(span);
   const std::size_t words = (count + bits_a_word - 1) / bits_a_word;
@@ -92,7 +102,7 @@ int select_in_slices(std::array<fd_set*, 3> sets, int count, const timespec* spa
   for (std::size_t index = 0; index < sets.size(); ++index) {
     if (sets[index] != nullptr) std::copy_n(sets[index]->fds_bits, words, asked[index].fds_bits);
   }
-  return wait_span(span, [&](const timespec* part) {
+  return wait_span(span, wakeup, [&](const timespec* part) {
     for (std::size_t index = 0; index < sets.size(); ++index) {
       if (sets[index] != nullptr) std::copy_n(asked[index].fds_bits, words, sets[index]->fds_bits);
     }
@@ -140,6 +150,7 @@ IBTWIN_EXPORT int clock_nanosleep(clockid_t clock, int flags, const timespec* ti
   do {
     const timespec part = to_timespec(wait.slice());
     error = to_error(IBTWIN_NEXT(ppoll)(nullptr, 0, &part, &before));
+    if (error == EINTR && Wait::was_woken()) error = 0;
   } while (error == 0 && wait.left() > 0);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (error != 0 && !is_moment && rest != nullptr) *rest = to_timespec(wait.left());
@@ -161,7 +172,7 @@ IBTWIN_EXPORT unsigned sleep(unsigned seconds) {
 }
 
 IBTWIN_EXPORT int poll(pollfd* files, nfds_t count, int timeout) {
-  return wait_milliseconds(timeout,
+  return wait_milliseconds(timeout, Wakeup::by_signal,
                            [&](int part) { return IBTWIN_NEXT(poll)(files, count, part); });
 }
 
@@ -172,8 +183,9 @@ IBTWIN_EXPORT int __poll_chk(pollfd* files, nfds_t count, int timeout, size_t ro
 
 IBTWIN_EXPORT int ppoll(pollfd* files, nfds_t count, const timespec* timeout,
                         const sigset_t* mask) {
-  return wait_span(
-      timeout, [&](const timespec* part) { return IBTWIN_NEXT(ppoll)(files, count, part, mask); });
+  return wait_span(timeout, wakeup_under(mask), [&](const timespec* part) {
+    return IBTWIN_NEXT(ppoll)(files, count, part, mask);
+  });
 }
 
 IBTWIN_EXPORT int __ppoll_chk(pollfd* files, nfds_t count, const timespec* timeout,
@@ -184,9 +196,10 @@ IBTWIN_EXPORT int __ppoll_chk(pollfd* files, nfds_t count, const timespec* timeo
 
 IBTWIN_EXPORT int pselect(int count, fd_set* readers, fd_set* writers, fd_set* others,
                           const timespec* timeout, const sigset_t* mask) {
-  return select_in_slices({readers, writers, others}, count, timeout, [&](const timespec* part) {
-    return IBTWIN_NEXT(pselect)(count, readers, writers, others, part, mask);
-  });
+  return select_in_slices(
+      {readers, writers, others}, count, timeout, wakeup_under(mask), [&](const timespec* part) {
+        return IBTWIN_NEXT(pselect)(count, readers, writers, others, part, mask);
+      });
 }
 
 IBTWIN_EXPORT int select(int count, fd_set* readers, fd_set* writers, fd_set* others,
@@ -205,7 +218,7 @@ IBTWIN_EXPORT int select(int count, fd_set* readers, fd_set* writers, fd_set* ot
 
 IBTWIN_EXPORT int epoll_pwait(int epoll, epoll_event* events, int count, int timeout,
                               const sigset_t* mask) {
-  return wait_milliseconds(timeout, [&](int part) {
+  return wait_milliseconds(timeout, wakeup_under(mask), [&](int part) {
     return IBTWIN_NEXT(epoll_pwait)(epoll, events, count, part, mask);
   });
 }
@@ -215,7 +228,7 @@ IBTWIN_EXPORT int epoll_wait(int epoll, epoll_event* events, int count, int time
 }
 
 IBTWIN_EXPORT int sigtimedwait(const sigset_t* set, siginfo_t* info, const timespec* timeout) {
-  const int signal = wait_span(timeout, [&](const timespec* part) {
+  const int signal = wait_span(timeout, Wakeup::none, [&](const timespec* part) {
     const int result = IBTWIN_NEXT(sigtimedwait)(set, info, part);
     return result < 0 && errno == EAGAIN ? 0 : result;
   });

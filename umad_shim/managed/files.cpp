@@ -99,5 +99,6 @@ IBTWIN_EXPORT FILE* fopen(const char* path, const char* mode) {
 }
 
 // OpenSM writes each of these lines to its own log too.
+IBTWIN_EXPORT void openlog(const char* /*name*/, int /*options*/, int /*facility*/) {}
 IBTWIN_EXPORT void syslog(int /*priority*/, const char* /*format*/, ...) {}
 IBTWIN_EXPORT void __syslog_chk(int /*priority*/, int /*flag*/, const char* /*format*/, ...) {}

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "buffers.hpp"
+#include "rdma_cm.hpp"
 #include "reading.hpp"
 #include "uverbs.hpp"
 #include "writing.hpp"
@@ -26,15 +27,6 @@ long result_of(long result, int error_after_removal) {
   timespec pause{.tv_sec = 0, .tv_nsec = 10'000'000};
   if (++failures > 100) sys(SYS_nanosleep, &pause, &pause);
   return -error_after_removal;
-}
-
-/// Through libc, so that O_NONBLOCK, SA_RESTART and cancellation work. Gives 0 or a negated errno.
-long await_socket(int socket, int flags = 0) {
-  const KeptErrno kept;
-  char byte = 0;
-  const ssize_t size = IBTWIN_NEXT(recv)(socket, &byte, 1, MSG_PEEK | (flags & MSG_DONTWAIT));
-  if (size > 0) return 0;
-  return size == 0 || errno == ECONNRESET ? -ENODEV : -errno;
 }
 
 long await_open(int socket, const ibtwin::host::FileRules& rules) {
@@ -69,6 +61,14 @@ long read_now(int fd, const Identity& identity, void* buffer, std::size_t room, 
 }
 
 }  // namespace
+
+long await_socket(int socket, int flags) {
+  const KeptErrno kept;
+  char byte = 0;
+  const ssize_t size = IBTWIN_NEXT(recv)(socket, &byte, 1, MSG_PEEK | (flags & MSG_DONTWAIT));
+  if (size > 0) return 0;
+  return size == 0 || errno == ECONNRESET ? -ENODEV : -errno;
+}
 
 long open_device(const char* path, int flags) {
   const std::string_view name = std::strrchr(path, '/') + 1;
@@ -131,6 +131,7 @@ long write_device(int fd, const Identity& identity, const void* buffer, std::siz
   pthread_testcancel();
   if (identity.kind == Kind::uverbs) return write_uverbs(fd, buffer, size);
   if (identity.access == O_RDONLY) return -EBADF;
+  if (identity.file == FileKind::rdma_cm) return write_rdma_cm(fd, identity, buffer, size);
   announce_write(fd, buffer, size);
   const WriteUnderWay under_way;
   const int error =

@@ -7,6 +7,9 @@
 
 namespace shim {
 
+/// Until the file is readable. Through libc, so that O_NONBLOCK, SA_RESTART and cancellation work.
+long await_socket(int socket, int flags = 0);
+
 long open_device(const char* path, int flags);
 /// The flags are recv()'s.
 long read_device(int fd, const Identity& identity, void* buffer, std::size_t size, int flags = 0);

@@ -6,7 +6,9 @@
 #include <cstring>
 
 #include "device.hpp"
+#include "ibacm.hpp"
 #include "reading.hpp"
+#include "route_netlink.hpp"
 
 // libc's fortified names.
 extern "C" [[noreturn]] void __chk_fail();
@@ -43,10 +45,14 @@ bool is_netlink(int fd) {
   return identity.is_device() && identity.file == FileKind::netlink;
 }
 
+bool has_netlink_answer(int fd) { return has_route_answer(fd) || is_netlink(fd); }
+
 long receive_from_netlink(int fd, msghdr& message, int flags) {
   // No answer is longer.
   decltype(protocol::Slot::bytes) answer;
-  const long size = read_device(fd, identify(fd), answer.data(), answer.size(), flags);
+  const long size = is_netlink(fd)
+                        ? read_device(fd, identify(fd), answer.data(), answer.size(), flags)
+                        : take_route_answer(fd, answer, flags);
   if (size < 0) return size;
   Bytes rest = Bytes(answer).first(size);
   for (const iovec& part : std::span(message.msg_iov, message.msg_iovlen)) {
@@ -74,6 +80,8 @@ IBTWIN_EXPORT int socket(int family, int type, int protocol) noexcept {
 }
 
 IBTWIN_EXPORT int bind(int fd, const sockaddr* address, socklen_t size) noexcept {
+  if (shim::is_ibacm_socket(address, size))
+    return shim::at_ibacm_socket(SYS_bind, fd, address, size);
   return is_netlink(fd) ? 0 : IBTWIN_NEXT(bind)(fd, address, size);
 }
 
@@ -89,25 +97,37 @@ IBTWIN_EXPORT int getsockname(int fd, sockaddr* address, socklen_t* size) noexce
 }
 
 IBTWIN_EXPORT ssize_t sendmsg(int fd, const msghdr* message, int flags) {
-  if (!is_netlink(fd)) return IBTWIN_NEXT(sendmsg)(fd, message, flags);
+  if (!is_netlink(fd)) {
+    const ssize_t sent = IBTWIN_NEXT(sendmsg)(fd, message, flags);
+    if (sent > 0) shim::note_route_request(fd, {message->msg_iov, message->msg_iovlen}, sent);
+    return sent;
+  }
   return to_libc<ssize_t>(shim::send_to_netlink(fd, {message->msg_iov, message->msg_iovlen}));
 }
 
 IBTWIN_EXPORT ssize_t sendto(int fd, const void* buffer, size_t size, int flags,
                              const sockaddr* address, socklen_t address_size) {
-  if (!is_netlink(fd)) return IBTWIN_NEXT(sendto)(fd, buffer, size, flags, address, address_size);
   const iovec all{const_cast<void*>(buffer), size};
+  if (!is_netlink(fd)) {
+    const ssize_t sent = IBTWIN_NEXT(sendto)(fd, buffer, size, flags, address, address_size);
+    if (sent > 0) shim::note_route_request(fd, {&all, 1}, sent);
+    return sent;
+  }
   return to_libc<ssize_t>(shim::send_to_netlink(fd, {&all, 1}));
 }
 
 IBTWIN_EXPORT ssize_t send(int fd, const void* buffer, size_t size, int flags) {
-  return is_netlink(fd) ? sendto(fd, buffer, size, flags, nullptr, 0)
-                        : IBTWIN_NEXT(send)(fd, buffer, size, flags);
+  if (is_netlink(fd)) return sendto(fd, buffer, size, flags, nullptr, 0);
+  const iovec all{const_cast<void*>(buffer), size};
+  const ssize_t sent = IBTWIN_NEXT(send)(fd, buffer, size, flags);
+  if (sent > 0) shim::note_route_request(fd, {&all, 1}, sent);
+  return sent;
 }
 
 IBTWIN_EXPORT ssize_t recvfrom(int fd, void* buffer, size_t size, int flags, sockaddr* address,
                                socklen_t* address_size) {
-  if (!is_netlink(fd)) return IBTWIN_NEXT(recvfrom)(fd, buffer, size, flags, address, address_size);
+  if (!shim::has_netlink_answer(fd))
+    return IBTWIN_NEXT(recvfrom)(fd, buffer, size, flags, address, address_size);
   iovec all{buffer, size};
   msghdr message{.msg_iov = &all, .msg_iovlen = 1};
   const long result = shim::receive_from_netlink(fd, message, flags);
@@ -116,8 +136,8 @@ IBTWIN_EXPORT ssize_t recvfrom(int fd, void* buffer, size_t size, int flags, soc
 }
 
 IBTWIN_EXPORT ssize_t recv(int fd, void* buffer, size_t size, int flags) {
-  return is_netlink(fd) ? recvfrom(fd, buffer, size, flags, nullptr, nullptr)
-                        : IBTWIN_NEXT(recv)(fd, buffer, size, flags);
+  return shim::has_netlink_answer(fd) ? recvfrom(fd, buffer, size, flags, nullptr, nullptr)
+                                      : IBTWIN_NEXT(recv)(fd, buffer, size, flags);
 }
 
 IBTWIN_EXPORT ssize_t __recv_chk(int fd, void* buffer, size_t size, size_t room, int flags) {

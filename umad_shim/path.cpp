@@ -7,6 +7,8 @@
 #include <cstring>
 #include <string_view>
 
+#include "ibacm.hpp"
+
 namespace shim {
 namespace {
 
@@ -75,12 +77,10 @@ bool has_libibverbs() {
 }
 
 /// By `device/modalias` libibverbs would offer the device to Mellanox's provider, which cannot
-/// drive it. And a verbs program that finds `device/net` goes on to ask the kernel for that
-/// interface.
+/// drive it.
 bool would_mislead_verbs(std::string_view path) {
-  const bool is_either = path.ends_with("/device/modalias") || path.ends_with("/device/net") ||
-                         path.find("/device/net/") != std::string_view::npos;
-  return is_either && path.starts_with("/sys/class/infiniband") && has_libibverbs();
+  return path.ends_with("/device/modalias") && path.starts_with("/sys/class/infiniband") &&
+         has_libibverbs();
 }
 
 bool has_sys_component(const char* path) {
@@ -95,7 +95,7 @@ bool has_sys_component(const char* path) {
 bool may_be_ours(const char* path) {
   if (is_null(path) || *path == '\0') return false;
   return std::strstr(path, "infiniband") != nullptr || has_sys_component(path) ||
-         (*path != '/' && has_visited());
+         is_ibacm_path(path) || (*path != '/' && has_visited());
 }
 
 bool is_shared_directory(std::string_view path) {
@@ -124,6 +124,8 @@ bool hide_tree(char* path) {
 
 Path::Path(int directory, const char* path) : original_(path) {
   buffer_[0] = '\0';
+  is_changed_ = move_ibacm_path(path, buffer_);
+  if (is_changed_) return;
   if (*path != '/' && !start_at(directory)) return;
   walk(path);
   if (error_ != 0) {

@@ -143,7 +143,7 @@ IBTWIN_EXPORT int fcntl64(int fd, int command, ...) {
 }
 
 IBTWIN_EXPORT ssize_t recvmsg(int socket, msghdr* message, int flags) {
-  if (shim::is_netlink(socket))
+  if (shim::has_netlink_answer(socket))
     return shim::to_libc<ssize_t>(shim::receive_from_netlink(socket, *message, flags));
   const ssize_t size = IBTWIN_NEXT(recvmsg)(socket, message, flags);
   if (size >= 0) shim::forget_received(*message);

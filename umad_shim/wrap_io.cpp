@@ -8,6 +8,7 @@
 
 #include "attribute.hpp"
 #include "device.hpp"
+#include "interfaces.hpp"
 #include "libc.hpp"
 #include "libibumad_reads.hpp"
 #include "uverbs.hpp"
@@ -159,7 +160,10 @@ IBTWIN_EXPORT int ioctl(int fd, unsigned long request, ...) noexcept {
     if (identity.kind == shim::Kind::uverbs) return shim::fail(EPROTONOSUPPORT);
     if (identity.is_device()) return shim::to_libc(control_device(fd, identity, command, argument));
   }
-  return IBTWIN_NEXT(ioctl)(fd, request, argument);
+  if (command == SIOCGIFCONF) return shim::to_libc(shim::list_interface_addresses(fd, argument));
+  const int result = IBTWIN_NEXT(ioctl)(fd, request, argument);
+  if (result >= 0 || errno != ENODEV) return result;
+  return shim::to_libc(shim::control_interface(command, argument));
 }
 
 IBTWIN_EXPORT void rewind(FILE* stream) {

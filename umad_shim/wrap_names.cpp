@@ -1,10 +1,16 @@
 // The resolver. A simulated host's name stands for its address, and all other names are libc's.
+// In a job, the host's name is also the machine's.
 #include <arpa/inet.h>
 #include <netdb.h>
+#include <sys/utsname.h>
 
+#include <cstdlib>
 #include <cstring>
 
 #include "simulator.hpp"
+
+// libc's fortified names.
+extern "C" [[noreturn]] void __chk_fail();
 
 namespace shim {
 namespace {
@@ -58,4 +64,23 @@ IBTWIN_EXPORT int gethostbyname2_r(const char* name, int family, hostent* entry,
                                    size_t size, hostent** result, int* error) {
   return IBTWIN_NEXT(gethostbyname2_r)(Name(name).text(), family, entry, buffer, size, result,
                                        error);
+}
+
+IBTWIN_EXPORT int gethostname(char* name, size_t size) noexcept {
+  const char* own = std::getenv(ibtwin::protocol::host_name_variable);
+  if (own == nullptr) return IBTWIN_NEXT(gethostname)(name, size);
+  std::strncpy(name, own, size);
+  return std::strlen(own) < size ? 0 : shim::fail(ENAMETOOLONG);
+}
+
+IBTWIN_EXPORT int __gethostname_chk(char* name, size_t size, size_t room) noexcept {
+  if (size > room) __chk_fail();
+  return gethostname(name, size);
+}
+
+IBTWIN_EXPORT int uname(utsname* names) noexcept {
+  const int result = IBTWIN_NEXT(uname)(names);
+  const char* own = std::getenv(ibtwin::protocol::host_name_variable);
+  if (result == 0 && own != nullptr) std::strncpy(names->nodename, own, sizeof names->nodename - 1);
+  return result;
 }

@@ -13,6 +13,7 @@ from ibtwin.checks import Checks
 from ibtwin.connection import COMMAND, Connection, Word, ask_server
 from ibtwin.faults import Fault
 from ibtwin.firmware import Holding
+from ibtwin.jobs import Jobs
 from ibtwin.opensm import PATIENCE, OpenSm, command_line
 from ibtwin.partitions import Partitions
 from ibtwin.parts import Link, Node, Port, Route
@@ -28,7 +29,7 @@ class UnknownNode(Error, KeyError):
     __str__ = Error.__str__
 
 
-class Fabric(Checks, Watching, Partitions, Pictures, Holding):
+class Fabric(Checks, Watching, Partitions, Pictures, Holding, Jobs):
     """Starts at once, and returns when the subnet manager has it active. Close it when done."""
 
     def __init__(

@@ -73,6 +73,11 @@ class Node(Handle, Firmware):
         return int(self._connection.call("port", port=self.name)["lid"])
 
     @property
+    def address(self) -> str:
+        """The IP address of an adapter's first cabled port."""
+        return str(self._connection.call("address", port=self.name))
+
+    @property
     def adapters(self) -> list[Node]:
         """All the devices of its host."""
         nodes = self._connection.call("nodes", host=self._host())
@@ -265,6 +270,11 @@ class Port(Handle):
     @property
     def lid(self) -> int:
         return int(self._get("lid"))
+
+    @property
+    def address(self) -> str:
+        """The IP address by which the connection manager knows an adapter's port."""
+        return str(self._connection.call("address", port=self.name))
 
     @property
     def lmc(self) -> int:

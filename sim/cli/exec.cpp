@@ -3,10 +3,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "sim/cli/job.hpp"
 #include "sim/cli/mount.hpp"
 #include "sim/cli/preload_reach.hpp"
 #include "sim/cli/subcommands.hpp"
 #include "sim/transport/remote.hpp"
+#include "umad_shim/protocol/protocol.hpp"
 
 namespace ibtwin::cli {
 namespace {
@@ -46,12 +48,19 @@ os::Program command_for(const std::vector<std::string>& words,
   return {wrapped, client.variables()};
 }
 
+twin::ClientEnvironment client_on(const std::string& socket_path, const std::string& host) {
+  const std::string socket = std::filesystem::absolute(socket_path);
+  transport::check_host(socket, host);
+  return {.shim = own_shim(), .socket = socket, .host = host, .clock = clock_file_of(socket)};
+}
+
 int perform(const Exec& options) {
-  const std::string socket = std::filesystem::absolute(options.socket);
-  transport::check_host(socket, options.host);
-  const twin::ClientEnvironment client{
-      .shim = own_shim(), .socket = socket, .host = options.host, .clock = clock_file_of(socket)};
-  const os::Program command(options.command, client.variables());
+  const twin::ClientEnvironment client = client_on(options.socket, options.host);
+  os::Environment variables = client.variables();
+  // A program that a job starts on another host must not keep its starter's name.
+  if (options.is_for_job || variables.contains(protocol::host_name_variable))
+    add_job_settings(variables, client);
+  const os::Program command(options.command, variables);
   if (options.mount) {
     mount_sysfs(client);
   } else {

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "sim/cli/explore.hpp"
+#include "sim/cli/job.hpp"
 #include "sim/cli/subcommands.hpp"
 #include "sim/cli/topo.hpp"
 #include "sim/cli/what_if.hpp"
@@ -140,6 +141,7 @@ void add_manager_options(CLI::App& app, FabricOptions& fabric) {
 }
 
 Action parse(int count, char** words) {
+  if (Action job = parse_job_subcommand({words + 1, words + count})) return job;
   CLI::App app(
       "A simulated InfiniBand fabric for unmodified OpenSM, diagnostics and libibumad programs.",
       "ibtwin");
@@ -168,6 +170,8 @@ Action parse(int count, char** words) {
       add_subcommand_with_program(app, "exec", "Become a command on a host of a running fabric");
   add_socket(exec_subcommand, exec.socket);
   add_host(exec_subcommand, exec.host, exec.mount);
+  exec_subcommand.add_flag("--job", exec.is_for_job, "Set the host name, and make UCX use verbs");
+  describe_job_subcommands(app);
 
   Ctl ctl;
   CLI::App& ctl_subcommand =
@@ -190,8 +194,8 @@ Action parse(int count, char** words) {
       run.command = line.command(run_subcommand);
       return to_perform(run);
     }
-    if (exec_subcommand)
-      return to_perform(Exec{exec.socket, exec.host, exec.mount, line.command(exec_subcommand)});
+    if (exec_subcommand) exec.command = line.command(exec_subcommand);
+    if (exec_subcommand) return to_perform(exec);
     if (serve_subcommand) return to_perform(serve);
     if (ctl_subcommand) return to_perform(with_words(ctl, line.words(ctl_subcommand)));
     if (chosen) return chosen;

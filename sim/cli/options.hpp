@@ -38,6 +38,7 @@ struct Exec {
   std::string host;
   bool mount = false;
   std::vector<std::string> command;
+  bool is_for_job = false;
 };
 
 struct Ctl {

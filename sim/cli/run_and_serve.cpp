@@ -117,7 +117,8 @@ bool summarise_findings(Twin& twin, bool has_failed) {
 int perform(const Run& options) {
   topology::Topology topology = twin::load_topology(options.fabric.source);
   // Before the fabric starts, since that empties the files of a capture and a trace.
-  const os::Program wanted(options.command, os::own_environment());
+  const os::Program wanted(options.command,
+                           twin::ClientEnvironment{.shim = own_shim()}.variables());
   if (access(wanted.program().c_str(), X_OK) != 0) throw os::CannotStart(wanted.name(), errno);
   twin::TwinOptions settings = options.fabric.twin;
   settings.needed_host = options.host;

@@ -7,6 +7,9 @@ namespace ibtwin::cli {
 
 inline std::filesystem::path own_shim() { return twin::find_shim("/proc/self/exe"); }
 
+/// For a host of a running fabric. Throws Error if either is missing.
+twin::ClientEnvironment client_on(const std::string& socket_path, const std::string& host);
+
 /// What `run` starts for these words.
 os::Program command_for(const std::vector<std::string>& words,
                         const twin::ClientEnvironment& client, bool mount);

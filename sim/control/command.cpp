@@ -20,6 +20,7 @@ void add_held_commands(Commands& commands);
 void add_check_commands(Commands& commands);
 void add_snapshot_commands(Commands& commands);
 void add_qp_commands(Commands& commands);
+void add_address_commands(Commands& commands);
 void add_trace_commands(Commands& commands);
 void add_report_commands(Commands& commands);
 void add_export_commands(Commands& commands);
@@ -29,10 +30,11 @@ namespace {
 
 /// In the order in which `help` shows them.
 constexpr std::array command_groups{
-    add_query_commands,  add_route_commands,    add_partition_commands, add_fault_commands,
-    add_change_commands, add_adapter_commands, add_opensm_commands,   add_agent_commands,     add_held_commands,
-    add_check_commands,  add_snapshot_commands, add_qp_commands,        add_trace_commands,
-    add_report_commands, add_export_commands,   add_ibsim_commands,
+    add_query_commands,   add_route_commands,   add_partition_commands, add_fault_commands,
+    add_change_commands,  add_adapter_commands, add_opensm_commands,    add_agent_commands,
+    add_held_commands,    add_check_commands,   add_snapshot_commands,  add_qp_commands,
+    add_address_commands, add_trace_commands,   add_report_commands,    add_export_commands,
+    add_ibsim_commands,
 };
 
 Json help(const Arguments& arguments) {

@@ -1,6 +1,9 @@
 #include "sim/fabric/data_path.hpp"
 
+#include <unordered_set>
+
 #include "sim/fabric/hop.hpp"
+#include "sim/fabric/multicast.hpp"
 #include "sim/fabric/next_hop.hpp"
 #include "sim/fabric/observer.hpp"
 
@@ -30,13 +33,40 @@ PortId start_burst(Fabric& fabric, PortId from, const Burst& burst) {
 PortId relay_burst(Fabric& fabric, PortId at, const Burst& burst) {
   const Node& node = fabric.node_of(at);
   if (!node.is_switch()) return deliver_burst(fabric, at, burst);
-  if (is_multicast(burst.envelope.destination)) return fabric.lose(at, Loss::multicast, burst);
   const Hop hop = look_up(fabric, at, burst.envelope.destination);
   if (hop.barrier != Barrier::none) {
     return fabric.lose(at, count_relay_error(fabric[at], hop.barrier, burst.packets()), burst);
   }
   if (hop.exit == node.first_port) return deliver_burst(fabric, at, burst);
   return cross_link(fabric, fabric[at].number, hop.exit, burst);
+}
+
+/// Each copy meets the faults of its own links.
+[[gnu::noinline]] void spread_burst(Fabric& fabric, Leg leg, PortId start, Burst& burst) {
+  if (burst.hops++ == hop_limit) return;
+  std::vector<PortId> pending;
+  // Tables with a loop would make copies for ever; here each port takes one.
+  std::unordered_set<PortId> reached{start};
+  const auto send_copy = [&](PortNumber entry, PortId exit) {
+    const PortId next = cross_link(fabric, entry, exit, burst);
+    if (next != PortId::none && reached.insert(next).second &&
+        fabric.faults().lets_pass(Leg::link, next, burst)) {
+      pending.push_back(next);
+    }
+  };
+  // An adapter gives its own members a copy, since no switch sends one back.
+  pending.push_back(start);
+  if (leg == Leg::start) send_copy(PortNumber::management, start);
+  while (!pending.empty()) {
+    const PortId at = pending.back();
+    pending.pop_back();
+    if (!fabric.node_of(at).is_switch()) {
+      fabric.data_side().receive(at, burst);
+      continue;
+    }
+    for (const PortId exit : multicast_exits(fabric, at, burst.envelope.destination))
+      send_copy(fabric[at].number, exit);
+  }
 }
 
 }  // namespace
@@ -47,6 +77,7 @@ void transmit(Fabric& fabric, PortId from, Burst& burst) {
 }
 
 void travel(Fabric& fabric, Leg leg, PortId at, Burst& burst) {
+  if (is_multicast(burst.envelope.destination)) return spread_burst(fabric, leg, at, burst);
   at = leg == Leg::start ? start_burst(fabric, at, burst) : relay_burst(fabric, at, burst);
   while (at != PortId::none) {
     if (burst.hops++ == hop_limit) {

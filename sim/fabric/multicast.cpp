@@ -36,6 +36,19 @@ PortNumber default_port(const Node& node, PortNumber entry) {
 
 }  // namespace
 
+std::vector<PortId> multicast_exits(const Fabric& fabric, PortId entry, Lid lid) {
+  const Node& node = fabric.node_of(entry);
+  const PortNumber came_by = fabric[entry].number;
+  std::vector<PortNumber> members = member_ports(node, lid);
+  if (members.empty()) members.push_back(default_port(node, came_by));
+  std::vector<PortId> exits;
+  for (const PortNumber exit : members) {
+    if (exit != came_by && exit != PortNumber::management && node.has_port(exit))
+      exits.push_back(node.port(exit));
+  }
+  return exits;
+}
+
 void replicate(Fabric& fabric, PortId entry, const Packet& packet) {
   const Envelope& envelope = packet.envelope;
   if (envelope.on_vl15()) return;
@@ -45,13 +58,8 @@ void replicate(Fabric& fabric, PortId entry, const Packet& packet) {
   while (!pending.empty()) {
     const PortId at = pending.back();
     pending.pop_back();
-    const Node& node = fabric.node_of(at);
-    const PortNumber came_by = fabric[at].number;
-    std::vector<PortNumber> exits = member_ports(node, envelope.destination);
-    if (exits.empty()) exits.push_back(default_port(node, came_by));
-    for (const PortNumber exit : exits) {
-      if (exit == came_by || exit == PortNumber::management || !node.has_port(exit)) continue;
-      const PortId next = cross_link(fabric, came_by, node.port(exit), packet);
+    for (const PortId exit : multicast_exits(fabric, at, envelope.destination)) {
+      const PortId next = cross_link(fabric, fabric[at].number, exit, packet);
       if (next != PortId::none && fabric.node_of(next).is_switch() && reached.insert(next).second) {
         pending.push_back(next);
       }

@@ -1,5 +1,6 @@
 #include "sim/host/device_file.hpp"
 
+#include "sim/host/cm/cm_file.hpp"
 #include "sim/host/mad/issm_file.hpp"
 #include "sim/host/mad/umad_file.hpp"
 #include "sim/host/netlink_file.hpp"
@@ -49,6 +50,9 @@ Opened open_device_file(Kernel& kernel, const OpenRequest& request) {
     case FileKind::umad: return open_umad(kernel, request);
     case FileKind::issm: return open_issm(kernel, request);
     case FileKind::uverbs: return open_uverbs(kernel, request);
+    case FileKind::rdma_cm:
+      return {.file = std::make_unique<cm::CmFile>(kernel, request.host, request.reader,
+                                                   request.opener)};
     case FileKind::netlink:
       return {.file = std::make_unique<NetlinkFile>(kernel, request.host, request.reader)};
   }

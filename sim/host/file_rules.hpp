@@ -11,7 +11,7 @@
 namespace ibtwin::host {
 
 /// An index into `file_rules`.
-enum class FileKind : std::uint8_t { umad, issm, uverbs, netlink };
+enum class FileKind : std::uint8_t { umad, issm, uverbs, netlink, rdma_cm };
 
 struct FileRules {
   /// Its name in /dev/infiniband, without the number.
@@ -24,12 +24,13 @@ struct FileRules {
   int error_after_removal = EIO;
 };
 
-inline constexpr std::array<FileRules, 4> file_rules{{
+inline constexpr std::array<FileRules, 5> file_rules{{
     {.name = "umad"},
     {.name = "issm", .open_may_sleep = true, .has_poll = false, .error_after_removal = EINVAL},
     {.name = "uverbs"},
     // It has no path: socket() opens it.
     {.name = "netlink"},
+    {.name = "rdma_cm"},
 }};
 
 constexpr const FileRules& rules_of(FileKind kind) {

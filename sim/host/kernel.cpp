@@ -1,5 +1,6 @@
 #include "sim/host/kernel.hpp"
 
+#include "sim/host/cm/stack.hpp"
 #include "sim/host/mad/agent.hpp"
 #include "sim/host/mad/losses.hpp"
 #include "sim/host/verbs/stack.hpp"
@@ -12,8 +13,12 @@ Kernel::Kernel(const topology::Topology& topology, const topology::Hosts& hosts,
       hosts_(hosts),
       fabric_(fabric),
       findings_(std::make_unique<Findings>()),
-      verbs_(std::make_unique<verbs::Stack>(topology, hosts, fabric, *findings_, call_faults_)) {
+      verbs_(std::make_unique<verbs::Stack>(topology, hosts, fabric, *findings_, call_faults_)),
+      cm_(std::make_unique<cm::Stack>(*this)) {
   fabric.attach(*this);
+  verbs_->watch_ports([this](fabric::PortId port, bool must_reregister) {
+    cm_->note_port_change(port, must_reregister);
+  });
 }
 
 Kernel::~Kernel() = default;
@@ -41,6 +46,7 @@ Agent* Kernel::sender_of(const fabric::Packet& request) const {
 }
 
 void Kernel::note_loss(fabric::PortId at, fabric::Loss reason, const fabric::Packet& packet) {
+  cm_->note_loss(at, reason, packet);
   if (wire::is_response(packet.mad)) return;
   Agent* sender = sender_of(packet);
   if (sender == nullptr) return;

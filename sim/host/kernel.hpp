@@ -13,6 +13,9 @@
 namespace ibtwin::host {
 
 class Findings;
+namespace cm {
+class Stack;
+}
 namespace verbs {
 class Stack;
 }
@@ -41,6 +44,7 @@ class Kernel final : public fabric::HostSide {
   [[nodiscard]] Agent* sender_of(const fabric::Packet& request) const;
 
   [[nodiscard]] verbs::Stack& verbs() { return *verbs_; }
+  [[nodiscard]] cm::Stack& cm() { return *cm_; }
   [[nodiscard]] CallFaults& call_faults() { return call_faults_; }
   [[nodiscard]] Findings& findings() { return *findings_; }
   /// Adds to the findings what programs that are still running have left undone for too long.
@@ -63,6 +67,8 @@ class Kernel final : public fabric::HostSide {
   // Made at first use: on most hosts of a large fabric nothing ever runs.
   std::unordered_map<HostId, TidOwners> tid_owners_;
   std::unordered_map<fabric::PortId, MadPort> mad_ports_;
+  /// Last, since it has agents on those ports.
+  std::unique_ptr<cm::Stack> cm_;
 };
 
 }  // namespace ibtwin::host

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <map>
 
+#include "sim/host/cm/abi.hpp"
 #include "sim/host/kernel.hpp"
 #include "sim/host/sysfs/sysfs_text.hpp"
 #include "sim/host/verbs/device_attributes.hpp"
@@ -146,6 +147,14 @@ class Query {
 
   std::errc get_character_device() {
     const Bytes type = given_[RDMA_NLDEV_ATTR_CHARDEV_TYPE];
+    if (std::ranges::equal(type, "rdma_cm")) {
+      add(Attributes()
+              .text(RDMA_NLDEV_ATTR_CHARDEV_NAME, "rdma_cm")
+              .number<std::uint64_t>(RDMA_NLDEV_ATTR_CHARDEV,
+                                     cm::device_major << 8U | cm::device_minor)
+              .number<std::uint64_t>(RDMA_NLDEV_ATTR_CHARDEV_ABI, RDMA_USER_CM_ABI_VERSION));
+      return ok;
+    }
     if (!std::ranges::equal(type, "uverbs")) return std::errc::no_such_file_or_directory;
     const topology::Device* device = chosen_device();
     if (device == nullptr) return std::errc::invalid_argument;

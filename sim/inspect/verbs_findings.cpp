@@ -18,6 +18,10 @@ std::string_view name_of(const host::verbs::Finding& finding) {
     case no_answer: return "no-answer";
     case message_lost: return "message-lost";
     case events_lost: return "events-lost";
+    case cm_address: return "cm-address";
+    case cm_route: return "cm-route";
+    case cm_connection: return "cm-connection";
+    case cm_multicast: return "cm-multicast";
   }
   return "";
 }

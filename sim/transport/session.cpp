@@ -1,12 +1,12 @@
 #include "sim/transport/session.hpp"
 
-#include <arpa/inet.h>
 #include <sys/epoll.h>
 
 #include <algorithm>
 #include <fstream>
 
 #include "sim/host/addresses.hpp"
+#include "sim/host/cm/stack.hpp"
 #include "sim/host/verbs/stack.hpp"
 
 namespace ibtwin::transport {
@@ -90,6 +90,7 @@ void Sessions::serve_closes_and_stores() {
 void Sessions::refresh(HostId host) {
   status_.expect_change();
   trees_.refresh(host);
+  kernel_.cm().review_devices(host);
   for (Session* session : std::vector(watched_.begin(), watched_.end())) {
     const FileSession* file = session->file();
     const auto* device = file != nullptr && file->is_open() ? file->file().device() : nullptr;
@@ -164,6 +165,7 @@ bool Session::begin(const Frame& frame) {
     case Opcode::read_attribute:
     case Opcode::write_attribute: return open_attribute(frame);
     case Opcode::resolve: return resolve(text_of(frame.payload()));
+    case Opcode::interfaces: return list_interfaces();
     case Opcode::open_device: return open_device(frame);
     default: return refuse(EPROTO);
   }
@@ -176,7 +178,28 @@ bool Session::greet(std::string_view name) {
 
 bool Session::resolve(std::string_view name) const {
   const auto address = host::resolve_host_name(all_.kernel_, name);
-  return address ? reply_and_close({}, inet_ntoa({htonl(*address)})) : refuse(ENOENT);
+  return address ? reply_and_close({}, host::text_of(*address)) : refuse(ENOENT);
+}
+
+bool Session::list_interfaces() const {
+  const fabric::Fabric& fabric = all_.kernel_.fabric();
+  std::vector<protocol::Interface> list;
+  for (const host::Interface& interface : host::interfaces_of(all_.kernel_, host_)) {
+    if (list.size() == protocol::max_interfaces) break;
+    protocol::Interface& entry = list.emplace_back(protocol::Interface{
+        .index = interface.index(),
+        .mtu = interface.mtu(),
+        .address = raw(interface.address().value_or(host::IpAddress{})),
+        .prefix_length = host::fabric_prefix_length,
+        .is_infiniband = !interface.port.is_ethernet,
+        .has_carrier = host::state_of(fabric, interface.port) == wire::PortState::active,
+        .link_address_size = static_cast<std::uint8_t>(interface.link_broadcast().size())});
+    interface.name().copy(entry.name.data(), entry.name.size() - 1);
+    std::ranges::copy(interface.link_address(fabric), entry.link_address.begin());
+    std::ranges::copy(interface.link_broadcast(), entry.link_broadcast.begin());
+  }
+  return reply_and_close(
+      {}, {reinterpret_cast<const char*>(list.data()), std::span(list).size_bytes()});
 }
 
 bool Session::answer_control(const Frame& frame) const {

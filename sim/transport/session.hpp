@@ -106,6 +106,7 @@ class Session {
   bool begin(const Frame& frame);
   bool greet(std::string_view name);
   [[nodiscard]] bool resolve(std::string_view name) const;
+  [[nodiscard]] bool list_interfaces() const;
   bool answer_control(const Frame& frame) const;
   bool open_attribute(const Frame& frame);
   bool store_values(const AttributeWriter& writer);

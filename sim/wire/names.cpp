@@ -13,6 +13,7 @@ constexpr auto classes = std::to_array<Named<MgmtClass>>({
     {MgmtClass::directed, "directed"},
     {MgmtClass::administration, "sa"},
     {MgmtClass::performance, "performance"},
+    {MgmtClass::communication, "cm"},
     {MgmtClass::congestion, "congestion"},
     {MgmtClass::vendor_0a, "vendor"},
 });
@@ -86,6 +87,12 @@ constexpr auto attributes = [] {
       {in(performance, 0x32), "PortSLRcvFECN"},       {in(performance, 0x33), "PortSLRcvBECN"},
       {in(performance, 0x34), "PortXmitConCtrl"},     {in(performance, 0x35), "PortVLXmitTimeCong"},
       {in(performance, 0x36), "PortXmitDataSL"},      {in(performance, 0x37), "PortRcvDataSL"},
+
+      {in(communication, 0x10), "REQ"},               {in(communication, 0x11), "MRA"},
+      {in(communication, 0x12), "REJ"},               {in(communication, 0x13), "REP"},
+      {in(communication, 0x14), "RTU"},               {in(communication, 0x15), "DREQ"},
+      {in(communication, 0x16), "DREP"},              {in(communication, 0x17), "SIDR_REQ"},
+      {in(communication, 0x18), "SIDR_REP"},
 
       {in(congestion, 0x11), "CongestionInfo"},       {in(congestion, 0x12), "CongestionKeyInfo"},
       {in(congestion, 0x13), "CongestionLog"},        {in(congestion, 0x14), "SwitchCongestionSetting"},

@@ -111,6 +111,7 @@ inline constexpr auto components =
 inline constexpr Layout layout{Attribute{0x35}, 64, components};
 inline constexpr Field<unsigned> service_id_high{.bit = 0, .width = 8};
 inline constexpr Field<std::uint64_t> service_id_low{.bit = 8, .width = 56};
+inline constexpr Field<std::uint64_t> service_id{.bit = 0, .width = 64};
 inline constexpr GidField destination_gid{64};
 inline constexpr GidField source_gid{192};
 inline constexpr Field<Lid> destination_lid{.bit = 320, .width = 16};
@@ -122,6 +123,7 @@ inline constexpr Field<unsigned> traffic_class{.bit = 384, .width = 8};
 inline constexpr Field<bool> reversible{.bit = 392, .width = 1};
 inline constexpr Field<unsigned> path_count{.bit = 393, .width = 7};
 inline constexpr Field<PKey> p_key{.bit = 400, .width = 16};
+inline constexpr Field<unsigned> qos_class{.bit = 416, .width = 12};
 inline constexpr Field<unsigned> sl{.bit = 428, .width = 4};
 inline constexpr SelectedField mtu{432};
 inline constexpr SelectedField rate{440};

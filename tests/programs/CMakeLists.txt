@@ -2,6 +2,7 @@
 find_library(IBUMAD ibumad REQUIRED)
 find_library(IBMAD ibmad REQUIRED)
 find_library(IBVERBS ibverbs REQUIRED)
+find_library(RDMACM rdmacm REQUIRED)
 find_package(Threads REQUIRED)
 
 set(CMAKE_UNITY_BUILD OFF)
@@ -13,6 +14,8 @@ foreach(source ${sources})
   target_link_libraries(${name} PRIVATE ${IBMAD} ${IBUMAD} ${IBVERBS} Threads::Threads
                                         ${CMAKE_DL_LIBS})
 endforeach()
+
+target_link_libraries(cm_probe PRIVATE ${RDMACM})
 
 # The exception, which looks into the memory that the shim shares with the server.
 add_executable(spin_watch spin_watch.cpp)

@@ -26,6 +26,8 @@ inline constexpr std::uint32_t version = 0x1b7'0005;
 
 inline constexpr const char* socket_variable = "IBTWIN_SOCKET";
 inline constexpr const char* host_variable = "IBTWIN_HOST";
+/// If it is set, it is what gethostname and uname give.
+inline constexpr const char* host_name_variable = "IBTWIN_HOSTNAME";
 
 /// The name of the directory that stands for / in a host's tree of empty files. An attribute's
 /// file holds its own path, and a device's holds MAJOR:MINOR.
@@ -72,6 +74,9 @@ enum class Opcode : std::uint32_t {
   get_memory,
   /// Says that a write has been posted, or a QP rung. It gets no answer.
   doorbell,
+
+  /// Starts a connection too. Gives an Interface for each of the host's.
+  interfaces,
 };
 
 /// A process asks for the channel after exec or dup. Only a uverbs file has queues.
@@ -102,6 +107,24 @@ struct Open {
   /// Whether the Reply is to wait until a file that another program holds is free.
   std::uint32_t may_sleep = 0;
 };
+
+/// A network interface of a simulated host.
+struct Interface {
+  using LinkAddress = std::array<std::uint8_t, 20>;
+
+  std::array<char, 16> name{};
+  std::uint32_t index = 0;
+  std::uint32_t mtu = 0;
+  /// In host order, and 0 if it has none.
+  std::uint32_t address = 0;
+  std::uint8_t prefix_length = 0;
+  std::uint8_t is_infiniband = 0;
+  std::uint8_t has_carrier = 0;
+  std::uint8_t link_address_size = 0;
+  LinkAddress link_address{};
+  LinkAddress link_broadcast{};
+};
+inline constexpr std::size_t max_interfaces = 1024;
 
 /// A text may follow.
 struct Reply {

@@ -4,6 +4,7 @@
 
 #include "sim/fabric/forwarding.hpp"
 #include "sim/fabric/observer.hpp"
+#include "sim/host/cm/stack.hpp"
 #include "sim/host/kernel.hpp"
 #include "sim/host/mad/agent.hpp"
 #include "sim/wire/rmpp.hpp"
@@ -162,7 +163,12 @@ void MadPort::receive(const fabric::Arrival& arrival) {
     return receiver->hand_over(arrival);
   }
   if (!passes_filter(arrival.packet)) return fabric_.refuse(arrival, fabric::Loss::malformed);
-  if (Agent* agent = find_agent(arrival.packet.mad)) return agent->receive(arrival);
+  Agent* agent = find_agent(arrival.packet.mad);
+  if (arrival.packet.mad.get(mad::mgmt_class) == MgmtClass::communication &&
+      kernel_.cm().receive(arrival, agent != nullptr)) {
+    return;
+  }
+  if (agent != nullptr) return agent->receive(arrival);
   fabric_.refuse(arrival, fabric::Loss::nobody_registered);
   if (!wire::is_get_or_set(arrival.packet.mad)) return;
   wire::Mad response = arrival.packet.mad;

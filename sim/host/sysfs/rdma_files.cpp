@@ -3,6 +3,7 @@
 
 #include <cerrno>
 
+#include "sim/host/cm/abi.hpp"
 #include "sim/host/findings.hpp"
 #include "sim/host/sysfs/device_files.hpp"
 #include "sim/host/sysfs/sysfs_counters.hpp"
@@ -141,6 +142,11 @@ void add_mad_files(const Directory& parent, const DevicePort& port, unsigned ind
                          mad_file_number(index, is_issm))
         .fixed("port", std::to_string(raw(port.number)));
   }
+}
+
+void add_rdma_cm_file(const Directory& parent) {
+  const std::string number = fmt::format("{}:{}", cm::device_major, cm::device_minor);
+  parent.at("/dev/infiniband").add("rdma_cm", {.kind = Kind::device, .read = always(number)});
 }
 
 void add_uverbs_file(const Directory& parent, const topology::Device& device, unsigned index) {

@@ -20,18 +20,17 @@ Sysfs::Sysfs(Kernel& kernel, HostId host) {
 
   // A device that is not present keeps its numbers, so that the others' do not change.
   const std::vector<DevicePort> ports = kernel.ports(host);
-  unsigned next_ib = kernel.machine.first_free_ib;
-  unsigned next_eth = kernel.machine.first_free_eth;
   for (unsigned index = 0; index < ports.size(); ++index) {
     const DevicePort& port = ports[index];
-    const bool has_interface = bus.has(*port.device) && port.has(QpNumber::gsi);
-    const unsigned interface = has_interface ? (port.is_ethernet ? next_eth : next_ib)++ : 0;
     if (!is_present(fabric, *port.device)) continue;
     const Directory parent = bus.parent_of(*port.device);
     add_rdma_port(parent, kernel, port);
     add_mad_files(parent, port, index);
-    if (has_interface) add_interface(parent, fabric, port, interface);
   }
+  const std::vector<Interface> interfaces = interfaces_of(kernel, host);
+  for (const Interface& interface : interfaces)
+    add_interface(bus.parent_of(*interface.port.device), fabric, interface);
+  if (!interfaces.empty()) add_rdma_cm_file(Directory(*this, virtual_devices));
 
   Directory(*this, "/sys/class/infiniband_verbs")
       .fixed("abi_version", std::to_string(IB_USER_VERBS_ABI_VERSION));

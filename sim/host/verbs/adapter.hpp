@@ -9,6 +9,7 @@
 #include "sim/fabric/fabric.hpp"
 #include "sim/host/devices.hpp"
 #include "sim/host/verbs/abi.hpp"
+#include "sim/host/verbs/attached_groups.hpp"
 #include "sim/host/verbs/limits.hpp"
 #include "sim/host/verbs/memory_keys.hpp"
 #include "sim/host/verbs/qp_table.hpp"
@@ -62,6 +63,8 @@ class Adapter {
   /// Raises an event for each way in which the port differs from when this was last called.
   void review_port(PortNumber number);
   void raise(Event event, PortNumber number);
+
+  AttachedGroups groups;
 
  private:
   /// What programs get events about.

@@ -51,6 +51,10 @@ struct Finding {
     no_answer,
     message_lost,
     events_lost,
+    cm_address,
+    cm_route,
+    cm_connection,
+    cm_multicast,
   };
 
   Kind kind{};

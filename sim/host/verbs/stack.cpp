@@ -112,6 +112,12 @@ WritableBytes Stack::payload_buffer(std::size_t size) {
 }
 
 void Stack::receive(fabric::PortId port, const fabric::Burst& burst) {
+  if (is_multicast(burst.envelope.destination)) {
+    if (const Functions* functions = functions_of(fabric_[port].node)) {
+      for (const Adapter& adapter : functions->adapters) adapter.groups.deliver(port, burst);
+    }
+    return;
+  }
   const QpNumber number = burst.envelope.destination_qp;
   if (QueuePair* qp = find(port, number)) return qp->receive(port, burst);
   note_ignored(port, burst,
@@ -133,6 +139,7 @@ void Stack::note_loss(fabric::PortId at, fabric::Loss reason, const fabric::Burs
 }
 
 void Stack::note_port_change(fabric::PortId port, bool must_reregister) {
+  if (port_watcher_) port_watcher_(port, must_reregister);
   Functions* functions = functions_of(fabric_[port].node);
   if (functions == nullptr) return;
   for (Adapter& adapter : functions->adapters) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
@@ -33,6 +34,11 @@ class Stack final : public fabric::DataSide, private fabric::Timer {
   [[nodiscard]] const CallFaults& call_faults() const { return call_faults_; }
   /// Must follow a change of the host's call faults.
   void review_faults(HostId host) const;
+
+  /// The watcher hears what note_port_change does.
+  void watch_ports(std::function<void(fabric::PortId, bool)> watcher) {
+    port_watcher_ = std::move(watcher);
+  }
 
   /// Objects that exist already stay. Of several values for one limit, the lowest counts.
   void lower_limit(unsigned fault_id, NodeId node, Limit limit, std::uint64_t value);
@@ -92,6 +98,7 @@ class Stack final : public fabric::DataSide, private fabric::Timer {
   /// By node, and made at first use: on most hosts of a large fabric nothing ever runs.
   std::vector<std::unique_ptr<Functions>> functions_;
   std::deque<QueuePair*> waiting_;
+  std::function<void(fabric::PortId, bool)> port_watcher_;
   bool owner_takes_turns_ = false;
   std::vector<std::uint8_t> payload_;
 };

@@ -10,7 +10,8 @@ namespace ibtwin::host::verbs {
 namespace {
 
 auto command_tables() {
-  return std::array{device_commands(), memory_commands(), queue_commands(), qp_commands()};
+  return std::array{device_commands(), memory_commands(), queue_commands(), qp_commands(),
+                    multicast_commands()};
 }
 
 const Command* find_command(std::uint32_t number) {

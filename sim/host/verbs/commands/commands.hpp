@@ -40,6 +40,7 @@ std::span<const Command> device_commands();
 std::span<const Command> memory_commands();
 std::span<const Command> queue_commands();
 std::span<const Command> qp_commands();
+std::span<const Command> multicast_commands();
 
 /// `what` is such as "the QP".
 template <class Object>

@@ -125,6 +125,9 @@ void query_qp(Resources& resources, Call& call) {
 void destroy_qp(Resources& resources, Call& call) {
   const std::uint32_t handle = call.request<ib_uverbs_destroy_qp>().qp_handle;
   QueuePair& qp = existing(resources.qps, handle, "the QP");
+  if (qp.adapter().groups.has(qp)) {
+    refuse(std::errc::device_or_resource_busy, "the QP is still attached to a multicast group");
+  }
   call.respond(ib_uverbs_destroy_qp_resp{.events_reported = qp.async_events().settle()});
   resources.qps.erase(handle);
 }

@@ -21,6 +21,7 @@ QueuePair::QueuePair(Context& context, const QpSetup& setup)
 QueuePair::~QueuePair() {
   context_.shared_memory().allow_doorbell(setup_.handle, false);
   adapter().stack().cancel_turn(*this);
+  adapter().groups.detach_everywhere(*this);
   adapter().qp_table().remove(number_);
 }
 

@@ -12,6 +12,7 @@ option(BUILD_TESTING "Build the tests and examples" ON)
 option(IBTWIN_UNIT_TESTS "Build the GoogleTest programs and fuzz targets too" ON)
 option(IBTWIN_PYTHON "Build the Python module" ${BUILD_TESTING})
 option(IBTWIN_WERROR "Treat warnings as errors" OFF)
+option(IBTWIN_PRECOMPILE "Precompile the headers of libraries that most files use" OFF)
 set(IBTWIN_SANITIZE "" CACHE STRING "Sanitizers for all but the shim, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -42,6 +43,28 @@ if(IBTWIN_SANITIZE)
                          -fno-sanitize-recover=all -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   target_link_options(ibtwin_sanitizers INTERFACE -fsanitize=${IBTWIN_SANITIZE})
 endif()
+
+# ibtwin_precompile(TARGET OWNER): TARGET uses the precompiled headers of OWNER.
+function(ibtwin_precompile target owner)
+  if(IBTWIN_PRECOMPILE)
+    target_precompile_headers(${target} REUSE_FROM ${owner})
+    target_compile_options(${target} PRIVATE -fPIC) # A program's -fPIE would not match them.
+  endif()
+endfunction()
+
+# ibtwin_headers(OWNER HEADER...)
+function(ibtwin_headers owner)
+  file(CONFIGURE OUTPUT ${owner}.cpp CONTENT "")
+  add_library(${owner} OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${owner}.cpp)
+  set_target_properties(${owner} PROPERTIES UNITY_BUILD OFF)
+  target_link_libraries(${owner} PRIVATE ibtwin_sanitizers fmt::fmt nlohmann_json::nlohmann_json)
+  target_precompile_headers(${owner} PRIVATE <algorithm> <chrono> <deque> <filesystem> <fstream>
+    <functional> <map> <memory> <optional> <random> <ranges> <set> <span> <sstream> <thread>
+    <unordered_map> <variant> <vector> <fmt/format.h> <nlohmann/json.hpp> ${ARGN})
+endfunction()
+
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 # The command finds the shim from its own place, in the build tree as after installing.
 set(IBTWIN_SHIM_DIR lib/ibtwin)

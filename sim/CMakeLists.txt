@@ -1,9 +1,9 @@
 find_package(Boost 1.74 REQUIRED)
 find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+
+ibtwin_headers(ibtwin_library_headers)
 
 # ibtwin_layer(NAME [USES LAYER...] [LIBRARIES ...])
 # Makes this folder a library. The build fails if one of its files includes a header from a layer
@@ -16,6 +16,7 @@ function(ibtwin_layer name)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(ibtwin_${name} STATIC ${sources})
   target_include_directories(ibtwin_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  ibtwin_precompile(ibtwin_${name} ibtwin_library_headers)
 
   set(folders sim/${name})
   foreach(used ${layer_USES})

@@ -3,9 +3,13 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_library(IBMAD ibmad REQUIRED)
 
+ibtwin_headers(ibtwin_test_headers <gmock/gmock.h> <gtest/gtest.h> <rapidcheck.h>)
+target_link_libraries(ibtwin_test_headers PRIVATE GTest::gmock rapidcheck)
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC ibtwin_twin GTest::gmock rapidcheck ${IBMAD})
+ibtwin_precompile(test_support ibtwin_test_headers)
 target_compile_definitions(test_support PUBLIC
   IBTWIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
@@ -17,6 +21,7 @@ foreach(source ${sources})
   if(NOT TARGET ${layer}_test)
     add_executable(${layer}_test)
     target_link_libraries(${layer}_test PRIVATE test_support ibtwin_${layer} GTest::gtest_main)
+    ibtwin_precompile(${layer}_test ibtwin_test_headers)
     add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
     set_tests_properties(${layer} PROPERTIES TIMEOUT 300 FAIL_REGULAR_EXPRESSION SKIPPED)
     add_dependencies(unit_tests ${layer}_test)

@@ -236,8 +236,11 @@ void bind_twin(py::module_& module) {
       .def("close", &Running::close, released);
   module.def(
       "ask",
-      [](const std::string& socket, const std::string& request, std::optional<std::int64_t> limit_ms) {
-        return transport::ask_control(socket, request, limit_ms ? std::chrono::milliseconds(*limit_ms) : transport::longest_wait);
+      [](const std::string& socket, const std::string& request,
+         std::optional<std::int64_t> limit_ms) {
+        return transport::ask_control(
+            socket, request,
+            limit_ms ? std::chrono::milliseconds(*limit_ms) : transport::longest_wait);
       },
       released);
 }

@@ -100,14 +100,17 @@ using shim::open_with;
 
 IBTWIN_EXPORT int open(const char* path, int flags, ...) {
   IBTWIN_READ_MODE(flags);
-  return open_with(AT_FDCWD, path, flags,
-                   [&](const char* real) { return IBTWIN_NEXT(open)(real, flags, mode); }, __builtin_return_address(0));
+  return open_with(
+      AT_FDCWD, path, flags, [&](const char* real) { return IBTWIN_NEXT(open)(real, flags, mode); },
+      __builtin_return_address(0));
 }
 
 IBTWIN_EXPORT int open64(const char* path, int flags, ...) {
   IBTWIN_READ_MODE(flags);
-  return open_with(AT_FDCWD, path, flags,
-                   [&](const char* real) { return IBTWIN_NEXT(open64)(real, flags, mode); }, __builtin_return_address(0));
+  return open_with(
+      AT_FDCWD, path, flags,
+      [&](const char* real) { return IBTWIN_NEXT(open64)(real, flags, mode); },
+      __builtin_return_address(0));
 }
 
 IBTWIN_EXPORT int openat(int directory, const char* path, int flags, ...) {

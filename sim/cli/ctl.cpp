@@ -93,8 +93,9 @@ Json final_response(const Ctl& options, const Words& words) {
 
 std::string name_for_server(int fd) { return fmt::format("/proc/{}/fd/{}", getpid(), fd); }
 
-/// To the server, a name such as /dev/stdout would mean a descriptor of its own. So it is told where
-/// to find ours. A command that writes one whole file gets a memfd, whose contents are passed on.
+/// To the server, a name such as /dev/stdout would mean a descriptor of its own. So it is told
+/// where to find ours. A command that writes one whole file gets a memfd, whose contents are passed
+/// on.
 Json response_with_file(const Ctl& options, Words words) {
   const bool writes_whole = words[0] == "snapshot" || words[0] == "report";
   const bool records =

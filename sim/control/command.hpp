@@ -33,9 +33,9 @@ struct Numbered {
 using SysfsExports = std::map<std::filesystem::path, std::shared_ptr<SysfsExport>>;
 
 /// All that a command's function can ask for.
-using Available =
-    std::tuple<Arguments&, Simulation&, Pace&, SubnetManagers&, AttachedPrograms&, EventLog&,
-               Recorder&, Numbered<ScriptedAgent>&, Numbered<CheckJob>&, Numbered<PathJob>&, SysfsExports&>;
+using Available = std::tuple<Arguments&, Simulation&, Pace&, SubnetManagers&, AttachedPrograms&,
+                             EventLog&, Recorder&, Numbered<ScriptedAgent>&, Numbered<CheckJob>&,
+                             Numbered<PathJob>&, SysfsExports&>;
 
 /// Calls a function with those of the available things that its parameters name, such as
 /// `Json status(Simulation&, const Arguments&)`. Any other parameter fails the build.

@@ -22,7 +22,8 @@ void PathJob::on_expiry() {
   try {
     take_step();
   } catch (const Error& error) {
-    failure_ = fmt::format("the SA on {} {}", simulation_.names.of(questions_.front().sm_port), error.what());
+    failure_ = fmt::format("the SA on {} {}", simulation_.names.of(questions_.front().sm_port),
+                           error.what());
     questions_.clear();
     asker_.reset();
   }
@@ -30,7 +31,8 @@ void PathJob::on_expiry() {
 
 void PathJob::take_step() {
   if (asker_) {
-    if (!asker_->has_answer()) throw Error(fmt::format("has not answered in {} s", seconds_of(patience_)));
+    if (!asker_->has_answer())
+      throw Error(fmt::format("has not answered in {} s", seconds_of(patience_)));
     questions_.front().on_answer(asker_->take_paths());
     const fabric::PortId asked = questions_.front().sm_port;
     questions_.pop_front();
@@ -50,7 +52,8 @@ Json PathJob::poll(Numbered<PathJob>& jobs, std::uint64_t number, Json meanwhile
   const PathJob& job = *entry.mapped();
   if (job.questions_.empty()) return job.result_(job.failure_);
   meanwhile["job"] = number;
-  meanwhile["progress"] = 1 - static_cast<double>(job.questions_.size()) / static_cast<double>(job.total_);
+  meanwhile["progress"] =
+      1 - static_cast<double>(job.questions_.size()) / static_cast<double>(job.total_);
   jobs.by_number.insert(std::move(entry));
   return meanwhile;
 }

@@ -13,26 +13,32 @@ std::string about_unknown_ports(const Simulation& simulation, const SubnetManage
   std::string first;
   for (const Guid guid : notes.ports_not_found) {
     const auto node = simulation.topology.find(guid);
-    if (node && std::ranges::count(simulation.topology.node(*node).ports, guid, &topology::Port::guid) > 0)
+    if (node &&
+        std::ranges::count(simulation.topology.node(*node).ports, guid, &topology::Port::guid) > 0)
       continue;
     if (count++ > 0) continue;
-    first = fmt::format("{:#018x}{}", raw(guid),
-                        node ? fmt::format(", the node GUID of {}", simulation.names.of(*node)) : "");
+    first =
+        fmt::format("{:#018x}{}", raw(guid),
+                    node ? fmt::format(", the node GUID of {}", simulation.names.of(*node)) : "");
   }
   if (count == 0) return {};
-  return fmt::format("{} has {} that no port of this fabric has, such as {}. OpenSM passes over them.",
-                     notes.partitions_file, count == 1 ? "a GUID" : fmt::format("{} GUIDs", count), first);
+  return fmt::format(
+      "{} has {} that no port of this fabric has, such as {}. OpenSM passes over them.",
+      notes.partitions_file, count == 1 ? "a GUID" : fmt::format("{} GUIDs", count), first);
 }
 
 }  // namespace
 
-std::vector<inspect::UmadFinding> site_file_findings(const Simulation& simulation, SubnetManagers& managers) {
+std::vector<inspect::UmadFinding> site_file_findings(const Simulation& simulation,
+                                                     SubnetManagers& managers) {
   std::vector<inspect::UmadFinding> findings;
   for (unsigned number = 0; number < managers.count(); ++number) {
     const SubnetManagers::Notes notes = managers.notes(number);
     const auto add = [&](std::string_view kind, const std::string& message) {
       // The OpenSMs of several subnets read the same files.
-      if (message.empty() || std::ranges::count(findings, message, &inspect::UmadFinding::message) > 0) return;
+      if (message.empty() ||
+          std::ranges::count(findings, message, &inspect::UmadFinding::message) > 0)
+        return;
       findings.push_back({.kind = kind,
                           .process = "opensm",
                           .pid = notes.pid,
@@ -49,7 +55,8 @@ std::vector<inspect::UmadFinding> site_file_findings(const Simulation& simulatio
 
 std::vector<inspect::UmadFinding> all_findings(Simulation& simulation, SubnetManagers& managers) {
   std::vector<inspect::UmadFinding> findings = site_file_findings(simulation, managers);
-  std::ranges::move(inspect::umad_findings(simulation.kernel, simulation.names), std::back_inserter(findings));
+  std::ranges::move(inspect::umad_findings(simulation.kernel, simulation.names),
+                    std::back_inserter(findings));
   return findings;
 }
 
@@ -62,12 +69,17 @@ std::map<unsigned, std::string> partition_names(SubnetManagers& managers) {
 
 std::vector<std::string> rate_warnings(const Simulation& simulation, SubnetManagers& managers) {
   constexpr std::array first_with_ndr{3U, 3U, 24U};
-  const auto is_ndr = [&](const topology::Link& link) { return simulation.topology.rate(link).speed >= Speed::ndr; };
+  const auto is_ndr = [&](const topology::Link& link) {
+    return simulation.topology.rate(link).speed >= Speed::ndr;
+  };
   for (unsigned number = 0; number < managers.count(); ++number) {
     const auto version = managers.notes(number).version;
-    if (version && *version < first_with_ndr && std::ranges::any_of(simulation.topology.links(), is_ndr)) {
-      return {fmt::format("OpenSM {}.{}.{} does not know NDR, and calls a path over 4xNDR links 40 Gb/s; 3.3.24 knows it",
-                          (*version)[0], (*version)[1], (*version)[2])};
+    if (version && *version < first_with_ndr &&
+        std::ranges::any_of(simulation.topology.links(), is_ndr)) {
+      return {
+          fmt::format("OpenSM {}.{}.{} does not know NDR, and calls a path over 4xNDR links 40 "
+                      "Gb/s; 3.3.24 knows it",
+                      (*version)[0], (*version)[1], (*version)[2])};
     }
   }
   return {};

@@ -7,7 +7,8 @@
 namespace ibtwin::control {
 
 /// Mistakes in their partitions, QoS and configuration files.
-std::vector<inspect::UmadFinding> site_file_findings(const Simulation& simulation, SubnetManagers& managers);
+std::vector<inspect::UmadFinding> site_file_findings(const Simulation& simulation,
+                                                     SubnetManagers& managers);
 /// Those, and then the mistakes of programs.
 std::vector<inspect::UmadFinding> all_findings(Simulation& simulation, SubnetManagers& managers);
 

@@ -144,8 +144,9 @@ void SysfsCopy::write(const std::string& path, const Entry& entry) {
         ::rename(draft.c_str(), target.c_str()) != 0)
       os::fail_with_errno("cannot write " + target.string());
   } else {
-    os::write_whole_file(target, entry.text,
-                         os::OutputFile::Live{.mode = entry.is_readable ? 0444U : 0U, .draft_folder = root_});
+    os::write_whole_file(
+        target, entry.text,
+        os::OutputFile::Live{.mode = entry.is_readable ? 0444U : 0U, .draft_folder = root_});
   }
   written_[path] = entry;
 }

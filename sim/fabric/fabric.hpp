@@ -119,8 +119,8 @@ class Fabric {
   void note_setting() { ++settings_written_; }
   [[nodiscard]] std::uint64_t settings_written() const { return settings_written_; }
 
-  /// The listener hears all that the watcher does, and before each timer and each Set. Between two calls
-  /// the fabric changes nothing by itself but its counters.
+  /// The listener hears all that the watcher does, and before each timer and each Set. Between two
+  /// calls the fabric changes nothing by itself but its counters.
   void warn_of_changes(std::function<void()> listener) { listener_ = std::move(listener); }
 
   void note_port_change(PortId port, bool must_reregister = false) {

@@ -62,7 +62,8 @@ bool carry_a_partition(const Fabric& fabric, const Route& there, const Route& ba
   return !carried_partitions(fabric, there, back).empty();
 }
 
-std::vector<unsigned> carried_partitions(const Fabric& fabric, const Route& there, const Route& back) {
+std::vector<unsigned> carried_partitions(const Fabric& fabric, const Route& there,
+                                         const Route& back) {
   std::set<unsigned> partitions;
   for (const PKey key : fabric[back.last].tables().p_keys.written()) {
     const auto answer = key_at_end(fabric, there, key);

@@ -38,7 +38,8 @@ Route follow_route(const Fabric& fabric, PortId from, PortId to, unsigned path_b
 bool carry_a_partition(const Fabric& fabric, const Route& there, const Route& back);
 
 /// The partitions for which that holds, as P_Keys without the membership bit, in rising order.
-std::vector<unsigned> carried_partitions(const Fabric& fabric, const Route& there, const Route& back);
+std::vector<unsigned> carried_partitions(const Fabric& fabric, const Route& there,
+                                         const Route& back);
 
 /// Whether they have a partition in which at least one of them is a full member.
 bool share_partition(const Port& one, const Port& other);

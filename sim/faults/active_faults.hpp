@@ -5,8 +5,8 @@
 
 #include "sim/faults/cabling.hpp"
 #include "sim/faults/fault.hpp"
-#include "sim/firmware/overrides/overrides.hpp"
 #include "sim/faults/link_demand.hpp"
+#include "sim/firmware/overrides/overrides.hpp"
 #include "sim/host/kernel.hpp"
 
 namespace ibtwin::faults {
@@ -45,7 +45,11 @@ class ActiveFaults {
   };
 
   ActiveFaults(Cabling& cabling, host::Kernel& kernel, const Names& names)
-      : overrides(kernel.fabric()), link_demand(kernel.fabric()), cabling_(cabling), kernel_(kernel), names_(names) {}
+      : overrides(kernel.fabric()),
+        link_demand(kernel.fabric()),
+        cabling_(cabling),
+        kernel_(kernel),
+        names_(names) {}
 
   /// For all chances. Set it before the first fault.
   std::uint64_t seed = 0;

@@ -7,8 +7,8 @@ namespace ibtwin::faults {
 const Kinds& all_kinds() {
   static const Kinds kinds = [] {
     Kinds all;
-    for (const auto group :
-         {cable_faults, node_faults, mad_faults, firmware_faults, counter_faults, host_faults, sysfs_faults})
+    for (const auto group : {cable_faults, node_faults, mad_faults, firmware_faults, counter_faults,
+                             host_faults, sysfs_faults})
       std::ranges::move(group(), std::back_inserter(all));
     return all;
   }();

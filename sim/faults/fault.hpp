@@ -7,8 +7,8 @@
 #include "sim/arguments/arguments.hpp"
 #include "sim/firmware/overrides/rules.hpp"
 #include "sim/host/call_faults.hpp"
-#include "sim/host/verbs/limits.hpp"
 #include "sim/host/sysfs/sysfs_state.hpp"
+#include "sim/host/verbs/limits.hpp"
 #include "sim/inspect/names.hpp"
 
 namespace ibtwin::faults {
@@ -297,9 +297,9 @@ struct NoPmaText : Base {
   bool operator==(const NoPmaText&) const = default;
 };
 
-using Fault =
-    std::variant<Unplug, Flap, Degrade, PowerOff, RemoveNode, SetGuid, SetPortGuid, OnMads, Omit,
-                 OnFirmware, SetCounter, GrowCounter, Traffic, FailCall, LowerLimit, DegradePcie, SetFile, NoPmaText>;
+using Fault = std::variant<Unplug, Flap, Degrade, PowerOff, RemoveNode, SetGuid, SetPortGuid,
+                           OnMads, Omit, OnFirmware, SetCounter, GrowCounter, Traffic, FailCall,
+                           LowerLimit, DegradePcie, SetFile, NoPmaText>;
 
 /// A command that makes a fault. Snapshots hold faults in this form too.
 struct Kind {

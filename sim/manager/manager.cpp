@@ -84,7 +84,8 @@ class Manager::Subnets {
       steps = steps_per_port * port_count();
     }
     for (SubnetManager& manager : managers_) steps += manager.take_work();
-    busy_until_ = std::max(busy_until_, fabric_.clock().now()) + time_per_step * static_cast<std::int64_t>(steps);
+    busy_until_ = std::max(busy_until_, fabric_.clock().now()) +
+                  time_per_step * static_cast<std::int64_t>(steps);
   }
 
   bool sweep_links(const std::vector<PortId>& links) {

@@ -9,8 +9,8 @@
 #include <set>
 #include <sstream>
 
-#include "sim/os/huge_pages.hpp"
 #include "sim/fabric/presets.hpp"
+#include "sim/os/huge_pages.hpp"
 #include "sim/os/input_file.hpp"
 #include "sim/topology/device_model.hpp"
 #include "sim/topology/formats/readers.hpp"

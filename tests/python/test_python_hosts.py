@@ -1,9 +1,8 @@
 """An adapter's settings, its faults and the limit of its link, from Python."""
 
+import ibtwin
 import pytest
 from harness import call
-
-import ibtwin
 
 DEVICE = "/sys/class/infiniband/rail0"
 

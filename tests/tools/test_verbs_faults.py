@@ -177,8 +177,9 @@ def test_a_virtual_function_has_its_own_identity_state_and_end(serve):
         assert fabric.sysfs("h1", name, "mlx5_1") in shown
     assert str(int(fabric.sysfs("h1", "../../device/device", "mlx5_1"), 16)) in shown
     assert "node_guid 0000:0000:0000:1122" in fabric.out("h1", "rdma", "dev", "show", "mlx5_1")
-    output, _ = server_and_client(fabric, "ibv_rc_pingpong", "-d", "mlx5_1", "-g", 0, "-n", 5, "-e",
-                                  client="h1")
+    output, _ = server_and_client(
+        fabric, "ibv_rc_pingpong", "-d", "mlx5_1", "-g", 0, "-n", 5, "-e", client="h1"
+    )
     assert "GID fe80::1123" in output
 
     virtual, other = connected(fabric, timeout=8, device=1)

@@ -69,7 +69,8 @@ void add_questions(const Simulation& simulation, const SmPorts& sms, unsigned nu
         partition.rate_codes.insert(path.rate_code);
       }
     };
-    questions.push_back({sm, {.destination = lid, .p_key = static_cast<PKey>(number | 0x8000U)}, note});
+    questions.push_back(
+        {sm, {.destination = lid, .p_key = static_cast<PKey>(number | 0x8000U)}, note});
   }
 }
 
@@ -77,7 +78,8 @@ void add_questions(const Simulation& simulation, const SmPorts& sms, unsigned nu
 Json members_of(const Simulation& simulation, const Partition& partition, bool full) {
   std::map<HostId, std::vector<fabric::PortId>> by_host;
   for (const auto& [port, is_full] : partition.members) {
-    if (is_full == full) by_host[simulation.hosts.host_of(simulation.fabric[port].node)].push_back(port);
+    if (is_full == full)
+      by_host[simulation.hosts.host_of(simulation.fabric[port].node)].push_back(port);
   }
   Json names = Json::array();
   for (const auto& [id, ports] : by_host) {
@@ -96,7 +98,8 @@ Json members_of(const Simulation& simulation, const Partition& partition, bool f
   return names;
 }
 
-Json describe_partitions(Simulation& simulation, SubnetManagers& managers, const Partitions& partitions) {
+Json describe_partitions(Simulation& simulation, SubnetManagers& managers,
+                         const Partitions& partitions) {
   const std::map<unsigned, std::string> names = partition_names(managers);
   Json list = Json::array();
   for (const auto& [number, partition] : partitions) {
@@ -114,8 +117,11 @@ Json describe_partitions(Simulation& simulation, SubnetManagers& managers, const
                     {"sampled", partition.is_sampled}});
   }
   Json mistakes = Json::array();
-  for (const auto& finding : site_file_findings(simulation, managers)) mistakes.push_back(finding.message);
-  return {{"partitions", list}, {"mistakes", mistakes}, {"warnings", rate_warnings(simulation, managers)}};
+  for (const auto& finding : site_file_findings(simulation, managers))
+    mistakes.push_back(finding.message);
+  return {{"partitions", list},
+          {"mistakes", mistakes},
+          {"warnings", rate_warnings(simulation, managers)}};
 }
 
 Json list_partitions(Simulation& simulation, SubnetManagers& managers, Numbered<PathJob>& jobs,
@@ -125,13 +131,16 @@ Json list_partitions(Simulation& simulation, SubnetManagers& managers, Numbered<
   if (partitions->empty()) throw Error("no adapter is active; has a subnet manager run?");
   const SmPorts sms(simulation.fabric);
   std::deque<PathJob::Question> questions;
-  for (auto& [number, partition] : *partitions) add_questions(simulation, sms, number, partition, questions);
+  for (auto& [number, partition] : *partitions)
+    add_questions(simulation, sms, number, partition, questions);
   const auto result = [&simulation, &managers, partitions](const std::string& failure) {
     if (!failure.empty()) throw Error("partitions: " + failure);
     return describe_partitions(simulation, managers, *partitions);
   };
   constexpr std::chrono::seconds patience{15};
-  return PathJob::poll(jobs, PathJob::add(jobs, std::make_shared<PathJob>(simulation, std::move(questions), patience, result)));
+  return PathJob::poll(
+      jobs, PathJob::add(jobs, std::make_shared<PathJob>(simulation, std::move(questions), patience,
+                                                         result)));
 }
 
 std::string members_line(std::string_view kind, const Json& names) {
@@ -166,7 +175,8 @@ std::string show_partitions(const Json& result) {
         each["paths"] == 0
             ? "no paths"
             : fmt::format("SL {}; MTU {}; {} Gb/s{}", joined(each["sl"]), joined(each["mtu"]),
-                          joined(each["gbps"]), each["sampled"] == true ? "; from a sample of its paths" : "");
+                          joined(each["gbps"]),
+                          each["sampled"] == true ? "; from a sample of its paths" : "");
     text += show_plainly({{each["p_key"].get<std::string>() + name, paths}}) +
             members_line("full", each["full"]) + members_line("limited", each["limited"]);
   }

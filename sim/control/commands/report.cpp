@@ -9,7 +9,8 @@
 namespace ibtwin::control {
 namespace {
 
-inspect::History history_so_far(Simulation& simulation, SubnetManagers& managers, const EventLog& log, Recorder& recorder) {
+inspect::History history_so_far(Simulation& simulation, SubnetManagers& managers,
+                                const EventLog& log, Recorder& recorder) {
   inspect::History history{.now = seconds_of(simulation.fabric.clock().now()),
                            .seed = simulation.faults.seed};
   for (const auto& [time, text] : log.events())
@@ -33,12 +34,13 @@ inspect::History history_so_far(Simulation& simulation, SubnetManagers& managers
   return history;
 }
 
-Json write_report(Simulation& simulation, SubnetManagers& managers, const EventLog& log, Recorder& recorder,
-                  const Arguments& arguments) {
+Json write_report(Simulation& simulation, SubnetManagers& managers, const EventLog& log,
+                  Recorder& recorder, const Arguments& arguments) {
   const std::string file = arguments.path("file");
-  os::write_without_waiting(file, inspect::live_report(simulation.topology, simulation.hosts,
-                                                  simulation.fabric, simulation.cabling.removed,
-                                                  history_so_far(simulation, managers, log, recorder)));
+  os::write_without_waiting(
+      file, inspect::live_report(simulation.topology, simulation.hosts, simulation.fabric,
+                                 simulation.cabling.removed,
+                                 history_so_far(simulation, managers, log, recorder)));
   return {{"file", file}};
 }
 

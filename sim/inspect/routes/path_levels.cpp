@@ -55,7 +55,9 @@ void PathLevels::ask(const PathQuestion& question) {
                                      path::layout.attribute);
   mad.set(wire::mad::class_version, wire::sa::class_version);
   mad.set(wire::mad::tid, ++last_tid_);
-  mad.set(wire::sa::component_mask, by_destination_lid | (question.source == Lid::none ? 0 : by_source_lid) | (question.p_key ? by_p_key : 0));
+  mad.set(wire::sa::component_mask, by_destination_lid |
+                                        (question.source == Lid::none ? 0 : by_source_lid) |
+                                        (question.p_key ? by_p_key : 0));
   mad.set(wire::sa::within(wire::sa::data_offset, path::destination_lid), question.destination);
   mad.set(wire::sa::within(wire::sa::data_offset, path::source_lid), question.source);
   mad.set(wire::sa::within(wire::sa::data_offset, path::p_key), question.p_key.value_or(PKey{}));

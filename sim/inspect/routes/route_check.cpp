@@ -202,7 +202,8 @@ class RouteCheck::Work {
     list_first_links(start, view[group.entry].number);
     const RoutingView::Switch& own = view.switches[start.at];
     for (std::uint32_t place = 0; place < destinations; ++place) {
-      const PortNumber exit = fabric::table_exit(own.exits, own.port_count, batch_[place].target.lid);
+      const PortNumber exit =
+          fabric::table_exit(own.exits, own.port_count, batch_[place].target.lid);
       if (exit == PortNumber::none || !join_known_route(start, first_links_[raw(exit)], place))
         check_paths(group, place);
     }

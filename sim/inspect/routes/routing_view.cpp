@@ -33,15 +33,14 @@ RoutingView::Switch view_of_switch(const fabric::Node& node) {
 RoutingView::Port view_of_port(const fabric::Fabric& fabric, const fabric::Port& port,
                                const std::vector<std::uint32_t>& numbers) {
   const auto mappings = port.tables().sl_to_vl.written();
-  RoutingView::Port view{
-      .peer = port.peer,
-      .owner = numbers[raw(port.node)],
-      .number = port.number,
-      .state = port.state(),
-      .lid = port.lid(0),
-      .lmc = static_cast<std::uint8_t>(port.info.get(wire::port_info::lmc)),
-      .lanes = static_cast<std::uint8_t>(port.data_lanes()),
-      .sl_to_vl = {mappings.begin(), mappings.end()}};
+  RoutingView::Port view{.peer = port.peer,
+                         .owner = numbers[raw(port.node)],
+                         .number = port.number,
+                         .state = port.state(),
+                         .lid = port.lid(0),
+                         .lmc = static_cast<std::uint8_t>(port.info.get(wire::port_info::lmc)),
+                         .lanes = static_cast<std::uint8_t>(port.data_lanes()),
+                         .sl_to_vl = {mappings.begin(), mappings.end()}};
   if (port.peer == fabric::PortId::none) return view;
   const fabric::Port& peer = fabric[port.peer];
   view.next_switch = numbers[raw(peer.node)];

@@ -182,7 +182,8 @@ class NdtReader {
 
   static bool is_infiniband(std::string_view type) {
     constexpr std::array others{"mgmt", "management", "console", "serial", "power", "ethernet"};
-    return std::ranges::none_of(others, [&](const char* other) { return contains_in_any_case(type, other); });
+    return std::ranges::none_of(
+        others, [&](const char* other) { return contains_in_any_case(type, other); });
   }
 
   void read_header(std::string_view row) {

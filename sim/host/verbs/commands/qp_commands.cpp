@@ -17,8 +17,7 @@ wire::Service service_of(unsigned qp_type) {
 
 /// For either form of the command.
 template <class Request>
-QueuePair& add_qp(Resources& resources, const Request& request,
-                  bool blocks_own_multicast = false) {
+QueuePair& add_qp(Resources& resources, const Request& request, bool blocks_own_multicast = false) {
   const bool has_srq = request.is_srq != 0;
   const QpSetup setup{
       .service = service_of(request.qp_type),

@@ -40,6 +40,16 @@ long await_open(int socket, const ibtwin::host::FileRules& rules) {
 
 void close_on_cancel(void* socket) { sys(SYS_close, *static_cast<int*>(socket)); }
 
+/// Closes the socket if it fails. It is apart from its caller because the handler uses setjmp.
+__attribute__((noinline)) long finish_open(int socket, const Identity& identity) {
+  volatile long result = name_socket(socket, identity);
+  // Without exceptions no destructor runs at a cancellation, but this handler does.
+  pthread_cleanup_push(close_on_cancel, &socket);
+  if (result >= 0) result = await_open(socket, identity.rules());
+  pthread_cleanup_pop(result < 0 ? 1 : 0);
+  return result;
+}
+
 enum class Attempt : std::uint8_t { first, after_wakeup, last };
 
 long read_now(int fd, const Identity& identity, void* buffer, std::size_t room, int flags,
@@ -84,15 +94,9 @@ long open_device(const char* path, int flags) {
                             .index = static_cast<std::uint32_t>(
                                 std::strtoul(name.data() + rules->name.size(), nullptr, 10)),
                             .may_sleep = (flags & O_NONBLOCK) == 0 ? 1U : 0U};
-  int socket = start(Opcode::open_device, &open, sizeof open).release();
+  const int socket = start(Opcode::open_device, &open, sizeof open).release();
   if (socket < 0) return socket;
-
-  volatile long result = name_socket(socket, identity);
-  // Without exceptions no destructor runs at a cancellation, but this handler does.
-  pthread_cleanup_push(close_on_cancel, &socket);
-  if (result >= 0) result = await_open(socket, *rules);
-  pthread_cleanup_pop(result < 0 ? 1 : 0);
-  if (result < 0) return result;
+  if (const long result = finish_open(socket, identity); result < 0) return result;
   if (identity.file == FileKind::uverbs) return open_uverbs(Owned(socket), flags);
   if ((flags & O_NONBLOCK) != 0) sys(SYS_fcntl, socket, F_SETFL, O_NONBLOCK);
   if ((flags & O_CLOEXEC) == 0) sys(SYS_fcntl, socket, F_SETFD, 0);

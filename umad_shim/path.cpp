@@ -12,7 +12,7 @@
 namespace shim {
 namespace {
 
-enum class Visited : std::uint8_t { unknown, no, yes };
+enum class Visited : std::uint8_t { not_checked, no, yes };
 
 /// Until the process has been in the tree or just above it, no relative path can lead there.
 constinit std::atomic<Visited> visited;
@@ -24,7 +24,7 @@ __attribute__((noinline)) bool starts_in_tree() {
 }
 
 bool has_visited() {
-  if (Visited last = visited; last == Visited::unknown) {
+  if (Visited last = visited; last == Visited::not_checked) {
     visited.compare_exchange_strong(last, starts_in_tree() ? Visited::yes : Visited::no);
   }
   return visited == Visited::yes;

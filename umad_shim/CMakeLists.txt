@@ -22,7 +22,7 @@ function(ibtwin_preload name)
   install(TARGETS ${name} DESTINATION ${IBTWIN_SHIM_DIR})
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp wrappers/*.cpp)
 ibtwin_preload(ibtwin_umad ${sources})
 # Only some programs get these two, so no other pays for them.
 ibtwin_preload(ibtwin_clock clock/timers.cpp clock/waiting.cpp clock/wrappers.cpp libc.cpp)

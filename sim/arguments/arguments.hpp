@@ -1,7 +1,7 @@
 // The named arguments of a command or a fault, checked against its parameters.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <filesystem>

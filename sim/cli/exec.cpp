@@ -1,5 +1,5 @@
 // Putting a command on a host.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,6 @@
 #include "sim/cli/topo_tables.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

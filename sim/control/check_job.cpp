@@ -1,8 +1,8 @@
 #include "sim/control/check_job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "sim/fabric/route.hpp"
+#include "sim/fabric/packets/route.hpp"
 
 namespace ibtwin::control {
 

@@ -1,8 +1,8 @@
 #include "sim/control/path_job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "sim/fabric/route.hpp"
+#include "sim/fabric/packets/route.hpp"
 #include "sim/manager/sa/selectors.hpp"
 
 namespace ibtwin::control {

@@ -1,6 +1,6 @@
 #include "sim/control/recorder.hpp"
 
-#include "sim/fabric/hop.hpp"
+#include "sim/fabric/packets/hop.hpp"
 #include "sim/inspect/trace/pcap.hpp"
 
 namespace ibtwin::control {

@@ -1,8 +1,8 @@
 #include "sim/fabric/fabric.hpp"
 
-#include "sim/fabric/forwarding.hpp"
 #include "sim/fabric/links.hpp"
 #include "sim/fabric/observer.hpp"
+#include "sim/fabric/packets/forwarding.hpp"
 #include "sim/fabric/power_on.hpp"
 #include "sim/wire/response.hpp"
 

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "sim/fabric/chance.hpp"
-#include "sim/fabric/data_path.hpp"
-#include "sim/fabric/forwarding.hpp"
 #include "sim/fabric/observer.hpp"
+#include "sim/fabric/packets/data_path.hpp"
+#include "sim/fabric/packets/forwarding.hpp"
 #include "sim/wire/response.hpp"
 #include "sim/wire/smp.hpp"
 

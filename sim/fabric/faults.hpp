@@ -9,8 +9,8 @@
 #include <variant>
 #include <vector>
 
-#include "sim/fabric/burst.hpp"
 #include "sim/fabric/clock.hpp"
+#include "sim/fabric/packets/burst.hpp"
 #include "sim/topology/topology.hpp"
 #include "sim/wire/mad_filter.hpp"
 

@@ -1,6 +1,6 @@
 // Faults that move counters.
 #include "sim/arguments/mad_names.hpp"
-#include "sim/fabric/route.hpp"
+#include "sim/fabric/packets/route.hpp"
 #include "sim/faults/active_faults.hpp"
 
 namespace ibtwin::faults {

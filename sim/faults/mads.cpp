@@ -1,5 +1,5 @@
 // Faults that MADs and data meet. The fabric carries them out: see fabric/faults.hpp.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "sim/firmware/m_key.hpp"
 
-#include "sim/fabric/keys.hpp"
 #include "sim/fabric/observer.hpp"
+#include "sim/fabric/packets/keys.hpp"
 
 namespace ibtwin::firmware {
 

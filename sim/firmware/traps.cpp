@@ -1,6 +1,6 @@
 #include "sim/firmware/traps.hpp"
 
-#include "sim/fabric/forwarding.hpp"
+#include "sim/fabric/packets/forwarding.hpp"
 #include "sim/firmware/notices.hpp"
 
 namespace ibtwin::firmware {

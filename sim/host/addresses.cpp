@@ -1,6 +1,6 @@
 #include "sim/host/addresses.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sim/topology/device_model.hpp"
 

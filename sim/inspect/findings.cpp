@@ -1,6 +1,6 @@
 #include "sim/inspect/findings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sim/host/findings.hpp"
 #include "sim/inspect/trace/describe.hpp"

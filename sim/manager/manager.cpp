@@ -1,6 +1,6 @@
 #include "sim/manager/manager.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <list>

@@ -1,6 +1,6 @@
 #include "sim/os/input_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <algorithm>

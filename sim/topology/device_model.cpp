@@ -1,6 +1,6 @@
 #include "sim/topology/device_model.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "sim/topology/topology.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>

@@ -1,6 +1,6 @@
 #include "sim/transport/listener.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include "sim/transport/frames.hpp"

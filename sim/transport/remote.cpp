@@ -1,6 +1,6 @@
 #include "sim/transport/remote.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 
 #include "sim/transport/frames.hpp"

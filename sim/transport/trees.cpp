@@ -1,7 +1,7 @@
 #include "sim/transport/trees.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include "sim/os/output_file.hpp"

@@ -1,6 +1,6 @@
 #include "sim/twin/client_environment.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "umad_shim/protocol/clock.hpp"
 #include "umad_shim/protocol/managed.hpp"

@@ -1,6 +1,6 @@
 #include "sim/twin/load_topology.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <glob.h>
 
 #include <cstdio>

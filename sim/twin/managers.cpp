@@ -1,6 +1,6 @@
 #include "sim/twin/managers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>

@@ -1,6 +1,6 @@
 #include "sim/twin/opensm_notes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

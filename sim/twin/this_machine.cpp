@@ -1,6 +1,6 @@
 #include "sim/twin/this_machine.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "sim/twin/twin.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <thread>
 

@@ -1,6 +1,6 @@
 #include "sim/what_if/hostlist.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

@@ -1,5 +1,5 @@
 // Round trips a second with no shim and no server: madrate's five hops, on the 612-node fat tree.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 

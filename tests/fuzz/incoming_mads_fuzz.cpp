@@ -2,7 +2,7 @@
 #include <endian.h>
 
 #include "input.hpp"
-#include "sim/fabric/forwarding.hpp"
+#include "sim/fabric/packets/forwarding.hpp"
 #include "sim/host/mad/umad_file.hpp"
 #include "sim/simulation/simulation.hpp"
 

@@ -1,7 +1,7 @@
 #include "sim/arguments/words.hpp"
 #include "sim/control/path_job.hpp"
 #include "sim/control/site_files.hpp"
-#include "sim/fabric/route.hpp"
+#include "sim/fabric/packets/route.hpp"
 
 namespace ibtwin::control {
 namespace {

@@ -1,6 +1,6 @@
 #include "sim/host/cm/host.hpp"
 
-#include "sim/fabric/forwarding.hpp"
+#include "sim/fabric/packets/forwarding.hpp"
 #include "sim/host/cm/stack.hpp"
 
 namespace ibtwin::host::cm {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "sim/fabric/route.hpp"
+#include "sim/fabric/packets/route.hpp"
 #include "sim/host/cm/cm_file.hpp"
 #include "sim/host/cm/stack.hpp"
 #include "sim/host/findings.hpp"

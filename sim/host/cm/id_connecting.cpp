@@ -1,5 +1,5 @@
 // Listening, connecting and disconnecting.
-#include "sim/fabric/forwarding.hpp"
+#include "sim/fabric/packets/forwarding.hpp"
 #include "sim/host/cm/cm_file.hpp"
 #include "sim/host/cm/id.hpp"
 #include "sim/host/cm/stack.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sim/fabric/directed_route.hpp"
+#include "sim/fabric/packets/directed_route.hpp"
 #include "sim/host/findings.hpp"
 #include "sim/host/mad/address.hpp"
 #include "sim/host/mad/sm_probe.hpp"

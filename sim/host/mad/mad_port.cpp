@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "sim/fabric/forwarding.hpp"
 #include "sim/fabric/observer.hpp"
+#include "sim/fabric/packets/forwarding.hpp"
 #include "sim/host/cm/stack.hpp"
 #include "sim/host/kernel.hpp"
 #include "sim/host/mad/agent.hpp"

@@ -1,6 +1,6 @@
 #include "sim/host/sysfs/directory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

@@ -1,5 +1,5 @@
 // A port's network interface in /sys/class/net.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <net/if_arp.h>
 
 #include "sim/host/sysfs/device_files.hpp"

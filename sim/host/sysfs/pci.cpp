@@ -1,6 +1,6 @@
 #include "sim/host/sysfs/pci.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,6 +1,6 @@
 #include "sim/host/sysfs/pci_function.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/pci_regs.h>
 
 namespace ibtwin::host {

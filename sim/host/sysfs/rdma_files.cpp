@@ -1,5 +1,5 @@
 // /sys/class/infiniband, and the character devices with their classes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 

@@ -1,6 +1,6 @@
 #include "sim/host/sysfs/sysfs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "sim/host/verbs/abi.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <span>

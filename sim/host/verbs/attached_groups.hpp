@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "sim/fabric/burst.hpp"
+#include "sim/fabric/packets/burst.hpp"
 
 namespace ibtwin::host::verbs {
 

@@ -1,7 +1,7 @@
 // Why a verb or a work request failed.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 #include <string>

@@ -1,6 +1,6 @@
 #include "sim/inspect/pictures/report_page.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,7 +1,7 @@
 #include "sim/inspect/routes/path_levels.hpp"
 
 #include <endian.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

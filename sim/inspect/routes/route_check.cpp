@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "sim/fabric/route.hpp"
+#include "sim/fabric/packets/route.hpp"
 #include "sim/inspect/routes/switch_distances.hpp"
 
 namespace ibtwin::inspect {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "sim/fabric/next_hop.hpp"
+#include "sim/fabric/packets/next_hop.hpp"
 
 namespace ibtwin::inspect {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "sim/fabric/next_hop.hpp"
+#include "sim/fabric/packets/next_hop.hpp"
 
 namespace ibtwin::inspect {
 

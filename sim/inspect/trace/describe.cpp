@@ -1,6 +1,6 @@
 #include "sim/inspect/trace/describe.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "sim/fabric/burst.hpp"
 #include "sim/fabric/clock.hpp"
+#include "sim/fabric/packets/burst.hpp"
 
 namespace ibtwin::inspect {
 

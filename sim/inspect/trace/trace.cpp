@@ -1,6 +1,6 @@
 #include "sim/inspect/trace/trace.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

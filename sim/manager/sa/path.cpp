@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sim/fabric/route.hpp"
+#include "sim/fabric/packets/route.hpp"
 
 namespace ibtwin::manager {
 

@@ -1,5 +1,5 @@
 // Reads ibdiagnet's db_csv, with its port settings and counters.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <span>

@@ -1,6 +1,6 @@
 #include "sim/topology/formats/draft.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_set>
 

@@ -1,5 +1,5 @@
 // Reads the output of iblinkinfo, with or without -l.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Reads the .lst files of OpenSM and ibdiagnet.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_map>

@@ -1,5 +1,5 @@
 // Reads UFM's NDT cabling plans: a CSV file with a row for each cable.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

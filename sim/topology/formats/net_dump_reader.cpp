@@ -1,5 +1,5 @@
 // Reads ibdiagnet's net_dump: a table of ports for each switch.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>

@@ -1,5 +1,5 @@
 // Reads the output of `ibnetdiscover -p`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sim/topology/formats/port_list.hpp"
 #include "sim/topology/formats/text/fields.hpp"

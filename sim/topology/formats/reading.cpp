@@ -1,6 +1,6 @@
 #include "sim/topology/formats/reading.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace ibtwin::topology {
 

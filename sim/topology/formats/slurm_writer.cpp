@@ -1,5 +1,5 @@
 // Writes Slurm's topology.conf.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

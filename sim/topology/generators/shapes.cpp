@@ -1,6 +1,6 @@
 #include "sim/topology/generators/shapes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>

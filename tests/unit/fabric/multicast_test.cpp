@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "sim/fabric/forwarding.hpp"
+#include "sim/fabric/packets/forwarding.hpp"
 #include "tests/unit/support/bench.hpp"
 
 namespace ibtwin::fabric {

@@ -1,5 +1,5 @@
-#include "sim/fabric/forwarding.hpp"
 #include "sim/fabric/links.hpp"
+#include "sim/fabric/packets/forwarding.hpp"
 #include "tests/unit/firmware/managed.hpp"
 
 namespace ibtwin::test {

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "sim/fabric/forwarding.hpp"
+#include "sim/fabric/packets/forwarding.hpp"
 #include "sim/host/findings.hpp"
 #include "sim/inspect/findings.hpp"
 #include "sim/inspect/trace/describe.hpp"

@@ -7,7 +7,7 @@
 #include <random>
 #include <set>
 
-#include "sim/fabric/route.hpp"
+#include "sim/fabric/packets/route.hpp"
 #include "sim/topology/generators/generators.hpp"
 #include "tests/unit/support/bench.hpp"
 

@@ -3,8 +3,8 @@
 
 #include <random>
 
-#include "sim/fabric/forwarding.hpp"
-#include "sim/fabric/route.hpp"
+#include "sim/fabric/packets/forwarding.hpp"
+#include "sim/fabric/packets/route.hpp"
 #include "sim/inspect/routes/route_check.hpp"
 #include "sim/inspect/routes/route_load.hpp"
 #include "sim/topology/generators/generators.hpp"

@@ -1,5 +1,5 @@
 // What needs the manual clock or a look inside. The tests with real tools compare with OpenSM.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <random>

@@ -1,7 +1,7 @@
 // A send work request on its way: its checks, and the bursts that carry it.
 #pragma once
 
-#include "sim/fabric/burst.hpp"
+#include "sim/fabric/packets/burst.hpp"
 #include "sim/host/verbs/address.hpp"
 #include "sim/host/verbs/finding.hpp"
 #include "sim/host/verbs/queues/work_request.hpp"

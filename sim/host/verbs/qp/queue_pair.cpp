@@ -1,7 +1,7 @@
 #include "sim/host/verbs/qp/queue_pair.hpp"
 
-#include "sim/fabric/data_path.hpp"
-#include "sim/fabric/keys.hpp"
+#include "sim/fabric/packets/data_path.hpp"
+#include "sim/fabric/packets/keys.hpp"
 #include "sim/host/call_faults.hpp"
 #include "sim/host/sysfs/sysfs_text.hpp"
 #include "sim/host/verbs/stack.hpp"

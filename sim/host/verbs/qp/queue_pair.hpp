@@ -1,7 +1,7 @@
 // A queue pair: its state, and what its requester and its responder share (IBA vol. 1, 10.3).
 #pragma once
 
-#include "sim/fabric/burst.hpp"
+#include "sim/fabric/packets/burst.hpp"
 #include "sim/host/verbs/qp/attributes.hpp"
 #include "sim/host/verbs/qp/requester.hpp"
 #include "sim/host/verbs/qp/responder.hpp"

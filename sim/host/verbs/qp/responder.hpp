@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "sim/fabric/burst.hpp"
 #include "sim/fabric/clock.hpp"
+#include "sim/fabric/packets/burst.hpp"
 #include "sim/host/verbs/queues/receive_queue.hpp"
 
 namespace ibtwin::host::verbs {

@@ -1,6 +1,6 @@
 #include "sim/topology/formats/ibdm/systems.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,5 +1,5 @@
 // Reads ibdm's .topo files: cables between systems, whose insides .ibnl files define.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_map>

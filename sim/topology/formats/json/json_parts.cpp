@@ -1,6 +1,6 @@
 #include "sim/topology/formats/json/json_parts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "sim/topology/formats/net/dump_writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "sim/topology/formats/net/net_settings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "sim/topology/formats/text/csv_sections.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

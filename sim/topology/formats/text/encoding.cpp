@@ -1,6 +1,6 @@
 #include "sim/topology/formats/text/encoding.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/memorystream.h>
 

@@ -1,6 +1,6 @@
 #include "sim/topology/formats/text/fields.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,8 +1,8 @@
-#include "sim/fabric/multicast.hpp"
+#include "sim/fabric/packets/multicast.hpp"
 
 #include <unordered_set>
 
-#include "sim/fabric/hop.hpp"
+#include "sim/fabric/packets/hop.hpp"
 
 namespace ibtwin::fabric {
 namespace {

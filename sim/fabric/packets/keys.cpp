@@ -1,4 +1,4 @@
-#include "sim/fabric/keys.hpp"
+#include "sim/fabric/packets/keys.hpp"
 
 #include "sim/fabric/observer.hpp"
 

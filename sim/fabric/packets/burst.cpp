@@ -1,4 +1,4 @@
-#include "sim/fabric/burst.hpp"
+#include "sim/fabric/packets/burst.hpp"
 
 namespace ibtwin::fabric {
 

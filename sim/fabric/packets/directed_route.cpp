@@ -1,4 +1,4 @@
-#include "sim/fabric/directed_route.hpp"
+#include "sim/fabric/packets/directed_route.hpp"
 
 namespace ibtwin::fabric {
 namespace {

@@ -1,10 +1,10 @@
-#include "sim/fabric/route.hpp"
+#include "sim/fabric/packets/route.hpp"
 
 #include <algorithm>
 #include <set>
 
-#include "sim/fabric/keys.hpp"
-#include "sim/fabric/next_hop.hpp"
+#include "sim/fabric/packets/keys.hpp"
+#include "sim/fabric/packets/next_hop.hpp"
 
 namespace ibtwin::fabric {
 namespace {

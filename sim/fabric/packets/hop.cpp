@@ -1,9 +1,9 @@
-#include "sim/fabric/hop.hpp"
+#include "sim/fabric/packets/hop.hpp"
 
-#include "sim/fabric/burst.hpp"
-#include "sim/fabric/keys.hpp"
-#include "sim/fabric/next_hop.hpp"
 #include "sim/fabric/observer.hpp"
+#include "sim/fabric/packets/burst.hpp"
+#include "sim/fabric/packets/keys.hpp"
+#include "sim/fabric/packets/next_hop.hpp"
 
 namespace ibtwin::fabric {
 namespace {

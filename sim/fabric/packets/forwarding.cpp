@@ -1,10 +1,10 @@
-#include "sim/fabric/forwarding.hpp"
+#include "sim/fabric/packets/forwarding.hpp"
 
-#include "sim/fabric/directed_route.hpp"
-#include "sim/fabric/hop.hpp"
-#include "sim/fabric/multicast.hpp"
-#include "sim/fabric/next_hop.hpp"
 #include "sim/fabric/observer.hpp"
+#include "sim/fabric/packets/directed_route.hpp"
+#include "sim/fabric/packets/hop.hpp"
+#include "sim/fabric/packets/multicast.hpp"
+#include "sim/fabric/packets/next_hop.hpp"
 
 namespace ibtwin::fabric {
 namespace {

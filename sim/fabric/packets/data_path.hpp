@@ -1,8 +1,8 @@
 // The way of a burst of data packets through the fabric.
 #pragma once
 
-#include "sim/fabric/burst.hpp"
 #include "sim/fabric/fabric.hpp"
+#include "sim/fabric/packets/burst.hpp"
 
 namespace ibtwin::fabric {
 

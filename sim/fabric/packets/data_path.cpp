@@ -1,11 +1,11 @@
-#include "sim/fabric/data_path.hpp"
+#include "sim/fabric/packets/data_path.hpp"
 
 #include <unordered_set>
 
-#include "sim/fabric/hop.hpp"
-#include "sim/fabric/multicast.hpp"
-#include "sim/fabric/next_hop.hpp"
 #include "sim/fabric/observer.hpp"
+#include "sim/fabric/packets/hop.hpp"
+#include "sim/fabric/packets/multicast.hpp"
+#include "sim/fabric/packets/next_hop.hpp"
 
 namespace ibtwin::fabric {
 namespace {

@@ -46,6 +46,8 @@ void* look_up(std::atomic<void*>& found, const char* name) {
   return function;
 }
 
+bool is_available(void* function) { return function != reinterpret_cast<void*>(&unavailable); }
+
 long describe(int fd, std::span<char> target) {
   std::array<char, 32> link{};
   std::snprintf(link.data(), link.size(), "/proc/self/fd/%d", fd);

@@ -59,6 +59,8 @@ class KeptErrno {
 
 /// A function that this libc lacks fails with ENOSYS.
 void* look_up(std::atomic<void*>& found, const char* name);
+/// Whether look_up has given the function itself, and not what stands in for one that is lacking.
+bool is_available(void* function);
 
 /// The shim's own system calls. They reach no device and are no cancellation points. A failure
 /// gives the negated errno and leaves errno alone, as do all the shim's inner functions.

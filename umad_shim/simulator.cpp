@@ -64,7 +64,7 @@ bool greet(Home& home, Quiet quiet) {
     complain("%s", home.tree.data());
   } else {
     complain("no simulator at %s (%s); start one with `ibtwin serve`, or use `ibtwin run`", path,
-             strerrordesc_np(static_cast<int>(-result)));
+             std::strerror(static_cast<int>(-result)));
   }
   return false;
 }

@@ -1,32 +1,25 @@
 #include "sim/arguments/arguments.hpp"
 
 #include <algorithm>
-#include <charconv>
-#include <cstring>
 
+#include "sim/arguments/units.hpp"
 #include "sim/arguments/words.hpp"
 #include "sim/topology/formats/text/cursor.hpp"
+#include "sim/wire/errno_names.hpp"
 #include "sim/wire/names.hpp"
 
 namespace ibtwin {
 namespace {
 
-template <class Number, class... Base>
-std::optional<Number> whole_text_as(std::string_view text, Base... base) {
-  Number number{};
-  const auto [end, error] =
-      std::from_chars(text.data(), text.data() + text.size(), number, base...);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional(number)
-                                                                  : std::nullopt;
-}
-
-std::optional<std::uint64_t> integer_in(const Json& value) {
+std::optional<std::uint64_t> integer_of(const Json& value) {
   if (value.is_number_unsigned() || (value.is_number_integer() && value >= 0))
     return value.get<std::uint64_t>();
-  if (!value.is_string()) return std::nullopt;
-  const std::string_view text = value.get_ref<const std::string&>();
-  return text.starts_with("0x") ? whole_text_as<std::uint64_t>(text.substr(2), 16)
-                                : whole_text_as<std::uint64_t>(text);
+  return value.is_string() ? integer_in(value.get_ref<const std::string&>()) : std::nullopt;
+}
+
+std::optional<double> real_of(const Json& value, std::optional<double> (*read)(std::string_view)) {
+  if (value.is_number()) return value.get<double>();
+  return value.is_string() ? read(value.get_ref<const std::string&>()) : std::nullopt;
 }
 
 }  // namespace
@@ -117,7 +110,7 @@ bool Arguments::flag(std::string_view name) const {
 
 std::uint64_t Arguments::integer(std::string_view name, std::uint64_t min,
                                  std::uint64_t max) const {
-  const auto number = integer_in(value(name));
+  const auto number = integer_of(value(name));
   if (!number || *number < min || *number > max) {
     refuse(name, max == UINT64_MAX ? fmt::format("a whole number from {}", min)
                                    : fmt::format("a whole number from {} to {}", min, max));
@@ -126,19 +119,24 @@ std::uint64_t Arguments::integer(std::string_view name, std::uint64_t min,
 }
 
 double Arguments::real(std::string_view name, double min, double max) const {
-  const Json found = value(name);
-  std::optional<double> number;
-  if (found.is_number()) number = found.get<double>();
-  if (found.is_string()) number = whole_text_as<double>(found.get<std::string>());
+  const auto number = real_of(value(name), amount_in);
   if (!number || !(*number >= min && *number <= max))
     refuse(name, fmt::format("a number from {} to {}", min, max));
+  return *number;
+}
+
+double Arguments::seconds(std::string_view name, double min, double max) const {
+  const auto number = real_of(value(name), seconds_in);
+  if (!number || !(*number >= min && *number <= max))
+    refuse(name,
+           fmt::format("a number from {} to {} (seconds, or with a unit as in 200ms)", min, max));
   return *number;
 }
 
 std::chrono::nanoseconds Arguments::duration(std::string_view name, double min) const {
   constexpr double a_month = 31 * 86'400;
   return std::chrono::round<std::chrono::nanoseconds>(
-      std::chrono::duration<double>(real(name, min, a_month)));
+      std::chrono::duration<double>(seconds(name, min, a_month)));
 }
 
 std::uint64_t Arguments::choice(std::string_view name, const Choices& choices,
@@ -154,7 +152,7 @@ std::uint64_t Arguments::choice(std::string_view name, const Choices& choices,
       return number;
     names += fmt::format("{}{}", names.empty() ? "" : ", ", spelling);
   }
-  if (const auto number = integer_in(found); max > 0 && number && *number <= max) return *number;
+  if (const auto number = integer_of(found); max > 0 && number && *number <= max) return *number;
   refuse(name, max > 0 ? fmt::format("a number up to {:#x} or one of {}", max, names)
                        : "one of " + names);
 }
@@ -163,8 +161,8 @@ int Arguments::error_number(std::string_view name) const {
   const Json found = value(name);
   const std::string typed = found.is_string() ? found.get<std::string>() : to_text(found);
   for (int error = 1; error <= EHWPOISON; ++error) {
-    const char* known = strerrorname_np(error);
-    if ((known != nullptr && typed == known) || typed == std::to_string(error)) return error;
+    if ((!typed.empty() && typed == wire::errno_name(error)) || typed == std::to_string(error))
+      return error;
   }
   refuse(name, "a name such as EIO, or its number");
 }

@@ -53,11 +53,11 @@ class Arguments {
   [[nodiscard]] std::filesystem::path path(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> list(std::string_view name) const;
   [[nodiscard]] bool flag(std::string_view name) const;
-  /// Decimal, or hexadecimal after 0x.
+  /// These four take the units of units.hpp.
   [[nodiscard]] std::uint64_t integer(std::string_view name, std::uint64_t min = 0,
                                       std::uint64_t max = UINT64_MAX) const;
   [[nodiscard]] double real(std::string_view name, double min, double max) const;
-  /// In seconds.
+  [[nodiscard]] double seconds(std::string_view name, double min, double max) const;
   [[nodiscard]] std::chrono::nanoseconds duration(std::string_view name, double min = 0) const;
   /// An errno by its name or its number.
   [[nodiscard]] int error_number(std::string_view name) const;

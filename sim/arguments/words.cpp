@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sim/topology/nearest.hpp"
+
 namespace ibtwin {
 namespace {
 
@@ -19,6 +21,14 @@ std::string placeholder_of(std::string_view name) {
 }
 
 bool is_positional(const Parameter& parameter) { return parameter.use <= Use::optional; }
+
+std::string no_such_option(const Signature& command, const std::string& typed) {
+  std::vector<std::string> options;
+  for (const Parameter& parameter : command.parameters)
+    options.push_back(option_of(parameter.name));
+  return fmt::format("{} has no option {}{}", command.name, typed,
+                     topology::did_you_mean(typed, options));
+}
 
 /// Descriptions are users' text, and must not steer a terminal.
 std::string cell_of(const Json& value) {
@@ -85,7 +95,7 @@ Json parse_words(const Signature& command, const std::vector<std::string>& words
     const std::string option = word->substr(0, equals);
     const auto named = std::ranges::find(
         command.parameters, option, [](const Parameter& each) { return option_of(each.name); });
-    if (named == none) fail(fmt::format("{} has no option {}", command.name, option));
+    if (named == none) fail(no_such_option(command, option));
     if (equals != std::string::npos) {
       arguments[named->name] = word->substr(equals + 1);
     } else if (named->use == Use::flag) {
@@ -123,6 +133,11 @@ std::string usage(const Signature& command) {
     }
   }
   return text;
+}
+
+std::string spelling_of(const Parameter& parameter) {
+  const bool is_option = parameter.use == Use::option || parameter.use == Use::flag;
+  return is_option ? option_of(parameter.name) : placeholder_of(parameter.name);
 }
 
 std::string show_plainly(const Json& result) {

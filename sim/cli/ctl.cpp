@@ -45,7 +45,7 @@ std::optional<std::chrono::duration<double>> time_limit(const Words& words) {
     const Signature signature = control::find_command(words[0]).signature();
     const Arguments arguments(signature, parse_words(signature, words));
     if (!arguments.takes("timeout")) return std::nullopt;
-    const double timeout = arguments.real("timeout", 0, 1e9);
+    const double timeout = arguments.seconds("timeout", 0, 1e9);
     if (timeout == 0 && !arguments.has("timeout")) return std::nullopt;
     // The last answer may take a moment longer.
     return std::chrono::duration<double>(std::max(timeout, 1.0) + 1);

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "sim/arguments/units.hpp"
 #include "sim/cli/signals.hpp"
 #include "sim/cli/subcommands.hpp"
 #include "sim/explore/campaign.hpp"
@@ -234,6 +235,12 @@ void choose(CLI::App& subcommand, Action& chosen, int (*run)(const Options&),
   });
 }
 
+/// The check that follows refuses what is no time.
+std::string without_unit(const std::string& time) {
+  const auto seconds = seconds_in(time);
+  return seconds ? fmt::to_string(*seconds) : time;
+}
+
 void add_explore(CLI::App& app, Action& chosen) {
   const auto options = std::make_shared<Explore>();
   CLI::App& explore =
@@ -244,6 +251,7 @@ void add_explore(CLI::App& app, Action& chosen) {
       ->required();
   explore.add_option("--time", options->seconds, "Start no episode later than this")
       ->type_name("SECONDS")
+      ->transform(without_unit)
       ->check(CLI::Range(0.0, 1e8))
       ->capture_default_str();
   explore.add_option("--episodes", options->episodes, "Run at most this many")

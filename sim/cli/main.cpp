@@ -26,7 +26,7 @@ int main(int count, char** words) {
     std::fputs("ibtwin: this needs more memory than the process may have\n", stderr);
     return ibtwin::cli::failure_status;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "ibtwin: %s\n", error.what());
+    std::fprintf(stderr, "ibtwin: %s\n", ibtwin::cut_short(error.what()).c_str());
     const auto* cannot_start = dynamic_cast<const ibtwin::os::CannotStart*>(&error);
     return cannot_start != nullptr ? cannot_start->status() : ibtwin::cli::failure_status;
   }

@@ -179,7 +179,7 @@ void leave_command_behind(std::initializer_list<int> kept) {
 
 /// As a grandchild, because a command that waits for all its children would wait for ever.
 void follow_in_background(SysfsFollower& follower, const HeldFolder& files) {
-  const Descriptor command(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
+  const Descriptor command(static_cast<int>(syscall(__NR_pidfd_open, getpid(), 0)));
   if (!command) os::fail_with_errno("--mount needs Linux 5.3: pidfd_open");
   const pid_t child = fork();
   if (child == 0) {

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "sim/cli/explore.hpp"
+#include "sim/cli/help.hpp"
 #include "sim/cli/job.hpp"
 #include "sim/cli/subcommands.hpp"
 #include "sim/cli/topo.hpp"
@@ -41,12 +42,11 @@ void add_fabric_options(CLI::App& app, FabricOptions& fabric) {
                "Do not wait for timeouts that are certain to expire");
 }
 
-void add_socket(CLI::App& app, std::string& socket) {
-  app.add_option("--socket", socket, "The simulator's socket")
+CLI::Option* add_socket(CLI::App& app, std::string& socket) {
+  return app.add_option("--socket", socket, "The simulator's socket")
       ->type_name("PATH")
       ->envname(protocol::socket_variable)
-      ->check([](const std::string& path) { return path.empty() ? "the path is empty" : ""; })
-      ->required();
+      ->check([](const std::string& path) { return path.empty() ? "the path is empty" : ""; });
 }
 
 void add_host(CLI::App& app, std::string& host, bool& mount) {
@@ -98,20 +98,34 @@ CLI::App& add_subcommand_with_program(CLI::App& app, const std::string& name,
                        " [OPTIONS] -- COMMAND...");
 }
 
+template <class Options>
+Action to_perform(Options options) {
+  return [options = std::move(options)] { return perform(options); };
+}
+
 /// --json may also follow the command.
-Ctl with_words(Ctl ctl, std::vector<std::string> words) {
+Action ctl_action(Ctl ctl, std::vector<std::string> words) {
   const auto dashes = std::ranges::find(words, "--");
   if (const auto json = std::find(words.begin(), dashes, "--json"); json != dashes) {
     words.erase(json);
     ctl.json = true;
   }
   ctl.words = std::move(words);
-  return ctl;
+  if (Action help = ctl_help(ctl)) return help;
+  if (ctl.socket.empty()) throw CLI::RequiredError("Outside `ibtwin run`, --socket");
+  return to_perform(std::move(ctl));
 }
 
-template <class Options>
-Action to_perform(Options options) {
-  return [options = std::move(options)] { return perform(options); };
+void add_introduction(CLI::App& app, const std::vector<std::string>& words) {
+  app.description(
+      "A simulated InfiniBand fabric for unmodified OpenSM, diagnostics, RDMA programs and MPI.");
+  app.footer("Try `ibtwin run -- ibstat`. `ibtwin help SUBCOMMAND` explains one.");
+  app.set_version_flag("--version", "ibtwin " IBTWIN_VERSION);
+  app.failure_message([&app, words](const CLI::App*, const CLI::Error& error) {
+    // A mistyped word is the likely cause of whatever CLI11 has noticed first.
+    const std::string unknown = describe_unknown_word(app, words);
+    return "ibtwin: " + cut_short(unknown.empty() ? error.what() : unknown) + "; see --help\n";
+  });
 }
 
 }  // namespace
@@ -142,14 +156,9 @@ void add_manager_options(CLI::App& app, FabricOptions& fabric) {
 
 Action parse(int count, char** words) {
   if (Action job = parse_job_subcommand({words + 1, words + count})) return job;
-  CLI::App app(
-      "A simulated InfiniBand fabric for unmodified OpenSM, diagnostics and libibumad programs.",
-      "ibtwin");
-  app.set_version_flag("--version", "ibtwin " IBTWIN_VERSION);
+  CLI::App app("", "ibtwin");
+  add_introduction(app, {words + 1, words + count});
   app.require_subcommand(0, 1);
-  app.failure_message([](const CLI::App*, const CLI::Error& error) {
-    return std::string("ibtwin: ") + error.what() + "; see --help\n";
-  });
 
   Run run;
   CLI::App& run_subcommand =
@@ -163,12 +172,12 @@ Action parse(int count, char** words) {
   CLI::App& serve_subcommand =
       *app.add_subcommand("serve", "Keep a fabric running until SIGTERM or Ctrl-C");
   add_fabric_options(serve_subcommand, serve.fabric);
-  add_socket(serve_subcommand, serve.fabric.twin.socket);
+  add_socket(serve_subcommand, serve.fabric.twin.socket)->required();
 
   Exec exec;
   CLI::App& exec_subcommand =
       add_subcommand_with_program(app, "exec", "Become a command on a host of a running fabric");
-  add_socket(exec_subcommand, exec.socket);
+  add_socket(exec_subcommand, exec.socket)->required();
   add_host(exec_subcommand, exec.host, exec.mount);
   exec_subcommand.add_flag("--job", exec.is_for_job, "Set the host name, and make UCX use verbs");
   describe_job_subcommands(app);
@@ -186,6 +195,7 @@ Action parse(int count, char** words) {
   add_explore_subcommands(app, chosen);
   add_what_if_subcommand(app, chosen);
   add_topo_subcommands(app, chosen);
+  add_help_subcommand(app, chosen);
 
   try {
     const CommandLine line(count, words);
@@ -197,7 +207,7 @@ Action parse(int count, char** words) {
     if (exec_subcommand) exec.command = line.command(exec_subcommand);
     if (exec_subcommand) return to_perform(exec);
     if (serve_subcommand) return to_perform(serve);
-    if (ctl_subcommand) return to_perform(with_words(ctl, line.words(ctl_subcommand)));
+    if (ctl_subcommand) return ctl_action(ctl, line.words(ctl_subcommand));
     if (chosen) return chosen;
     std::cerr << app.help();
     return [] { return usage_status; };

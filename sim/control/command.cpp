@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sim/arguments/words.hpp"
+#include "sim/control/help.hpp"
 #include "sim/topology/formats/text/cursor.hpp"
 #include "sim/topology/nearest.hpp"
 
@@ -12,6 +13,7 @@ void add_query_commands(Commands& commands);
 void add_route_commands(Commands& commands);
 void add_partition_commands(Commands& commands);
 void add_fault_commands(Commands& commands);
+void add_undo_commands(Commands& commands);
 void add_change_commands(Commands& commands);
 void add_adapter_commands(Commands& commands);
 void add_opensm_commands(Commands& commands);
@@ -28,31 +30,24 @@ void add_ibsim_commands(Commands& commands);
 
 namespace {
 
-/// In the order in which `help` shows them.
-constexpr std::array command_groups{
-    add_query_commands,   add_route_commands,   add_partition_commands, add_fault_commands,
-    add_change_commands,  add_adapter_commands, add_opensm_commands,    add_agent_commands,
-    add_held_commands,    add_check_commands,   add_snapshot_commands,  add_qp_commands,
-    add_address_commands, add_trace_commands,   add_report_commands,    add_export_commands,
-    add_ibsim_commands,
-};
+void add_help_command(Commands& commands) {
+  // Released programs know its argument as "verb".
+  commands.push_back({"help",
+                      Effect::query,
+                      "List the commands, or explain one",
+                      "help flap",
+                      {{"verb", Use::optional, "The command's name"}},
+                      [](const Arguments& arguments) -> Json {
+                        return arguments.has("verb") ? explain(find_command(arguments.text("verb")))
+                                                     : list_commands();
+                      },
+                      show_text});
+}
 
-Json help(const Arguments& arguments) {
-  std::string text;
-  if (!arguments.has("verb")) {
-    for (const Command& command : all_commands())
-      text += fmt::format("{:17}{}\n", command.name, command.help);
-    return text +
-           "\n`help COMMAND` gives a command's arguments. A PORT is NODE:NUMBER, or a node for "
-           "its first port.\n";
-  }
-  const Command& command = find_command(arguments.text("verb"));
-  text = fmt::format("{}\n{}\n", usage(command.signature()), command.help);
-  for (const Parameter& each : command.parameters) {
-    text += fmt::format("  {:15}{}{}\n", each.name, each.help,
-                        each.fallback.empty() ? "" : fmt::format(" (default {})", each.fallback));
-  }
-  return text;
+Subject subject(std::string_view title, std::initializer_list<void (*)(Commands&)> groups) {
+  Subject result{.title = title};
+  for (const auto add_group : groups) add_group(result.commands);
+  return result;
 }
 
 }  // namespace
@@ -61,17 +56,30 @@ std::string Command::text_of(const Json& result) const {
   return show ? show(result) : show_plainly(result);
 }
 
+const std::vector<Subject>& all_subjects() {
+  static const std::vector subjects{
+      subject("State and time", {add_query_commands, add_help_command}),
+      subject("Routes and partitions",
+              {add_route_commands, add_check_commands, add_partition_commands}),
+      subject("Making faults", {add_fault_commands}),
+      subject("Ending faults", {add_undo_commands}),
+      subject("Changing the fabric", {add_change_commands, add_adapter_commands}),
+      subject("OpenSM", {add_opensm_commands}),
+      subject("Verbs and connections", {add_qp_commands, add_address_commands}),
+      subject("Captures, traces and findings", {add_trace_commands}),
+      subject("Saving and showing",
+              {add_snapshot_commands, add_report_commands, add_export_commands}),
+      subject("Sending MADs", {add_agent_commands}),
+      subject("Held MADs", {add_held_commands}),
+      subject("For scripts from ibsim", {add_ibsim_commands})};
+  return subjects;
+}
+
 const Commands& all_commands() {
   static const Commands commands = [] {
     Commands all;
-    for (const auto add_group : command_groups) add_group(all);
-    // Released programs know its argument as "verb".
-    all.push_back({"help",
-                   Effect::query,
-                   "List the commands, or explain one",
-                   {{"verb", Use::optional, "The command's name"}},
-                   help,
-                   show_text});
+    for (const Subject& each : all_subjects())
+      all.insert(all.end(), each.commands.begin(), each.commands.end());
     return all;
   }();
   return commands;

@@ -64,6 +64,8 @@ struct Command {
   std::string_view name;
   Effect effect = Effect::query;
   std::string_view help;
+  /// A line for `ctl` that suits the default fabric.
+  std::string_view example;
   std::vector<Parameter> parameters;
   Handler run;
   /// How `ctl` prints the result, where the plain way will not do.
@@ -78,6 +80,13 @@ struct Command {
 using Commands = std::vector<Command>;
 using Effect = Command::Effect;
 
+/// The commands under one heading of `help`.
+struct Subject {
+  std::string_view title;
+  Commands commands;
+};
+
+const std::vector<Subject>& all_subjects();
 const Commands& all_commands();
 /// Throws Error with the nearest names. - and _ are alike.
 const Command& find_command(std::string name);

@@ -41,7 +41,7 @@ Json Control::carry_out(const Json& request) {
                       has_words ? parse_words(command.signature(), words)
                                 : request.value("arguments", Json::object()),
                       request.value("directory", ""));
-  const double patience = arguments.takes("timeout") ? arguments.real("timeout", 0, 1e9) : 0;
+  const double patience = arguments.takes("timeout") ? arguments.seconds("timeout", 0, 1e9) : 0;
   Json response{{"result", run(command, arguments)}};
   response["ok"] = !command.is_success || command.is_success(response["result"]);
   if (has_words) {

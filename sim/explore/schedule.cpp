@@ -43,9 +43,9 @@ Step step_from_json(const Json& object) {
   const Arguments keys({"step", step_keys}, object);
   Step step{
       .phase = static_cast<Phase>(keys.choice("phase", {{phase_names[0], 0}, {phase_names[1], 1}})),
-      .at = keys.real("at", 0, a_day),
+      .at = keys.seconds("at", 0, a_day),
       .commands = keys.list("do")};
-  if (keys.has("lasts")) step.lasts = keys.real("lasts", 0, a_day);
+  if (keys.has("lasts")) step.lasts = keys.seconds("lasts", 0, a_day);
   if (keys.has("on")) {
     step.on = smps_from_json(object["on"]);
     step.nth = Arguments({"on", smps_keys}, object["on"]).integer("nth", 1, UINT32_MAX);

@@ -11,6 +11,7 @@
 #include <list>
 
 #include "sim/os/descriptor.hpp"
+#include "umad_shim/protocol/managed.hpp"
 
 namespace ibtwin::explore {
 namespace {
@@ -87,8 +88,9 @@ class Worker {
     waitpid(std::exchange(pid_, -1), &state, 0);
     if (state == 0) return verdict_from_json(Json::parse(text_));
     if (!WIFSIGNALED(state)) return Verdict{.signature = "ibtwin itself exits with an error"};
-    return Verdict{.signature =
-                       fmt::format("ibtwin itself dies of SIG{}", sigabbrev_np(WTERMSIG(state)))};
+    std::string name = protocol::crash_signal_name(WTERMSIG(state));
+    if (name.empty()) name = fmt::format("signal {}", WTERMSIG(state));
+    return Verdict{.signature = "ibtwin itself dies of " + name};
   }
 
  private:

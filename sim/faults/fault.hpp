@@ -305,6 +305,8 @@ using Fault = std::variant<Unplug, Flap, Degrade, PowerOff, RemoveNode, SetGuid,
 struct Kind {
   std::string_view command;
   std::string_view help;
+  /// A line for `ctl` that suits the default fabric.
+  std::string_view example;
   std::vector<Parameter> parameters;
   /// Throws Error.
   std::function<Fault(const Arguments&, const Names&)> load;

@@ -47,7 +47,8 @@ Fault load_omit(const Arguments& arguments, const Names& names) {
   return Omit{.node = node, .omission = {*filter.mgmt_class, filter.attribute}};
 }
 
-Kind mad_fault_kind(MadAction action, std::string_view help, std::vector<Parameter> parameters) {
+Kind mad_fault_kind(MadAction action, std::string_view help, std::string_view example,
+                    std::vector<Parameter> parameters) {
   if (action < MadAction::silence) {
     parameters.push_back({"link", Use::option, "Only what crosses this port's cable, either way"});
     parameters.push_back({"node", Use::option, "Only what comes into this node"});
@@ -59,7 +60,8 @@ Kind mad_fault_kind(MadAction action, std::string_view help, std::vector<Paramet
                                        method_option,
                                        {"probability", Use::option, "The chance for each MAD", "1"},
                                        {"count", Use::option, "Stop after this many"}});
-  return {mad_commands[raw(action)], help, parameters, std::bind_front(load_on_mads, action)};
+  return {mad_commands[raw(action)], help, example, parameters,
+          std::bind_front(load_on_mads, action)};
 }
 
 }  // namespace
@@ -108,21 +110,26 @@ void Omit::undo(Context& context) const {
 }
 
 Kinds mad_faults() {
-  return {mad_fault_kind(MadAction::drop, "Lose MADs or data", {}),
-          mad_fault_kind(MadAction::delay, "Hold MADs or data back",
+  return {mad_fault_kind(MadAction::drop, "Lose MADs or data",
+                         "drop --link host1 --class sa --probability 0.3", {}),
+          mad_fault_kind(MadAction::delay, "Hold MADs or data back", "delay 200ms --node leaf0",
                          {{"seconds", Use::required, "For how long"}}),
           mad_fault_kind(MadAction::duplicate, "Deliver MADs or data twice",
+                         "duplicate --packets data --count 10",
                          {{"seconds", Use::option, "How much later the copy comes", "0"}}),
           mad_fault_kind(MadAction::reorder, "Let a packet be overtaken by the next",
+                         "reorder --class sa",
                          {{"seconds", Use::option, "How long it waits for one", "0.1"}}),
           mad_fault_kind(MadAction::silence, "Make a node deaf while its links stay up",
-                         {{"node", Use::required, "A switch still forwards"}}),
+                         "silence leaf0", {{"node", Use::required, "A switch still forwards"}}),
           mad_fault_kind(MadAction::respond, "Answer requests with a status, in place of the agent",
+                         "respond busy --class sa --count 3",
                          {{"status", Use::required,
                            "busy, unsupported-attribute, invalid-field and so on, or a number"},
                           {"node", Use::option, "Only requests to this node"}}),
           {"omit",
            "Make a node's firmware lack a class or an attribute",
+           "omit host1 --attribute PortCountersExtended",
            {{"node", Use::required, "It answers \"unsupported\""}, class_option, attribute_option},
            load_omit}};
 }

@@ -143,12 +143,14 @@ Kinds sysfs_faults() {
   const Parameter host{"host", Use::required, "Its programs see it"};
   return {{"degrade-pcie",
            "Let an adapter's PCI Express link run narrow or slow",
+           "degrade-pcie host1 --width 8",
            {{"node", Use::required, "An adapter"},
             {"width", Use::option, "At most this many lanes"},
             {"speed", Use::option, "At most this many GT/s"}},
            load_degrade_pcie},
           {"set-file",
            "Give a sysfs file contents of your choice",
+           "set-file host1 fw_ver 1.2.3",
            {host,
             {"file", Use::required, "Its path, or the end of it"},
             {"text", Use::required, "What it holds"},
@@ -157,6 +159,7 @@ Kinds sysfs_faults() {
            load_set_file},
           {"no-pma-text",
            "Let a counter whose query fails read \"N/A (no PMA)\", as on old kernels",
+           "no-pma-text host1",
            {host},
            load_no_pma_text}};
 }

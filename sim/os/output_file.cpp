@@ -58,8 +58,8 @@ Descriptor copy_from_other_process(const path& link) {
   const auto pid = number_named(folder_of(link).parent_path());
   const auto number = number_named(link);
   if (!pid || !number || !is_descriptor_link(link)) return Descriptor();
-  const Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, *pid, 0)));
-  return Descriptor(static_cast<int>(syscall(SYS_pidfd_getfd, *process, *number, 0)));
+  const Descriptor process(static_cast<int>(syscall(__NR_pidfd_open, *pid, 0)));
+  return Descriptor(static_cast<int>(syscall(__NR_pidfd_getfd, *process, *number, 0)));
 }
 
 Descriptor open_in_place(const path& name, int flags) {

@@ -46,4 +46,17 @@ std::string nearest(std::string_view wanted, std::span<const std::string_view> c
   return list;
 }
 
+std::string did_you_mean(std::string_view typed, std::span<const std::string> candidates) {
+  std::string suggestion;
+  // Two swapped letters count as two edits.
+  std::size_t to_beat = 3 + typed.size() / 10;
+  for (const std::string& candidate : candidates) {
+    const std::size_t edits = edit_distance(lower_case(typed), candidate);
+    if (edits >= to_beat || edits >= candidate.size()) continue;
+    to_beat = edits;
+    suggestion = " (did you mean " + candidate + "?)";
+  }
+  return suggestion;
+}
+
 }  // namespace ibtwin::topology

@@ -134,16 +134,15 @@ bool OpenSm::has_failed() {
 }
 
 std::string OpenSm::crash() {
-  constexpr std::array deadly{SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
   const int signal = process_.status().value_or(0) - 128;
   read_new_output();
-  const std::string name =
-      std::ranges::count(deadly, signal) > 0 ? fmt::format("SIG{}", sigabbrev_np(signal)) : "";
+  std::string name = protocol::crash_signal_name(signal);
   // AddressSanitizer catches that signal, and exits by itself.
   if (report_.find(": SEGV ") != std::string::npos) return "SIGSEGV: " + report_;
   if (!report_.empty()) return name.empty() ? report_ : name + ": " + report_;
   // A wrapper may hide the status.
-  return last_line_.empty() ? name : last_line_;
+  if (!last_line_.empty()) return last_line_;
+  return name;
 }
 
 std::string OpenSm::log_tail() const {

@@ -9,10 +9,17 @@
 #include <cstdio>
 #include <cstring>
 #include <span>
+#include <string_view>
 
 #include "umad_shim/protocol/managed.hpp"
 
 namespace {
+
+/// Before glibc 2.34, a handler returns through libpthread.
+bool is_libc_or_ours(std::string_view file) {
+  return file.starts_with("libc.") || file.starts_with("libpthread.") ||
+         file.starts_with("libibtwin_");
+}
 
 /// Names the first frame outside libc and ibtwin's libraries, by an offset that addr2line takes.
 void print_place(int signal, std::span<void*> frames) {
@@ -21,14 +28,14 @@ void print_place(int signal, std::span<void*> frames) {
     Dl_info place{};
     if (dladdr(frame, &place) == 0 || place.dli_fname == nullptr) continue;
     const char* file = basename(place.dli_fname);
-    if (std::strncmp(file, "libc.", 5) == 0 || std::strncmp(file, "libibtwin_", 10) == 0) continue;
+    if (is_libc_or_ours(file)) continue;
     const auto offset = static_cast<char*>(frame) - static_cast<char*>(place.dli_fbase);
-    const char* name = sigabbrev_np(signal);
+    const char* name = ibtwin::protocol::crash_signal_name(signal);
     if (place.dli_sname != nullptr) {
-      dprintf(STDERR_FILENO, "\n%sSIG%s in %s (%s+%#tx)\n", start, name, place.dli_sname, file,
+      dprintf(STDERR_FILENO, "\n%s%s in %s (%s+%#tx)\n", start, name, place.dli_sname, file,
               offset);
     } else {
-      dprintf(STDERR_FILENO, "\n%sSIG%s in %s+%#tx\n", start, name, file, offset);
+      dprintf(STDERR_FILENO, "\n%s%s in %s+%#tx\n", start, name, file, offset);
     }
     return;
   }
@@ -47,7 +54,7 @@ __attribute__((constructor)) void watch_for_crashes() {
   // Its first call loads a library, which is not safe in a handler.
   std::array<void*, 1> frames{};
   backtrace(frames.data(), frames.size());
-  for (const int signal : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL}) {
+  for (const auto& [signal, name] : ibtwin::protocol::crash_signals) {
     struct sigaction action {};
     // A sanitizer has its own handlers by now, which tell more.
     if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;

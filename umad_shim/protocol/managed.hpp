@@ -1,6 +1,9 @@
 // What the simulator shares with the preload library of the SMs that it starts.
 #pragma once
 
+#include <array>
+#include <csignal>
+
 namespace ibtwin::protocol {
 
 /// Names the SM's private folder.
@@ -12,5 +15,22 @@ inline constexpr const char* site_config_mark = "# The site's settings:\n";
 
 /// The line that a crashing program prints starts so, and goes on as in "SIGSEGV in PLACE".
 inline constexpr const char* crash_report_start = "ibtwin: crashed: ";
+
+struct CrashSignal {
+  int number;
+  const char* name;
+};
+
+inline constexpr std::array crash_signals{
+    CrashSignal{SIGSEGV, "SIGSEGV"}, CrashSignal{SIGBUS, "SIGBUS"}, CrashSignal{SIGABRT, "SIGABRT"},
+    CrashSignal{SIGFPE, "SIGFPE"}, CrashSignal{SIGILL, "SIGILL"}};
+
+/// Empty if that signal is no sign of a crash.
+inline const char* crash_signal_name(int signal) {
+  for (const CrashSignal& each : crash_signals) {
+    if (each.number == signal) return each.name;
+  }
+  return "";
+}
 
 }  // namespace ibtwin::protocol

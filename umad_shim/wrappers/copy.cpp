@@ -80,7 +80,7 @@ IBTWIN_EXPORT int fclose(FILE* stream) {
   return closing(fd, fd, [&] { return IBTWIN_NEXT(fclose)(stream); });
 }
 
-#if __GLIBC_PREREQ(2, 34)
+// A shim that is built with an older glibc than 2.34 must wrap these two in a newer one.
 IBTWIN_EXPORT int close_range(unsigned first, unsigned last, int flags) noexcept {
   if ((flags & CLOSE_RANGE_CLOEXEC) != 0) return IBTWIN_NEXT(close_range)(first, last, flags);
   return closing(first, last, [&] { return IBTWIN_NEXT(close_range)(first, last, flags); });
@@ -92,7 +92,6 @@ IBTWIN_EXPORT void closefrom(int first) noexcept {
     return 0;
   });
 }
-#endif
 
 IBTWIN_EXPORT int dup(int fd) noexcept { return shim::copied(fd, IBTWIN_NEXT(dup)(fd)); }
 IBTWIN_EXPORT int dup2(int fd, int copy) noexcept {
@@ -114,10 +113,8 @@ IBTWIN_EXPORT long syscall(long number, ...) noexcept {
   };
   switch (number) {
     case SYS_close: return closing(words[0], words[0], call);
-#ifdef SYS_close_range
-    case SYS_close_range:
+    case __NR_close_range:
       return words[2] == CLOSE_RANGE_CLOEXEC ? call() : closing(words[0], words[1], call);
-#endif
 #ifdef SYS_dup2
     case SYS_dup2:
 #endif

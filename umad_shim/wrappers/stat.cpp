@@ -74,49 +74,89 @@ using shim::stat_at;
 using shim::stat_descriptor;
 using shim::stat_path;
 
+// What programs built before glibc 2.33 call. On 64-bit Linux the structure has only one version.
+IBTWIN_EXPORT int __xstat(int /*version*/, const char* path, struct stat* status) noexcept {
+  return stat(path, status);
+}
+IBTWIN_EXPORT int __xstat64(int /*version*/, const char* path, struct stat64* status) noexcept {
+  return stat64(path, status);
+}
+IBTWIN_EXPORT int __lxstat(int /*version*/, const char* path, struct stat* status) noexcept {
+  return lstat(path, status);
+}
+IBTWIN_EXPORT int __lxstat64(int /*version*/, const char* path, struct stat64* status) noexcept {
+  return lstat64(path, status);
+}
+IBTWIN_EXPORT int __fxstat(int /*version*/, int fd, struct stat* status) noexcept {
+  return fstat(fd, status);
+}
+IBTWIN_EXPORT int __fxstat64(int /*version*/, int fd, struct stat64* status) noexcept {
+  return fstat64(fd, status);
+}
+IBTWIN_EXPORT int __fxstatat(int /*version*/, int directory, const char* path, struct stat* status,
+                             int flags) noexcept {
+  return fstatat(directory, path, status, flags);
+}
+IBTWIN_EXPORT int __fxstatat64(int /*version*/, int directory, const char* path,
+                               struct stat64* status, int flags) noexcept {
+  return fstatat64(directory, path, status, flags);
+}
+
+// Before that version, libc.so itself has only those.
+#define IBTWIN_NEXT_STAT(name, old_name)                     \
+  [](auto... arguments) {                                    \
+    const auto next = IBTWIN_NEXT(name);                     \
+    return shim::is_available(reinterpret_cast<void*>(next)) \
+               ? next(arguments...)                          \
+               : IBTWIN_NEXT(old_name)(0, arguments...);     \
+  }
+
 IBTWIN_EXPORT int stat(const char* path, struct stat* status) noexcept {
   return stat_path(AT_FDCWD, path, status,
-                   [&](const char* real) { return IBTWIN_NEXT(stat)(real, status); });
+                   [&](const char* real) { return IBTWIN_NEXT_STAT(stat, __xstat)(real, status); });
 }
 
 IBTWIN_EXPORT int stat64(const char* path, struct stat64* status) noexcept {
-  return stat_path(AT_FDCWD, path, status,
-                   [&](const char* real) { return IBTWIN_NEXT(stat64)(real, status); });
+  return stat_path(AT_FDCWD, path, status, [&](const char* real) {
+    return IBTWIN_NEXT_STAT(stat64, __xstat64)(real, status);
+  });
 }
 
 IBTWIN_EXPORT int lstat(const char* path, struct stat* status) noexcept {
-  return stat_path(AT_FDCWD, path, status,
-                   [&](const char* real) { return IBTWIN_NEXT(lstat)(real, status); });
+  return stat_path(AT_FDCWD, path, status, [&](const char* real) {
+    return IBTWIN_NEXT_STAT(lstat, __lxstat)(real, status);
+  });
 }
 
 IBTWIN_EXPORT int lstat64(const char* path, struct stat64* status) noexcept {
-  return stat_path(AT_FDCWD, path, status,
-                   [&](const char* real) { return IBTWIN_NEXT(lstat64)(real, status); });
+  return stat_path(AT_FDCWD, path, status, [&](const char* real) {
+    return IBTWIN_NEXT_STAT(lstat64, __lxstat64)(real, status);
+  });
 }
 
 IBTWIN_EXPORT int fstat(int fd, struct stat* status) noexcept {
   return stat_descriptor(
-      fd, status, [&] { return IBTWIN_NEXT(fstat)(fd, status); },
-      [&](const char* real) { return IBTWIN_NEXT(stat)(real, status); });
+      fd, status, [&] { return IBTWIN_NEXT_STAT(fstat, __fxstat)(fd, status); },
+      [&](const char* real) { return IBTWIN_NEXT_STAT(stat, __xstat)(real, status); });
 }
 
 IBTWIN_EXPORT int fstat64(int fd, struct stat64* status) noexcept {
   return stat_descriptor(
-      fd, status, [&] { return IBTWIN_NEXT(fstat64)(fd, status); },
-      [&](const char* real) { return IBTWIN_NEXT(stat64)(real, status); });
+      fd, status, [&] { return IBTWIN_NEXT_STAT(fstat64, __fxstat64)(fd, status); },
+      [&](const char* real) { return IBTWIN_NEXT_STAT(stat64, __xstat64)(real, status); });
 }
 
 IBTWIN_EXPORT int fstatat(int directory, const char* path, struct stat* status,
                           int flags) noexcept {
   return stat_at(directory, path, flags, status, [&](const char* real) {
-    return IBTWIN_NEXT(fstatat)(directory, real, status, flags);
+    return IBTWIN_NEXT_STAT(fstatat, __fxstatat)(directory, real, status, flags);
   });
 }
 
 IBTWIN_EXPORT int fstatat64(int directory, const char* path, struct stat64* status,
                             int flags) noexcept {
   return stat_at(directory, path, flags, status, [&](const char* real) {
-    return IBTWIN_NEXT(fstatat64)(directory, real, status, flags);
+    return IBTWIN_NEXT_STAT(fstatat64, __fxstatat64)(directory, real, status, flags);
   });
 }
 
@@ -125,32 +165,4 @@ IBTWIN_EXPORT int statx(int directory, const char* path, int flags, unsigned mas
   return stat_at(directory, path, flags, status, [&](const char* real) {
     return IBTWIN_NEXT(statx)(directory, real, flags, mask, status);
   });
-}
-
-// What programs built before glibc 2.33 call. On 64-bit Linux the structure has only one version.
-IBTWIN_EXPORT int __xstat(int /*version*/, const char* path, struct stat* status) {
-  return stat(path, status);
-}
-IBTWIN_EXPORT int __xstat64(int /*version*/, const char* path, struct stat64* status) {
-  return stat64(path, status);
-}
-IBTWIN_EXPORT int __lxstat(int /*version*/, const char* path, struct stat* status) {
-  return lstat(path, status);
-}
-IBTWIN_EXPORT int __lxstat64(int /*version*/, const char* path, struct stat64* status) {
-  return lstat64(path, status);
-}
-IBTWIN_EXPORT int __fxstat(int /*version*/, int fd, struct stat* status) {
-  return fstat(fd, status);
-}
-IBTWIN_EXPORT int __fxstat64(int /*version*/, int fd, struct stat64* status) {
-  return fstat64(fd, status);
-}
-IBTWIN_EXPORT int __fxstatat(int /*version*/, int directory, const char* path, struct stat* status,
-                             int flags) {
-  return fstatat(directory, path, status, flags);
-}
-IBTWIN_EXPORT int __fxstatat64(int /*version*/, int directory, const char* path,
-                               struct stat64* status, int flags) {
-  return fstatat64(directory, path, status, flags);
 }

@@ -69,17 +69,20 @@ void add_address_commands(Commands& commands) {
   commands.push_back({"address",
                       Effect::query,
                       "Give the IP address by which the connection manager knows a port",
+                      "address host1",
                       {{"port", Use::required, "NODE:NUMBER, or a host for its first cabled port"}},
                       find_address});
   commands.push_back({"addresses",
                       Effect::query,
                       "List network interfaces, with their IP addresses and ports",
+                      "addresses host1",
                       {{"host", Use::optional, "Only those of this host"}},
                       list_addresses});
   commands.push_back(
       {"cm-ids",
        Effect::query,
        "List the listeners and connections that a host's programs have through librdmacm",
+       "cm-ids host1",
        {{"host", Use::required, "By any name of one of its adapters"}},
        list_cm_ids});
 }

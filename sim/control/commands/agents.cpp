@@ -145,6 +145,7 @@ void add_agent_commands(Commands& commands) {
   commands.push_back({"agent-open",
                       Effect::query,
                       "Register an agent, to send and receive MADs",
+                      "agent-open host0 sa",
                       {{"port", Use::required, "Where"},
                        {"class", Use::required, "A name such as sa, or a number"},
                        {"version", Use::option, "The class's version, if not the usual one"},
@@ -156,6 +157,7 @@ void add_agent_commands(Commands& commands) {
       {"agent-send",
        Effect::query,
        "Write a MAD",
+       "agent-send 1 01030201 --lid 1",
        {agent,
         {"mad", Use::required, "Its bytes in hexadecimal"},
         {"lid", Use::option, "The destination", "0xffff"},
@@ -167,6 +169,7 @@ void add_agent_commands(Commands& commands) {
   commands.push_back({"agent-receive",
                       Effect::query,
                       "Read the next message",
+                      "agent-receive 1 --timeout 5",
                       {agent, {"timeout", Use::option, "Seconds to wait for one", "0"}},
                       receive_mad,
                       {},
@@ -175,9 +178,11 @@ void add_agent_commands(Commands& commands) {
       {"sa-query",
        Effect::query,
        "Ask the SA for a whole table; gives the agent that will receive it",
+       "sa-query host0 NodeRecord",
        {{"port", Use::required, "From where"}, {"attribute", Use::required, "Such as NodeRecord"}},
        query_sa});
-  commands.push_back({"agent-close", Effect::query, "Unregister an agent", {agent}, close_agent});
+  commands.push_back(
+      {"agent-close", Effect::query, "Unregister an agent", "agent-close 1", {agent}, close_agent});
 }
 
 }  // namespace ibtwin::control

@@ -45,6 +45,7 @@ void add_check_commands(Commands& commands) {
       {"check",
        Effect::query,
        "Look for unreachable pairs, loops, detours and broken multicast trees, and measure load",
+       "check --limit 3",
        {{"sl", Use::option, "Give every path this SL, in place of asking the SA"},
         {"switches", Use::flag, "Paths from and to switches too"},
         {"aggregation_nodes", Use::flag, "Paths from and to SHARP's aggregation nodes too"},

@@ -140,6 +140,7 @@ void add_export_commands(Commands& commands) {
   commands.push_back({"sysfs",
                       Effect::query,
                       "List a host's files below /sys, with their values",
+                      "sysfs host0",
                       {host},
                       list_sysfs,
                       show_sysfs});
@@ -147,10 +148,15 @@ void add_export_commands(Commands& commands) {
       {"export",
        Effect::query,
        "Keep a live copy of a host's sysfs in a folder, as for a container",
+       "export host0 sys",
        {host, folder, {"once", Use::flag, "Write the present values, and leave them"}},
        start_export});
-  commands.push_back(
-      {"unexport", Effect::query, "End an export, and remove its files", {folder}, end_export});
+  commands.push_back({"unexport",
+                      Effect::query,
+                      "End an export, and remove its files",
+                      "unexport sys",
+                      {folder},
+                      end_export});
 }
 
 }  // namespace ibtwin::control

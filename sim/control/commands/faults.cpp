@@ -68,22 +68,29 @@ Json list_faults(const Simulation& simulation) {
 
 void add_fault_commands(Commands& commands) {
   for (const faults::Kind& kind : faults::all_kinds())
-    commands.push_back({kind.command, Effect::change, kind.help, kind.parameters, make_fault});
-  const auto add = [&](std::string_view name, std::string_view help, std::string_view parameter,
-                       std::string_view its_help, const Handler& run) {
-    commands.push_back({name, Effect::change, help, {{parameter, Use::required, its_help}}, run});
+    commands.push_back(
+        {kind.command, Effect::change, kind.help, kind.example, kind.parameters, make_fault});
+}
+
+void add_undo_commands(Commands& commands) {
+  const auto add = [&](std::string_view name, std::string_view help, std::string_view example,
+                       std::string_view parameter, std::string_view its_help, const Handler& run) {
+    commands.push_back(
+        {name, Effect::change, help, example, {{parameter, Use::required, its_help}}, run});
   };
-  add("undo", "End a fault", "fault", "Its number, or all", undo_faults);
-  add("plug", "Put a cable back, or stop its flapping", "port", "Either end of the cable", plug);
-  add("repair", "Give a degraded link its full rate back", "port", "Either end of the cable",
-      repair);
-  add("power-on", "Switch a node on again; it has forgotten all that an SM set", "node",
-      "A node, or a host for all its adapters", power_on);
-  add("insert-adapter", "Put an adapter back into its host", "node",
+  add("undo", "End a fault", "undo all", "fault", "Its number, or all", undo_faults);
+  add("plug", "Put a cable back, or stop its flapping", "plug leaf0:3", "port",
+      "Either end of the cable", plug);
+  add("repair", "Give a degraded link its full rate back", "repair leaf0:3", "port",
+      "Either end of the cable", repair);
+  add("power-on", "Switch a node on again; it has forgotten all that an SM set", "power-on spine0",
+      "node", "A node, or a host for all its adapters", power_on);
+  add("insert-adapter", "Put an adapter back into its host", "insert-adapter host1", "node",
       "A node's name, id, description or GUID", insert_adapter);
   commands.push_back({"faults",
                       Effect::query,
                       "List the faults in force, and how many MADs each has hit",
+                      "faults",
                       {},
                       list_faults});
 }

@@ -175,6 +175,7 @@ void add_held_commands(Commands& commands) {
   commands.push_back({"held",
                       Effect::query,
                       "List the MADs that hold and take-over keep",
+                      "held --timeout 5",
                       {{"fault", Use::option, "Only those of this fault"},
                        {"after", Use::option, "Only those with a higher number", "0"},
                        {"limit", Use::option, "Only the first so many"},
@@ -185,12 +186,14 @@ void add_held_commands(Commands& commands) {
   commands.push_back({"show-held",
                       Effect::query,
                       "Show a held MAD with its fields",
+                      "show-held",
                       {mad},
                       show_held,
                       show_details});
   commands.push_back({"edit-held",
                       Effect::query,
                       "Change a field of a held MAD",
+                      "edit-held 1 AttributeModifier 0",
                       {{"mad", Use::required, "Its number in `held`"},
                        faults::field_parameter,
                        faults::value_parameter},
@@ -198,18 +201,21 @@ void add_held_commands(Commands& commands) {
   commands.push_back({"ask-firmware",
                       Effect::query,
                       "Let the firmware serve a held request, and hold its answer",
+                      "ask-firmware",
                       {mad},
                       ask_firmware});
   commands.push_back(
       {"answer",
        Effect::query,
        "Answer a held request in place of its node",
+       "answer --status busy",
        {mad,
         {"data", Use::option, "The attribute in hexadecimal, if not the one it holds"},
         {"status", Use::option, "busy, invalid-field and so on, or a number"}},
        answer_held});
-  commands.push_back({"release", Effect::query, "Let a held MAD go on", {mad}, release_held});
-  commands.push_back({"discard", Effect::query, "Lose a held MAD", {mad}, discard_held});
+  commands.push_back(
+      {"release", Effect::query, "Let a held MAD go on", "release", {mad}, release_held});
+  commands.push_back({"discard", Effect::query, "Lose a held MAD", "discard", {mad}, discard_held});
 }
 
 }  // namespace ibtwin::control

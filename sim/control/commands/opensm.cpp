@@ -80,6 +80,7 @@ void add_opensm_commands(Commands& commands) {
       {"sm-start",
        Effect::change,
        "Start OpenSM, with a private configuration, cache and log",
+       "sm-start host0 -- -R updn",
        {{"port", Use::optional, "Where; without it, one in each subnet"},
         {"config", Use::option, "Lines for its configuration file"},
         {"opensm", Use::option, "A command line in place of `opensm`: another build, or a wrapper"},
@@ -91,18 +92,19 @@ void add_opensm_commands(Commands& commands) {
         managers.signal(number, signal);
       return Json();
     };
-    commands.push_back({name, Effect::change, help, {which}, send});
+    commands.push_back({name, Effect::change, help, name, {which}, send});
   };
   add("sm-stop", SIGTERM, "Ask an OpenSM to end");
   add("sm-kill", SIGKILL, "Kill an OpenSM");
   add("sm-freeze", SIGSTOP, "Stop an OpenSM where it is");
-  add("sm-thaw", SIGCONT, "Let it go on");
+  add("sm-thaw", SIGCONT, "Let a frozen OpenSM go on");
   add("sm-reload", SIGHUP, "Make an OpenSM read its files again and sweep");
   commands.push_back(
-      {"sms", Effect::query, "List the OpenSMs that have been started", {}, list_opensms});
+      {"sms", Effect::query, "List the OpenSMs that have been started", "sms", {}, list_opensms});
   commands.push_back({"sm-log",
                       Effect::query,
                       "An OpenSM's log",
+                      "sm-log 0",
                       {which, {"output", Use::flag, "What it has printed instead"}},
                       opensm_log,
                       show_text});

@@ -193,6 +193,7 @@ void add_partition_commands(Commands& commands) {
       {"partitions",
        Effect::query,
        "List the hosts of each partition, with the SL, MTU and rate of their paths",
+       "partitions",
        {{"timeout", Use::option, "Seconds to wait for the result", "3600"},
         {"job", Use::option, "Ask again about a query that is under way; ctl does that itself"}},
        list_partitions,

@@ -72,11 +72,13 @@ void add_qp_commands(Commands& commands) {
   commands.push_back({"qps",
                       Effect::query,
                       "List the QPs of a host's programs, with their states and peers",
+                      "qps host1",
                       {{"host", Use::required, "By any name of one of its adapters"}},
                       list_qps});
   commands.push_back({"break-qp",
                       Effect::change,
                       "Put a QP into the error state, with IBV_EVENT_QP_FATAL",
+                      "break-qp host1",
                       {{"node", Use::required, "An adapter, or a host for its first"},
                        {"qp", Use::optional, "Its number; without it, all on that adapter"}},
                       break_qps});

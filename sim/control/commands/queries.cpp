@@ -227,43 +227,54 @@ void add_query_commands(Commands& commands) {
   commands.push_back({"status",
                       Effect::query,
                       "Count nodes, links and faults, and say who manages them",
+                      "status",
                       {},
                       status});
   commands.push_back({"nodes",
                       Effect::query,
                       "List the nodes",
+                      "nodes --host host1",
                       {{"host", Use::option, "Only this host's"}},
                       list_nodes});
   commands.push_back({"node",
                       Effect::query,
                       "Show a node and its ports",
+                      "node leaf0",
                       {{"node", Use::required, "Its name, id, description or GUID"}},
                       show_node});
   commands.push_back({"port",
                       Effect::query,
                       "Show a port",
+                      "port leaf0:1",
                       {{"port", Use::required, "NODE:NUMBER"}},
                       [](Simulation& simulation, const Arguments& arguments) {
                         return describe_port(simulation,
                                              simulation.names.port(arguments.text("port")));
                       }});
-  commands.push_back({"links", Effect::query, "List the cables", {}, list_links});
+  commands.push_back({"links", Effect::query, "List the cables", "links", {}, list_links});
   commands.push_back({"counters",
                       Effect::query,
                       "A port's totals since its node started, which no reset or width cuts",
+                      "counters host1",
                       {{"port", Use::required, "Any port"}},
                       show_counters});
   commands.push_back({"table",
                       Effect::query,
                       "A switch's unicast forwarding table",
+                      "table leaf0",
                       {{"switch", Use::required, "Its name"}},
                       forwarding_table});
-  commands.push_back(
-      {"events", Effect::query, "The latest changes that commands have made", {}, list_events});
+  commands.push_back({"events",
+                      Effect::query,
+                      "The latest changes that commands have made",
+                      "events",
+                      {},
+                      list_events});
   commands.push_back(
       {"wait",
        Effect::query,
        "Wait until every port that an SM can reach is active",
+       "wait --caught-up --timeout 2m",
        {{"timeout", Use::option, "In seconds", "60"},
         {"caught_up", Use::flag, "Also until the SM has finished with the last change"}},
        wait_for_sweep,
@@ -275,18 +286,25 @@ void add_query_commands(Commands& commands) {
   commands.push_back({"advance",
                       Effect::query,
                       "Move the manual clock",
+                      "advance 200ms",
                       {{"seconds", Use::required, "How far"}},
                       advance_clock});
-  commands.push_back(
-      {"clock", Effect::query, "The fabric's time, and whether programs share it", {}, show_clock});
+  commands.push_back({"clock",
+                      Effect::query,
+                      "The fabric's time, and whether programs share it",
+                      "clock",
+                      {},
+                      show_clock});
   commands.push_back({"allow-jump",
                       Effect::query,
                       "Let the shared clock jump over idle time",
+                      "allow-jump 90",
                       {{"seconds", Use::required, "How far from now, at most"}},
                       allow_jump});
   commands.push_back({"recap",
                       Effect::query,
                       "The seed, the latest events and the end of each SM's log",
+                      "recap",
                       {},
                       recap,
                       show_text});

@@ -50,6 +50,7 @@ void add_report_commands(Commands& commands) {
   commands.push_back({"draw",
                       Effect::query,
                       "Give a picture of the fabric and the state of its links, as SVG",
+                      "draw",
                       {},
                       [](Simulation& simulation) {
                         const inspect::Scene scene =
@@ -61,6 +62,7 @@ void add_report_commands(Commands& commands) {
   commands.push_back({"report",
                       Effect::query,
                       "Write an HTML page with the fabric, its routes, events and findings",
+                      "report fabric.html",
                       {{"file", Use::optional, "The page", "ibtwin-report.html"}},
                       write_report});
 }

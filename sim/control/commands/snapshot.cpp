@@ -35,6 +35,7 @@ void add_snapshot_commands(Commands& commands) {
   commands.push_back({"snapshot",
                       Effect::query,
                       "Save the fabric with its LIDs, tables, counters and faults",
+                      "snapshot fabric.json",
                       {{"file", Use::required, "It is a TOPOLOGY from then on"}},
                       save_snapshot,
                       show_snapshot});

@@ -139,6 +139,7 @@ void add_trace_commands(Commands& commands) {
       {"capture-start",
        Effect::query,
        "Write packets to a file that Wireshark opens",
+       "capture-start mads.pcap --host host1",
        {{"file", Use::required, "It is replaced"},
         {"link", Use::option, "Only what crosses this port's cable, either way"},
         {"host", Use::option, "Only what this host or switch sends, or comes into it"},
@@ -149,30 +150,39 @@ void add_trace_commands(Commands& commands) {
   commands.push_back({"capture-stop",
                       Effect::query,
                       "End a capture, or all of them",
+                      "capture-stop mads.pcap",
                       {{"file", Use::optional, "The file that it writes"}},
                       stop_capture});
   commands.push_back(
       {"trace-start", Effect::query, "Record from now on what becomes of each MAD",
+       "trace-start --class sa",
        with_trace_filter(
            {{"file", Use::optional, "Also write the events here"},
             {"format", Use::option, "text, or json, which is the default for .jsonl and .json"},
             {"limit", Use::option, "How many of the latest events `trace` keeps", "10000"}}),
        start_trace});
-  commands.push_back(
-      {"trace-stop", Effect::query, "End the trace and close its files", {}, stop_trace});
+  commands.push_back({"trace-stop",
+                      Effect::query,
+                      "End the trace and close its files",
+                      "trace-stop",
+                      {},
+                      stop_trace});
   commands.push_back({"trace", Effect::query, "List the events recorded since trace-start",
+                      "trace --last 10",
                       with_trace_filter({{"last", Use::option, "Only this many, from the end"}}),
                       list_trace, show_texts});
   commands.push_back(
       {"findings",
        Effect::query,
        "List how programs have misused umad and verbs, and mistakes in OpenSM's files",
+       "findings",
        {},
        list_findings,
        show_texts});
   commands.push_back({"skip-timeouts",
                       Effect::change,
                       "Do not wait for timeouts that are certain to expire",
+                      "skip-timeouts on",
                       {{"state", Use::optional, "on or off", "on"}},
                       set_skipping});
 }

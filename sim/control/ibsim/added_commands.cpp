@@ -138,16 +138,19 @@ void add_ibsim_commands(Commands& commands) {
       {"set-lid",
        Effect::change,
        "Overwrite a port's LID behind the SM's back",
+       "set-lid host1 99",
        {port, {"lid", Use::required, "0 for none"}, {"lmc", Use::option, "Its LMC too"}},
        set_port_lid});
   commands.push_back({"clear-port",
                       Effect::change,
                       "Make a port forget its LID and the rest of its PortInfo",
+                      "clear-port host1",
                       {port},
                       clear_port});
   commands.push_back({"set-field",
                       Effect::change,
                       "Set a counter by its place in a performance attribute",
+                      "set-field host1 PortCounters.SymbolErrorCounter 7",
                       {port,
                        {"field", Use::required, "Such as PortCounters.SymbolErrorCounter"},
                        {"value", Use::required, "It is cut down to what the field holds"}},
@@ -155,12 +158,14 @@ void add_ibsim_commands(Commands& commands) {
   commands.push_back({"dump",
                       Effect::query,
                       "Show every node with its ports and unicast table, and the faults",
+                      "dump leaf0",
                       {{"node", Use::optional, "Only this one"}},
                       dump_nodes,
                       show_dump});
   commands.push_back({"attached",
                       Effect::query,
                       "List the programs that have a device open, each with its host's first port",
+                      "attached",
                       {},
                       list_attached});
 }

@@ -5,6 +5,7 @@
 #include "sim/host/kernel.hpp"
 #include "sim/host/verbs/commands/commands.hpp"
 #include "sim/host/verbs/stack.hpp"
+#include "sim/wire/errno_names.hpp"
 
 namespace ibtwin::host::verbs {
 namespace {
@@ -62,7 +63,7 @@ std::errc UverbsFile::write(FileCall& call) {
         Finding::Kind::refused,
         {refusal.reason->pattern,
          fmt::format("{} gave {}: {}.", command->verb,
-                     strerrorname_np(static_cast<int>(refusal.error)), refusal.reason->text)});
+                     wire::errno_name(static_cast<int>(refusal.error)), refusal.reason->text)});
     return refusal.error;
   }
 }

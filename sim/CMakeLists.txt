@@ -46,6 +46,8 @@ endforeach()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT IBTWIN_SANITIZE)
   set_target_properties(ibtwin_wire ibtwin_topology ibtwin_fabric ibtwin_firmware ibtwin_host
                         PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+  # GCC 12 can fail with an internal error when it divides them up for a shared library.
+  target_link_options(ibtwin_wire INTERFACE -flto-partition=none)
 endif()
 if(NOT SKBUILD)
   add_subdirectory(scenario)

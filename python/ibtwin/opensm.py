@@ -32,7 +32,7 @@ class OpenSm:
         options: Sequence[Word],
         config: str,
         wait: bool,
-        opensm: str | Sequence[Word] | None,
+        opensm: str | Sequence[Word] | None = None,
     ) -> OpenSm:
         words = as_texts(options) if options else []
         started = [

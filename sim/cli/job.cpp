@@ -11,7 +11,6 @@
 #include "sim/cli/subcommands.hpp"
 #include "sim/os/output_file.hpp"
 #include "sim/transport/remote.hpp"
-#include "sim/twin/this_machine.hpp"
 #include "umad_shim/protocol/protocol.hpp"
 
 namespace ibtwin::cli {
@@ -55,16 +54,22 @@ void set_default(os::Environment& all, const std::string& variable, const std::s
   if (!all.contains(variable) && !is_in_users_files(all, variable)) all[variable] = value;
 }
 
-void add_launcher_settings(os::Environment& all) {
+/// Hosts number their interfaces alike, after those of the machine.
+std::string first_ib_interface(const std::string& socket) {
+  for (const nlohmann::json& entry : ask_fabric(socket, "addresses", nlohmann::json::object())) {
+    if (entry["interface"].get<std::string>().starts_with("ib")) return entry["interface"];
+  }
+  throw Error("the fabric has no host with an InfiniBand port");
+}
+
+void add_launcher_settings(os::Environment& all, const std::string& socket) {
   const std::string self = std::filesystem::canonical("/proc/self/exe");
   // Open MPI splits this at spaces and colons. The command's own folder is on the PATH too.
   const bool is_plain = self.find_first_of(" :") == std::string::npos;
   set_default(all, "PRTE_MCA_plm_ssh_agent", (is_plain ? self : "ibtwin") + " rsh");
   // Its daemons refuse lo. The address of a simulated interface keeps them on this machine too.
-  if (!all.contains("PRTE_MCA_prte_if_exclude")) {
-    set_default(all, "PRTE_MCA_prte_if_include",
-                fmt::format("ib{}", twin::this_machine().first_free_ib));
-  }
+  if (!all.contains("PRTE_MCA_prte_if_exclude"))
+    set_default(all, "PRTE_MCA_prte_if_include", first_ib_interface(socket));
   // The other way of judging addresses asks the kernel for routes, and finds those to lead to lo.
   set_default(all, "PRTE_MCA_prtereachable", "weighted");
   set_default(all, "PRTE_MCA_prte_keep_fqdn_hostnames", "1");
@@ -139,7 +144,7 @@ int run_mpirun(const Launch& launch) {
   const twin::ClientEnvironment client = client_on(launch.socket, host);
   os::Environment all = client.variables();
   add_job_settings(all, client);
-  add_launcher_settings(all);
+  add_launcher_settings(all, client.socket);
   JobWords words{launch.mpirun};
   if (std::ranges::none_of(launch.words, names_hosts)) {
     const std::string hostfile = hostfile_for(client.socket, ranks_asked_for(launch.words));

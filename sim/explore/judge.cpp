@@ -47,8 +47,11 @@ std::optional<Failure> first_problem(Testbed& testbed, const Subject& subject, b
     if (masters != subnets)
       return Failure{masters < subnets ? "no master" : "several masters", states_of_sms(testbed)};
   }
-  const Json status = testbed.ctl("status");
-  if (status["links_init"] != 0) return Failure{"ports stay inactive", to_text(status)};
+  // A link that no SM can reach stays in Init by right, and `wait` leaves those out.
+  if (testbed.ctl("status")["links_init"] != 0) {
+    const Json waited = testbed.ctl("wait");
+    if (!waited["settled"]) return Failure{"ports stay inactive", waited["reason"]};
+  }
   return with_routes ? problem_with_routes(testbed, subject) : std::nullopt;
 }
 

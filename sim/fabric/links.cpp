@@ -56,10 +56,14 @@ bool train(Fabric& fabric, PortId port) {
 
   const wire::Mtu mtu =
       std::min(one.info.get(port_info::mtu_cap), other.info.get(port_info::mtu_cap));
+  const wire::VlCount lanes =
+      std::min(one.info.get(port_info::vl_cap), other.info.get(port_info::vl_cap));
   for (Port* end : {&one, &other}) {
     end->set_rate(rate);
     end->fec.active = *fec;
     end->info.set(port_info::neighbor_mtu, std::min(mtu, end->info.get(port_info::neighbor_mtu)));
+    end->info.set(port_info::operational_vls,
+                  std::min(lanes, end->info.get(port_info::operational_vls)));
     end->info.set(port_info::physical_state, PhysicalState::link_up);
     end->info.set(port_info::state, PortState::init);
   }

@@ -132,7 +132,7 @@ static int survives_vfork(void) {
   X(eaccess, eaccess(DEVICE, W_OK) == 0)                                                          \
   X(faccessat, faccessat(AT_FDCWD, TYPE, R_OK, AT_EACCESS) == 0)                                  \
   X(chdir, chdir(LINK) == 0 && is(getcwd(text, sizeof TARGET), TARGET) &&                         \
-               access("../../../../../proc/self", F_OK) == 0)                                     \
+               access("../../../../../../../proc/self", F_OK) == 0)                               \
   X(readlink, is_link(readlink(LINK, text, sizeof text)))                                         \
   X(readlinkat, is_link(readlinkat(AT_FDCWD, LINK, text, sizeof text)))                           \
   X(__readlink_chk, is_link(NAMED(__readlink_chk, LINK, text, 99L, sizeof text)))                 \

@@ -253,7 +253,7 @@ print(fabric.opensm.pid, fabric["host1"].spawn("sleep", 600).pid, flush=True)
         (lambda f: f.drop(count=-1), ibtwin.Error, "count must be a whole number from 1"),
         (lambda f: f.drop(attribute="Potato"), ibtwin.Error, "attribute must be a number up to"),
         (lambda f: f.delay(object()), TypeError, "a fabric takes no object"),
-        (lambda f: f.port("host3").set_counter("x", 1), ibtwin.Error, "one of symbol_error"),
+        (lambda f: f.port("host3").set_counter("x", 1), ibtwin.Error, "such as symbol_error"),
         (
             lambda f: f["host3"].fail_file("nothing", 5),
             ibtwin.Error,

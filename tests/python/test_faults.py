@@ -264,7 +264,10 @@ def test_remove_an_adapter_from_a_running_host(start):
     process = host.spawn(*script(client), stdout=subprocess.PIPE)
     assert process.stdout.readline() == "open\n"
     with host.remove_adapter():
-        assert process.stdout.read().splitlines() == ["EIO ['mlx5_1']", "320 ['issm1', 'umad1']"]
+        assert process.stdout.read().splitlines() == [
+            "EIO ['mlx5_1']",
+            "320 ['issm1', 'rdma_cm', 'umad1', 'uverbs1']",
+        ]
         assert host.run("ibstat", "-l").stdout == "mlx5_1\n"
     assert host.run("ibstat").stdout.count("State: Active") == 2
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import ibtwin
-from harness import ROOT, call, program, wait_until
+from harness import IBTWIN, ROOT, call, program, wait_until
 from verbs_programs import FLUSHED, RETRY_EXCEEDED, WRITE, connected
 
 
@@ -17,6 +17,14 @@ class Spawning:
 
     def spawn(self, host, *words):
         return self.fabric[host].spawn(*words, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+
+class SpawningByExec(Spawning):
+    """The package starts no program under the manual clock, but `ibtwin exec` does."""
+
+    def spawn(self, host, *words):
+        command = [IBTWIN, "exec", "--socket", self.fabric.socket, "--host", host, "--", *words]
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
 def test_the_example_of_a_pulled_cable():
@@ -44,7 +52,7 @@ def test_qps_and_their_faults():
 
 def test_under_the_manual_clock_a_retry_waits_for_its_time():
     with ibtwin.Fabric("two-level", clock="manual") as fabric:
-        one, _ = connected(Spawning(fabric), timeout=20)
+        one, _ = connected(SpawningByExec(fabric), timeout=20)
         assert one.transfer(WRITE) == 0
         lost = fabric.link("h7").drop(packets="data")
         one.tell("transfer", WRITE, 8)

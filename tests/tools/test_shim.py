@@ -62,14 +62,14 @@ def test_each_call_works_as_the_first_of_its_process(serve):
         ("cd $D/ports && cd 1 && pwd && /bin/pwd", f"{DEVICE}/ports/1 {TARGET}/ports/1"),
         ("cd $D/ports/1 && cat ../1/rate", "100 Gb/sec (4X EDR)"),
         ("cd /sys/class && cat infiniband_mad/umad0//ibdev", "mlx5_0"),
-        ("cd /dev/infiniband && ls -d ../null *", "../null issm0 umad0 uverbs0"),
+        ("cd /dev/infiniband && ls -d ../null *", "../null issm0 rdma_cm umad0 uverbs0"),
         (
             "echo /sys/class/infini*",
             "/sys/class/infiniband /sys/class/infiniband_mad /sys/class/infiniband_verbs",
         ),
         (
             "find /dev/infiniband -type c | sort",
-            "/dev/infiniband/issm0 /dev/infiniband/umad0 /dev/infiniband/uverbs0",
+            "/dev/infiniband/issm0 /dev/infiniband/rdma_cm /dev/infiniband/umad0 /dev/infiniband/uverbs0",
         ),
         ("find $D/ -name '*_guid' | wc -l", "2"),
         ("grep -rl --exclude-dir=gid_attrs LinkUp $D/", f"{DEVICE}/ports/1/phys_state"),

@@ -80,7 +80,8 @@ def test_the_tables_of_opensm_once_stay(fabric, serve):
     for each in (alone, fabric):
         once = each.opensm("h1", "--once", "--reassign_lids", "-R", "updn")
         assert once.process.wait() == 0
-        assert "ERR" not in once.log
+        # OpenSM logs this one for each mlx5 port that still has LID 65535.
+        assert set(re.findall(r"ERR \w+", once.log)) <= {"ERR 0F04"}
     assert tables(fabric) == tables(alone) != tables(serve("two-level", "builtin"))
     # Up/down routing gives the two spines no way to each other.
     assert len(records(fabric.out("h3", "saquery", "PR"))) == 398

@@ -12,6 +12,8 @@ option(BUILD_TESTING "Build the tests and examples" ON)
 option(IBTWIN_UNIT_TESTS "Build the GoogleTest programs and fuzz targets too" ON)
 option(IBTWIN_PYTHON "Build the Python module" ${BUILD_TESTING})
 option(IBTWIN_WERROR "Treat warnings as errors" OFF)
+option(IBTWIN_LTO "With GCC, optimise the layers on a MAD's way as one" ON)
+option(IBTWIN_FMT_HEADER_ONLY "Compile fmt in, so that its shared library is not needed" OFF)
 option(IBTWIN_PRECOMPILE "Precompile the headers of libraries that most files use" OFF)
 set(IBTWIN_SANITIZE "" CACHE STRING "Sanitizers for all but the shim, such as address,undefined")
 
@@ -57,13 +59,15 @@ function(ibtwin_headers owner)
   file(CONFIGURE OUTPUT ${owner}.cpp CONTENT "")
   add_library(${owner} OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${owner}.cpp)
   set_target_properties(${owner} PROPERTIES UNITY_BUILD OFF)
-  target_link_libraries(${owner} PRIVATE ibtwin_sanitizers fmt::fmt nlohmann_json::nlohmann_json)
+  target_link_libraries(${owner} PRIVATE ibtwin_sanitizers ibtwin_fmt nlohmann_json::nlohmann_json)
   target_precompile_headers(${owner} PRIVATE <algorithm> <chrono> <deque> <filesystem> <fstream>
     <functional> <map> <memory> <optional> <random> <ranges> <set> <span> <sstream> <thread>
     <unordered_map> <variant> <vector> <fmt/format.h> <nlohmann/json.hpp> ${ARGN})
 endfunction()
 
 find_package(fmt REQUIRED)
+add_library(ibtwin_fmt INTERFACE)
+target_link_libraries(ibtwin_fmt INTERFACE $<IF:$<BOOL:${IBTWIN_FMT_HEADER_ONLY}>,fmt::fmt-header-only,fmt::fmt>)
 find_package(nlohmann_json REQUIRED)
 
 # The command finds the shim from its own place, in the build tree as after installing.

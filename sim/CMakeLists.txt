@@ -43,7 +43,7 @@ foreach(layer wire topology fabric firmware host manager inspect arguments fault
   add_subdirectory(${layer})
 endforeach()
 # A MAD's way, and a file's, is many small functions in these five, so they are optimised as one.
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT IBTWIN_SANITIZE)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND IBTWIN_LTO AND NOT IBTWIN_SANITIZE)
   set_target_properties(ibtwin_wire ibtwin_topology ibtwin_fabric ibtwin_firmware ibtwin_host
                         PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
   # GCC 12 can fail with an internal error when it divides them up for a shared library.

@@ -54,22 +54,14 @@ void set_default(os::Environment& all, const std::string& variable, const std::s
   if (!all.contains(variable) && !is_in_users_files(all, variable)) all[variable] = value;
 }
 
-/// Hosts number their interfaces alike, after those of the machine.
-std::string first_ib_interface(const std::string& socket) {
-  for (const nlohmann::json& entry : ask_fabric(socket, "addresses", nlohmann::json::object())) {
-    if (entry["interface"].get<std::string>().starts_with("ib")) return entry["interface"];
-  }
-  throw Error("the fabric has no host with an InfiniBand port");
-}
-
-void add_launcher_settings(os::Environment& all, const std::string& socket) {
+void add_launcher_settings(os::Environment& all, const std::string& interface) {
   const std::string self = std::filesystem::canonical("/proc/self/exe");
   // Open MPI splits this at spaces and colons. The command's own folder is on the PATH too.
   const bool is_plain = self.find_first_of(" :") == std::string::npos;
   set_default(all, "PRTE_MCA_plm_ssh_agent", (is_plain ? self : "ibtwin") + " rsh");
   // Its daemons refuse lo. The address of a simulated interface keeps them on this machine too.
   if (!all.contains("PRTE_MCA_prte_if_exclude"))
-    set_default(all, "PRTE_MCA_prte_if_include", first_ib_interface(socket));
+    set_default(all, "PRTE_MCA_prte_if_include", interface);
   // The other way of judging addresses asks the kernel for routes, and finds those to lead to lo.
   set_default(all, "PRTE_MCA_prtereachable", "weighted");
   set_default(all, "PRTE_MCA_prte_keep_fqdn_hostnames", "1");
@@ -105,15 +97,13 @@ bool names_hosts(const std::string& word) {
 }
 
 /// A hostfile with a rank on each of the fabric's first hosts, or with more where those are few.
-std::string hostfile_for(const std::string& socket, unsigned ranks) {
+std::string hostfile_for(const std::vector<nlohmann::json>& interfaces, unsigned ranks) {
   JobWords hosts;
-  for (const nlohmann::json& entry : ask_fabric(socket, "addresses", nlohmann::json::object())) {
+  for (const nlohmann::json& entry : interfaces) {
     const auto name = entry["host"].get<std::string>();
-    const bool is_usable =
-        entry["interface"].get<std::string>().starts_with("ib") &&
-        std::ranges::all_of(name, [](unsigned char letter) {
-          return std::isalnum(letter) != 0 || std::strchr("-._", letter) != nullptr;
-        });
+    const bool is_usable = std::ranges::all_of(name, [](unsigned char letter) {
+      return std::isalnum(letter) != 0 || std::strchr("-._", letter) != nullptr;
+    });
     if (is_usable && (hosts.empty() || hosts.back() != name)) hosts.push_back(name);
     if (ranks != 0 && hosts.size() == ranks) break;
   }
@@ -139,15 +129,26 @@ struct Launch {
   JobWords words;
 };
 
+std::vector<nlohmann::json> ib_interfaces(const std::string& socket) {
+  std::vector<nlohmann::json> all = ask_fabric(socket, "addresses", nlohmann::json::object());
+  std::erase_if(all, [](const nlohmann::json& entry) {
+    return !entry["interface"].get<std::string>().starts_with("ib");
+  });
+  if (all.empty()) throw Error("the fabric has no host with an InfiniBand port");
+  return all;
+}
+
 int run_mpirun(const Launch& launch) {
   const std::string host = variable_or(os::own_environment(), protocol::host_variable);
   const twin::ClientEnvironment client = client_on(launch.socket, host);
   os::Environment all = client.variables();
   add_job_settings(all, client);
-  add_launcher_settings(all, client.socket);
+  const std::vector<nlohmann::json> interfaces = ib_interfaces(client.socket);
+  // Every host's first interface has the same name.
+  add_launcher_settings(all, interfaces[0]["interface"]);
   JobWords words{launch.mpirun};
   if (std::ranges::none_of(launch.words, names_hosts)) {
-    const std::string hostfile = hostfile_for(client.socket, ranks_asked_for(launch.words));
+    const std::string hostfile = hostfile_for(interfaces, ranks_asked_for(launch.words));
     words.insert(words.end(), {"--default-hostfile", path_of_memory_file(hostfile)});
   }
   words.insert(words.end(), launch.words.begin(), launch.words.end());

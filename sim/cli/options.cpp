@@ -119,7 +119,6 @@ Action ctl_action(Ctl ctl, std::vector<std::string> words) {
 void add_introduction(CLI::App& app, const std::vector<std::string>& words) {
   app.description(
       "A simulated InfiniBand fabric for unmodified OpenSM, diagnostics, RDMA programs and MPI.");
-  app.footer("Try `ibtwin run -- ibstat`. `ibtwin help SUBCOMMAND` explains one.");
   app.set_version_flag("--version", "ibtwin " IBTWIN_VERSION);
   app.failure_message([&app, words](const CLI::App*, const CLI::Error& error) {
     // A mistyped word is the likely cause of whatever CLI11 has noticed first.
@@ -196,6 +195,8 @@ Action parse(int count, char** words) {
   add_what_if_subcommand(app, chosen);
   add_topo_subcommands(app, chosen);
   add_help_subcommand(app, chosen);
+  // Subcommands that were added after this would inherit it.
+  app.footer("Try `ibtwin run -- ibstat`. `ibtwin help SUBCOMMAND` explains one.");
 
   try {
     const CommandLine line(count, words);

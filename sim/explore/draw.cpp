@@ -72,7 +72,7 @@ class Drawing {
     const std::string node = as_word(smps.node);
     const std::string command =
         pick(std::array{"silence " + node, "delay 1 --node " + node, "reorder --node " + node,
-                        "respond busy --count 3 --node " + node});
+                        "duplicate --node " + node});
     return {.at = at, .commands = {command + " " + selectors_of(smps)}};
   }
 

@@ -57,7 +57,7 @@ Plan::Parts parts_of(const Subject& subject, const Verdict& clean) {
 }
 
 /// What real hardware can do to one kind of SMP, the likeliest to do harm first. A kernel tries an
-/// SMP of OpenSM's four times, 200 ms apart.
+/// SMP of OpenSM's four times, 200 ms apart. No device is known to answer one with `busy`.
 std::vector<Step> single_faults(const Smps& smps, Phase phase) {
   const std::string node = as_word(smps.node);
   const std::string chosen = selectors_of(smps);
@@ -65,7 +65,6 @@ std::vector<Step> single_faults(const Smps& smps, Phase phase) {
     return Step{.phase = phase, .commands = {command}};
   };
   return {step(fmt::format("silence {} {}", node, chosen)),
-          step(fmt::format("respond busy --node {} {} --count 1", node, chosen)),
           {.phase = phase, .on = smps, .commands = {"reboot " + node}},
           step(fmt::format("silence {} {} --count 4", node, chosen)),
           step(fmt::format("delay 1 --node {} {} --count 4", node, chosen)),
@@ -121,7 +120,7 @@ void Plan::make_grid(const topology::Topology& topology) {
                        Schedule{.seed = seed_, .steps = {{.commands = {command}}}});
   }
   for (auto& [place, schedule] : by_round) {
-    // The first two faults: losing every SMP of a kind, and refusing one.
+    // The first two faults: losing every SMP of a kind, and rebooting at one.
     if (place.first == 0 && std::get<0>(place.second) < 2) ++first_round_;
     grid_.push_back(std::move(schedule));
   }

@@ -1,1 +1,1 @@
-ibtwin_layer(os LIBRARIES fmt::fmt PRIVATE ZLIB::ZLIB)
+ibtwin_layer(os LIBRARIES ibtwin_fmt PRIVATE ZLIB::ZLIB)

@@ -51,7 +51,7 @@ def test_it_finds_shrinks_and_saves_the_crash_of_nue(tmp_path, debians_opensm):
 
 def test_it_finds_the_crash_between_a_switch_s_discovery_and_its_routing(tmp_path, debians_opensm):
     # A shard reaches the schedules of several steps sooner.
-    found = explore(tmp_path, "--sm", "opensm", "--shard", "1/4", episodes=24)["failures"]
+    found = explore(tmp_path, "--sm", "opensm", "--shard", "3/4", episodes=20)["failures"]
     (crash,) = (failure for failure in found if "SIGSEGV" in failure["signature"])
     commands = [command.split() for step in steps_of(crash) for command in step["do"]]
     assert crash["steps"] == 2

@@ -23,7 +23,16 @@ class SpawningByExec(Spawning):
     """The package starts no program under the manual clock, but `ibtwin exec` does."""
 
     def spawn(self, host, *words):
-        command = [IBTWIN, "exec", "--socket", self.fabric.socket, "--host", host, "--", *words]
+        command = [
+            IBTWIN,
+            "exec",
+            "--socket",
+            self.fabric.socket,
+            "--host",
+            host,
+            "--",
+            *map(str, words),
+        ]
         return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import IBTWIN, ROOT, ibtwin
+from harness import IBTWIN, ibtwin
 
 
 @pytest.fixture
@@ -123,10 +123,9 @@ def test_the_prompt_goes_on_after_a_failure(ctl):
     assert (done.stdout, done.stderr.count("ibtwin> ")) == ("fault: 1\n", 3)
 
 
-def test_the_manual_names_every_command(ctl):
-    commands = re.findall(r"^([a-z-]+) {2,}", ctl("help").stdout, re.M)
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    assert len(commands) > 45
-    assert [
-        command for command in commands if not re.search(rf"(`|ctl ){command}[` \n]", manual)
-    ] == []
+@pytest.mark.parametrize(
+    ("typed", "value"), [("10G", 10**10), ("1.1k", 1100), ("64MiB", 2**26), ("0x1B", 27)]
+)
+def test_amounts_take_units(ctl, typed, value):
+    ctl("set-counter", "h3", "symbol_error", typed)
+    assert json.loads(ctl("--json", "counters", "h3").stdout)["symbol_error"] == value

@@ -69,7 +69,9 @@ def test_each_call_works_as_the_first_of_its_process(serve):
         ),
         (
             "find /dev/infiniband -type c | sort",
-            "/dev/infiniband/issm0 /dev/infiniband/rdma_cm /dev/infiniband/umad0 /dev/infiniband/uverbs0",
+            " ".join(
+                f"/dev/infiniband/{each}" for each in ("issm0", "rdma_cm", "umad0", "uverbs0")
+            ),
         ),
         ("find $D/ -name '*_guid' | wc -l", "2"),
         ("grep -rl --exclude-dir=gid_attrs LinkUp $D/", f"{DEVICE}/ports/1/phys_state"),

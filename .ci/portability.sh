@@ -4,8 +4,8 @@ check_packages() {
   step "The packages, installed outside the checkout"
   install man-db
   compgen -G 'dist/*.deb' >/dev/null || package
-  conda_prefix old-glibc "gcc_$conda_platform=14" "sysroot_$conda_platform=2.28"
-  IBTWIN_OLD_GLIBC=$tools/old-glibc pytest --quiet tests/packages/installed.py
+  conda_prefix old-glibc "sysroot_$conda_platform=2.28"
+  IBTWIN_OLD_GLIBC=$(echo "$tools"/old-glibc/*/sysroot) pytest --quiet tests/packages/installed.py
 }
 
 # check_toolchain NAME PACKAGE...: builds with those, and runs the C++ tests and pytest.
@@ -41,7 +41,7 @@ check_aarch64() {
   install qemu-user
   local prefix=$tools/cross-aarch64 compiler
   conda_prefix cross-aarch64 gxx_linux-aarch64 sysroot_linux-aarch64=2.34 "${conda_libraries[@]}"
-  conda_prefix aarch64 --platform linux-aarch64 zlib rdma-core
+  conda_prefix aarch64 --platform linux-aarch64 zlib libstdcxx rdma-core
   compiler=$(conda_compiler "$prefix" aarch64)
   configure aarch64 -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DBUILD_TESTING=OFF \
     "-DCMAKE_CXX_COMPILER=$compiler" "-DCMAKE_C_COMPILER=${compiler%++}cc" -DCMAKE_CXX_FLAGS_RELEASE=-O1 \

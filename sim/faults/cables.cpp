@@ -100,17 +100,17 @@ void Degrade::undo(Context& context) const {
 
 Kinds cable_faults() {
   const Parameter port{"port", Use::required, "Either end of the cable"};
-  return {{"unplug", "Pull a cable", "unplug leaf0:3", {port}, load_unplug},
+  return {{"unplug", "Pull a cable", "unplug leaf0:7", {port}, load_unplug},
           {"flap",
            "Pull a cable and put it back, again and again",
-           "flap leaf0:3 --count 5 --period 200ms",
+           "flap leaf0:7 --count 5 --period 200ms",
            {port,
             {"count", Use::option, "How often; without it, until undone"},
             {"period", Use::option, "Seconds for one down and up", "1"}},
            load_flap},
           {"degrade",
            "Retrain a link at a lower width or speed than its ports enable",
-           "degrade leaf0:3 --width 1",
+           "degrade leaf0:7 --width 1",
            {port,
             {"width", Use::option, "At most this many lanes"},
             {"speed", Use::option, "At most this speed, such as QDR"}},

@@ -8,7 +8,6 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
-#include <array>
 #include <charconv>
 #include <random>
 
@@ -207,18 +206,6 @@ void write_whole_file(const path& name, std::string_view contents,
 void write_without_waiting(const path& name, std::string_view contents) {
   if (!is_written_in_place(follow_links(name))) return write_whole_file(name, contents);
   if (const int error = write_all(*open_output(name).file, contents)) fail_with_errno(name, error);
-}
-
-void copy_whole_file(const path& from, const path& to) {
-  const Descriptor input(open(from.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!input) fail_with_errno(from);
-  OutputFile output(to);
-  std::array<char, 65536> block;
-  while (const ssize_t size = TEMP_FAILURE_RETRY(read(*input, block.data(), block.size()))) {
-    if (size < 0) fail_with_errno(from);
-    output.append({block.data(), static_cast<std::size_t>(size)});
-  }
-  output.commit();
 }
 
 }  // namespace ibtwin::os

@@ -77,6 +77,5 @@ void write_whole_file(const std::filesystem::path& name, std::string_view conten
                       std::optional<OutputFile::Live> live = std::nullopt);
 /// The same for the fabric's thread: it refuses a pipe that has no reader.
 void write_without_waiting(const std::filesystem::path& name, std::string_view contents);
-void copy_whole_file(const std::filesystem::path& from, const std::filesystem::path& to);
 
 }  // namespace ibtwin::os

@@ -116,9 +116,9 @@ def test_python_runs(block, run, tmp_path):
 def test_a_file_loads(block, run, tmp_path):
     (tmp_path / "file").write_text(block.text)
     if "ibtwin-replay" in block.text:
-        assert "does not come again" in run(IBTWIN, "replay", "--attempts", 1, "file")
+        assert "did not come" in run(IBTWIN, "replay", "--attempts", 1, "file")
     else:
-        assert re.search(r"^links: +[1-9]", run(IBTWIN, "topo", "info", "file"), re.M | re.I)
+        assert re.search(r"^[1-9] links?$", run(IBTWIN, "topo", "info", "file"), re.M)
 
 
 @each("cpp")

@@ -9,7 +9,7 @@ from harness import IBTWIN, call, ibtwin
 # What some examples need to have happened before.
 HOLD = "hold --node leaf0\nagent-open host0 directed\nagent-send 1 {get} --timeout-ms 60000"
 BEFORE = {
-    "add-node spine2 --type switch\ndisconnect leaf0:4": ["connect"],
+    "add-node spine2 --type switch": ["connect"],
     "set-adapter host0 --vfs 1": ["set-vf"],
     "sa-query host0 NodeRecord": ["agent-send", "agent-receive", "agent-close"],
     "export host0 sys": ["unexport"],
@@ -45,7 +45,7 @@ def test_help_groups_the_commands_by_subject():
     text = ibtwin("ctl", "help").stdout
     groups = dict(re.findall(r"^([A-Z][\w ,]+):\n((?:.+\n)+)", text, re.M))
     assert "\nflap " in groups["Making faults"] and "\nsm-kill " in groups["OpenSM"]
-    assert "$ ibtwin ctl unplug leaf0:3\n" in groups["Making faults"]
+    assert "$ ibtwin ctl unplug leaf0:7\n" in groups["Making faults"]
     assert ibtwin("help", "ctl").stdout.endswith(text)
     assert json.loads(ibtwin("ctl", "--json", "help").stdout) == text
 

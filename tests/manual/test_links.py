@@ -15,7 +15,7 @@ def anchors(page):
 def test_every_link_leads_to_a_file_and_a_heading():
     broken = []
     for page in PAGES:
-        for link in re.findall(r"\]\(([^)]+)\)", page.read_text()):
+        for link in re.findall(r"\]\(([^) ]+)\)", page.read_text()):
             path, _, anchor = link.partition("#")
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):

@@ -78,13 +78,13 @@ void add_change_commands(Commands& commands) {
       {"connect",
        Effect::change,
        "Lay a new cable between two free ports",
-       "connect spine2:1 leaf0:4",
+       "connect spine2:1 leaf0:3",
        {{"port", Use::required, "One end"}, {"other", Use::required, "The other end"}},
        connect_ports});
   commands.push_back({"disconnect",
                       Effect::change,
                       "Take a cable away, so that its ports are free",
-                      "disconnect leaf0:4",
+                      "disconnect leaf0:8",
                       {{"port", Use::required, "Either end of the cable"}},
                       disconnect_port});
   commands.push_back(

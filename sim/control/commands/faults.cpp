@@ -79,9 +79,9 @@ void add_undo_commands(Commands& commands) {
         {name, Effect::change, help, example, {{parameter, Use::required, its_help}}, run});
   };
   add("undo", "End a fault", "undo all", "fault", "Its number, or all", undo_faults);
-  add("plug", "Put a cable back, or stop its flapping", "plug leaf0:3", "port",
+  add("plug", "Put a cable back, or stop its flapping", "plug leaf0:7", "port",
       "Either end of the cable", plug);
-  add("repair", "Give a degraded link its full rate back", "repair leaf0:3", "port",
+  add("repair", "Give a degraded link its full rate back", "repair leaf0:7", "port",
       "Either end of the cable", repair);
   add("power-on", "Switch a node on again; it has forgotten all that an SM set", "power-on spine0",
       "node", "A node, or a host for all its adapters", power_on);

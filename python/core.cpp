@@ -27,7 +27,7 @@ using topology::Topology;
 
 const Topology& filled(const Topology& topology) {
   if (topology.node_count() == 0) throw Error("the topology has no nodes");
-  return topology;
+  return topology;  // NOLINT(*-const-ref-from-parameter): Python owns every argument.
 }
 
 /// Any Python thread may use or close it, with the GIL released.

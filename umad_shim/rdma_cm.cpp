@@ -24,7 +24,7 @@ long send_cm_command(int fd, const Identity& identity, Bytes command) {
   void* address = nullptr;
   const std::size_t size = std::min<std::size_t>(result.value, reply.size());
   if (size < sizeof address + sizeof(std::uint32_t)) return 0;
-  std::memcpy(&address, reply.data(), sizeof address);
+  std::memcpy(static_cast<void*>(&address), reply.data(), sizeof address);
   return copy_to_user(address, &reply[sizeof address], size - sizeof address) ? 0 : -EFAULT;
 }
 

@@ -151,7 +151,7 @@ long prepare(Command& command, Extras& extras) {
 long deliver(std::span<std::uint8_t> reply, Owned& descriptor) {
   void* address = nullptr;
   if (reply.size() <= sizeof address) return 0;
-  std::memcpy(&address, reply.data(), sizeof address);
+  std::memcpy(static_cast<void*>(&address), reply.data(), sizeof address);
   const std::span response = reply.subspan(sizeof address);
   const int number = *descriptor;
   if (descriptor) std::memcpy(response.data(), &number, sizeof number);

@@ -222,7 +222,7 @@ int run_replay(const ReplayOptions& given) {
 
 template <class Options>
 void choose(CLI::App& subcommand, Action& chosen, int (*run)(const Options&),
-            std::shared_ptr<Options> options) {
+            const std::shared_ptr<Options>& options) {
   subcommand.parse_complete_callback([&chosen, run, options] {
     chosen = [run, options] {
       try {

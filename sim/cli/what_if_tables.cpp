@@ -17,7 +17,7 @@ std::string titled_line(const std::string& title, const std::string& text) {
 
 std::string as_hostlist(const std::vector<std::string>& names, std::size_t limit) {
   constexpr std::size_t letters_per_row = 60;
-  const std::string text = topology::hostlist(names);
+  std::string text = topology::hostlist(names);
   if (text.size() <= letters_per_row * limit) return text;
   return text.substr(0, letters_per_row * limit) + "... (see --limit)";
 }

@@ -10,6 +10,7 @@
 namespace ibtwin::control {
 
 void add_query_commands(Commands& commands);
+void add_time_commands(Commands& commands);
 void add_route_commands(Commands& commands);
 void add_partition_commands(Commands& commands);
 void add_fault_commands(Commands& commands);
@@ -58,7 +59,7 @@ std::string Command::text_of(const Json& result) const {
 
 const std::vector<Subject>& all_subjects() {
   static const std::vector subjects{
-      subject("State and time", {add_query_commands, add_help_command}),
+      subject("State and time", {add_query_commands, add_time_commands, add_help_command}),
       subject("Routes and partitions",
               {add_route_commands, add_check_commands, add_partition_commands}),
       subject("Making faults", {add_fault_commands}),

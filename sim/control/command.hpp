@@ -48,7 +48,7 @@ class Handler {
 
  private:
   template <class... Needs>
-  static auto bind(std::function<Json(Needs...)> function) {
+  static auto bind(const std::function<Json(Needs...)>& function) {
     return [function](const Available& available) {
       return function(std::get<std::remove_cvref_t<Needs>&>(available)...);
     };

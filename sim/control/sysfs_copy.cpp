@@ -33,9 +33,9 @@ std::vector<std::string> listed_paths(const std::filesystem::path& root) {
 }
 
 void remove_listed(const std::filesystem::path& root) {
-  const std::vector<std::string> paths = listed_paths(root);
-  for (auto path = paths.rbegin(); path != paths.rend(); ++path)
-    std::remove((root / *path).c_str());
+  std::vector<std::string> paths = listed_paths(root);
+  std::ranges::reverse(paths);
+  for (const std::string& path : paths) std::remove((root / path).c_str());
   unlink((root / list_name).c_str());
 }
 

@@ -176,7 +176,7 @@ Progress run_campaign(const CampaignOptions& options,
   Campaign campaign(options, on_tick);
   try {
     campaign.run();
-  } catch (const Interrupted&) {
+  } catch (const Interrupted&) {  // NOLINT(*-empty-catch)
     // What has been saved stays.
   }
   return campaign.progress;

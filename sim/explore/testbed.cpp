@@ -42,7 +42,7 @@ Testbed::Testbed(const Subject& subject, std::uint64_t seed, const std::filesyst
 Testbed::~Testbed() {
   try {
     twin_.with([&](Simulation&, Managers&) { watch_.reset(); });
-  } catch (const Error&) {
+  } catch (const Error&) {  // NOLINT(*-empty-catch)
     // The fabric has stopped for good, so its thread uses the watch no more.
   }
 }

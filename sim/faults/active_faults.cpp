@@ -57,7 +57,7 @@ unsigned ActiveFaults::add(Fault fault, Origin origin) {
   return insert(last_id_ + 1, std::move(fault), std::move(origin), apply_fault);
 }
 
-unsigned ActiveFaults::insert(unsigned id, Fault fault, Origin origin, const Start& start) {
+unsigned ActiveFaults::insert(unsigned id, Fault&& fault, Origin origin, const Start& start) {
   // The chances follow from what the fault is and not from its number, so they stay the same when
   // another fault is left out of a scenario.
   const Saved saved = save(fault, names_);

@@ -86,7 +86,7 @@ class ActiveFaults {
   using Start = std::function<void(Fault&, Context&)>;
 
   static std::optional<Place> place_of(const Fault& fault);
-  unsigned insert(unsigned id, Fault fault, Origin origin, const Start& start);
+  unsigned insert(unsigned id, Fault&& fault, Origin origin, const Start& start);
   void forget(unsigned id);
   void resume_one(const Json& saved);
 

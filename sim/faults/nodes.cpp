@@ -105,7 +105,7 @@ void RemoveNode::undo(Context& context) const {
   for (const auto& [port, peer] : cables) {
     try {
       context.cabling.connect(port, peer);
-    } catch (const Error&) {
+    } catch (const Error&) {  // NOLINT(*-empty-catch)
       // The peer has another cable by now, and keeps it.
     }
   }

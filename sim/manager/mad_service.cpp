@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 
 #include "sim/wire/rmpp.hpp"
 
@@ -16,7 +17,7 @@ MadService::MadService(host::Kernel& kernel, fabric::PortId port, Handler handle
     : handler_(std::move(handler)),
       timer_(kernel.fabric().clock(), [this] { drain(); }),
       file_(kernel, whole_port(kernel.fabric(), port), this) {
-  file_.enable_pkey();
+  std::ignore = file_.enable_pkey();
 }
 
 std::uint32_t MadService::listen(wire::MgmtClass kind, unsigned class_version,
@@ -47,7 +48,7 @@ void MadService::send(const host::Header& header, std::vector<std::uint8_t> byte
   std::memcpy(bytes.data(), &header, sizeof header);
   // The write fails only for a response that nobody needs: a second one to a repeated request
   // while the first is still being sent, or one along an invalid directed route.
-  static_cast<void>(file_.write(bytes));
+  std::ignore = file_.write(bytes);
 }
 
 }  // namespace ibtwin::manager

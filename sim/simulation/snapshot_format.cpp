@@ -27,7 +27,7 @@ Bytes from_hex(std::string_view digits) {
     std::array<unsigned, 256> all{};
     all.fill(0x100);
     for (unsigned value = 0; value < 16; ++value)
-      all[static_cast<unsigned>(hex_digits[value])] = value;
+      all[static_cast<unsigned char>(hex_digits[value])] = value;
     return all;
   }();
   if (digits.size() % 2 != 0) throw Error("a table ends within an entry");

@@ -220,7 +220,8 @@ class SnapshotReader {
 
   /// A small file could otherwise ask for any amount of memory.
   void charge(std::size_t bytes) {
-    if ((table_bytes_ += bytes) > max_table_bytes)
+    table_bytes_ += bytes;
+    if (table_bytes_ > max_table_bytes)
       throw Error(fmt::format("its tables pass the limit of {} MiB", max_table_bytes >> 20U));
   }
 

@@ -336,12 +336,12 @@ const DeviceModel& model_of(const Node& node) {
   static constexpr DeviceModel generic_adapter{};
   static constexpr DeviceModel generic_switch{.driver = "switch", .p_keys = 8, .guids = 1};
   // A net file's devid= stays in force, so a node may well carry the id of another kind of chip.
-  const auto pick = [&](const auto& models, const DeviceModel& generic) -> const DeviceModel& {
+  const auto pick = [&](const auto& models, const DeviceModel* generic) -> const DeviceModel& {
     const auto* found = std::ranges::find(models, node.device_id, &DeviceModel::device_id);
-    return found == models.end() ? generic : *found;
+    return found == models.end() ? *generic : *found;
   };
-  const DeviceModel& model = node.is_switch() ? pick(switch_models, generic_switch)
-                                              : pick(adapter_models, generic_adapter);
+  const DeviceModel& model = node.is_switch() ? pick(switch_models, &generic_switch)
+                                              : pick(adapter_models, &generic_adapter);
   return node.firmware ? with_firmware(model, *node.firmware) : model;
 }
 

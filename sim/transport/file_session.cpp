@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "sim/host/verbs/uverbs_file.hpp"
 
@@ -154,7 +155,7 @@ unsigned FileSession::take_writes() {
         .argument = Bytes(copy.bytes).first(std::min<std::size_t>(copy.size, copy.bytes.size()))};
     // It has returned already. It can fail only if another thread has unregistered its agent since,
     // which on Linux would have cancelled it.
-    file_->write(call);
+    std::ignore = file_->write(call);
     run_firmware();
     channel_->writes_done.store(writes_taken_, std::memory_order_release);
   }

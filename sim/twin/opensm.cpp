@@ -149,7 +149,7 @@ std::string OpenSm::log_tail() const {
   const std::string logged = tail(command_.log());
   // A sanitizer's report is long, and ends with a legend.
   const bool has_backtrace = report_.empty() && !last_line_.empty();
-  const std::string said = logged + (logged.empty() || has_backtrace ? tail(output_path()) : "");
+  std::string said = logged + (logged.empty() || has_backtrace ? tail(output_path()) : "");
   // It then cannot say so itself.
   std::error_code ignored;
   if (space(command_.folder(), ignored).available > 0) return said;

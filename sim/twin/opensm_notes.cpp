@@ -134,7 +134,7 @@ std::string OpenSmNotes::place_in(const std::string& file, std::string_view& tex
 /// OpenSM adds to a log that exists, so all before this line is from an earlier run.
 void OpenSmNotes::read_version(std::string_view text) {
   std::array<unsigned, 3> parts{};
-  // NOLINTNEXTLINE(cert-err34-c): a number out of range would only draw a wrong warning.
+  // NOLINTNEXTLINE(*-to-number-conversion): a number out of range would only draw a wrong warning.
   if (std::sscanf(std::string(text).c_str(), "OpenSM %u.%u.%u", parts.data(), &parts[1],
                   &parts[2]) != 3)
     return;

@@ -1,4 +1,6 @@
 // Arbitrary packets, from one host to the firmware and the agents of the others.
+#include <tuple>
+
 #include <endian.h>
 
 #include "input.hpp"
@@ -18,7 +20,7 @@ void register_for_all(host::UmadFile& file, unsigned mgmt_class, unsigned rmpp_v
   request.oui = 1;
   request.rmpp_version = rmpp_version;
   request.method_mask[0] = request.method_mask[1] = UINT64_MAX;
-  file.register_agent(request);
+  std::ignore = file.register_agent(request);
 }
 
 /// What the packets may answer: a long RMPP request with TID 1:0, from the first agent.
@@ -33,7 +35,7 @@ void start_transfer(host::UmadFile& file) {
   std::vector<std::uint8_t> bytes(2000);
   std::memcpy(bytes.data(), &header, sizeof header);
   std::ranges::copy(start.bytes, &bytes[sizeof header]);
-  file.write(bytes);
+  std::ignore = file.write(bytes);
 }
 
 fabric::Packet packet_from(Input& input) {

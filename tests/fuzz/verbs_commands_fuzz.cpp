@@ -1,4 +1,6 @@
 // Arbitrary uverbs commands and netlink requests, from a program that has a connected QP.
+#include <tuple>
+
 #include "input.hpp"
 #include "sim/host/netlink_file.hpp"
 #include "tests/unit/support/verbs_program.hpp"
@@ -40,9 +42,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     host::FileCall call{.argument = command.empty() ? input.bytes(input.byte()) : command,
                         .descriptor = choice / 64};
     if (choice % 4 == 3) {
-      netlink.write(call);
+      std::ignore = netlink.write(call);
     } else {
-      program.file.write(call);
+      std::ignore = program.file.write(call);
     }
     simulation.fabric.run_for(std::chrono::milliseconds(1));
   }

@@ -1,6 +1,7 @@
 // Arbitrary bytes in the queues of two connected QPs, over a link that loses and repeats. Nothing
 // outside the one registered region of each may be touched.
 #include <cstdlib>
+#include <tuple>
 
 #include "input.hpp"
 #include "tests/unit/support/verbs_program.hpp"
@@ -46,7 +47,7 @@ void post_work_from(Input& input, VerbsProgram& program, const VerbsProgram& pee
   std::vector<verbs::Buffer> buffers(input.byte() % 3);
   for (verbs::Buffer& buffer : buffers) buffer = program.buffer(offset(), offset());
   if (input.byte() % 2 == 0) program.post_receive(0, buffers);
-  program.post(entry, buffers);
+  std::ignore = program.post(entry, buffers);
 }
 
 void scribble_from(Input& input, VerbsProgram& program) {
@@ -55,7 +56,7 @@ void scribble_from(Input& input, VerbsProgram& program) {
   const auto bytes =
       input.bytes(std::min<std::size_t>(input.byte(), block->second.size() - offset));
   std::ranges::copy(bytes, &block->second[offset]);
-  program.call(IB_USER_VERBS_CMD_POST_SEND, ib_uverbs_post_send{});
+  std::ignore = program.call(IB_USER_VERBS_CMD_POST_SEND, ib_uverbs_post_send{});
 }
 
 void check_bounds(const ibtwin::test::FlatMemory& memory) {

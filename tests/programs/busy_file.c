@@ -371,7 +371,7 @@ static void a_close_precedes_the_next_write(void) {
 static long packets_sent(void) {
   long count = -1;
   FILE* file = fopen(SENT, "r");
-  CHECK(file && fscanf(file, "%ld", &count) == 1);
+  CHECK(file && fscanf(file, "%ld", &count) == 1);  // NOLINT(*-to-number-conversion)
   fclose(file);
   return count;
 }

@@ -79,5 +79,5 @@ static int killed(int count) {
 int main(int count, char** words) {
   if (count != 3) return 2;
   find_own_port();
-  return (strcmp(words[1], "killed") == 0 ? killed : together)(atoi(words[2]));
+  return (strcmp(words[1], "killed") == 0 ? killed : together)((int)strtol(words[2], NULL, 10));
 }

@@ -72,7 +72,8 @@ static int follows_a_change(void) {
   if (!file || !writer || !fgets(text, 99, file)) return 0;
   fprintf(writer, "pid %d", getpid());
   fclose(writer);
-  rewind(file);
+  rewind(file);  // NOLINT(*-unsafe-functions): it is under test, as is the next.
+  // NOLINTNEXTLINE(*-to-number-conversion)
   return fscanf(file, "pid %d", &visited) == 1 && visited == getpid();
 }
 
@@ -96,6 +97,7 @@ static int can_be_cancelled(const char* how) {
 
 static int survives_vfork(void) {
   const int fd = open(DEVICE, O_RDWR | O_NONBLOCK);
+  // NOLINTNEXTLINE(*-unsafe-functions): it is under test.
   if (vfork() == 0) _exit(dup2(STDOUT_FILENO, fd) < 0 || write(fd, "", 0) < 0);
   wait(NULL);
   return read(fd, text, 1) < 0 && errno == EINVAL;

@@ -18,17 +18,20 @@ static double now(void) {
 }
 
 static struct side make_side(int device, int count) {
-  struct side side = {.context = open_device(device), .qps = calloc(count, sizeof(void*))};
+  struct side side = {.context = open_device(device),
+                      .qps = (struct ibv_qp**)calloc(count, sizeof(void*))};
   struct ibv_pd* pd = ibv_alloc_pd(side.context);
-  MUST(side.mr = ibv_reg_mr(pd, calloc(count, 8), count * 8UL, all_rights));
-  MUST(side.cq = ibv_create_cq(side.context, count, NULL, NULL, 0));
+  side.mr = ibv_reg_mr(pd, calloc(count, 8), count * 8UL, all_rights);
+  MUST(side.mr);
+  side.cq = ibv_create_cq(side.context, count, NULL, NULL, 0);
+  MUST(side.cq);
   for (int index = 0; index < count; ++index) side.qps[index] = create_qp(pd, side.cq, 8);
   return side;
 }
 
 int main(int argc, char** argv) {
   MUST(argc == 2);
-  const int count = atoi(argv[1]);
+  const int count = (int)strtol(argv[1], NULL, 10);
   const double start = now();
   const struct side one = make_side(0, count);
   const struct side other = make_side(1, count);

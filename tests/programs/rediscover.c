@@ -14,7 +14,7 @@ static void count_node(void* node, void* count) {
 }
 
 int main(int count, char** words) {
-  const int rounds = count == 2 ? atoi(words[1]) : 0;
+  const int rounds = count == 2 ? (int)strtol(words[1], NULL, 10) : 0;
   void* library = dlopen("libibnetdisc.so.5", RTLD_NOW);
   if (rounds < 1 || library == NULL) {
     fprintf(stderr, "%s\n", library == NULL ? dlerror() : "usage: rediscover COUNT");

@@ -54,6 +54,7 @@ static void ask(int port, int agent, int sm_lid, const char* hex) {
   void* umad = calloc(1, umad_size() + MAX_REQUEST);
   unsigned char* mad = umad_get_mad(umad);
   int length = 0;
+  // NOLINTNEXTLINE(*-to-number-conversion): two digits cannot overflow.
   while (length < MAX_REQUEST && sscanf(hex + 2 * length, "%2hhx", &mad[length]) == 1) ++length;
   umad_set_addr(umad, sm_lid, 1, 0, (int)0x80010000);
   if (umad_send(port, agent, umad, length, 2000, 0) < 0) fail("send");

@@ -19,8 +19,8 @@ const Channel* find_channel() {
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
     if (line.find("ibtwin-channel") == std::string::npos) continue;
-    return reinterpret_cast<const Channel*>(
-        std::stoull(line, nullptr, 16));  // NOLINT(*-int-to-ptr)
+    const auto address = std::stoull(line, nullptr, 16);
+    return reinterpret_cast<const Channel*>(address);  // NOLINT(*-int-to-ptr)
   }
   return nullptr;
 }

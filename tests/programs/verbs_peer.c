@@ -23,9 +23,12 @@ static unsigned peer_key;
 static void set_up(int device, size_t registered) {
   context = open_device(device);
   words = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  MUST(pd = ibv_alloc_pd(context));
-  MUST(mr = ibv_reg_mr(pd, words, registered, all_rights));
-  MUST(cq = ibv_create_cq(context, 64, NULL, ibv_create_comp_channel(context), 0));
+  pd = ibv_alloc_pd(context);
+  MUST(pd);
+  mr = ibv_reg_mr(pd, words, registered, all_rights);
+  MUST(mr);
+  cq = ibv_create_cq(context, 64, NULL, ibv_create_comp_channel(context), 0);
+  MUST(cq);
   qp = create_qp(pd, cq, 16);
 }
 
@@ -112,7 +115,8 @@ static void scribble(unsigned seed) {
 /// The child registers its own copy of the memory, and takes the commands until it exits.
 static void hand_over_to_child(void) {
   if (fork() == 0) {
-    MUST(mr = ibv_reg_mr(pd, words, size, all_rights));
+    mr = ibv_reg_mr(pd, words, size, all_rights);
+    MUST(mr);
     print_address();
   } else {
     wait(NULL);
@@ -208,7 +212,7 @@ static void run(const char* name, const int64_t* numbers) {
 
 int main(int argc, char** argv) {
   setlinebuf(stdout);
-  set_up(argc > 1 ? atoi(argv[1]) : 0, size);
+  set_up(argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0, size);
   print_address();
   for (char line[256]; fgets(line, sizeof line, stdin);) {
     char* rest = line + strcspn(line, " \n");

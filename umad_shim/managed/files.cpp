@@ -77,7 +77,7 @@ FILE* with_site_config(FILE* ours, const char* path) {
   copy_lines(ours, joined);
   std::fclose(site);
   std::fclose(ours);
-  std::rewind(joined);
+  std::fseek(joined, 0, SEEK_SET);
   return joined;
 }
 

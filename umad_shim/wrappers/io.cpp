@@ -168,7 +168,7 @@ IBTWIN_EXPORT int ioctl(int fd, unsigned long request, ...) noexcept {
 
 IBTWIN_EXPORT void rewind(FILE* stream) {
   shim::before_seek(stream, 0, SEEK_SET);
-  IBTWIN_NEXT(rewind)(stream);
+  IBTWIN_NEXT(rewind)(stream);  // NOLINT(*-unsafe-functions): the program has called it.
 }
 
 IBTWIN_EXPORT int fseek(FILE* stream, long offset, int whence) {

@@ -50,7 +50,8 @@ int scan(const char* path, Entry*** list, int (*select)(const Entry*),
   bool has_memory = true;
   while (const auto* entry = reinterpret_cast<const Entry*>(readdir(stream))) {
     if (select != nullptr && select(entry) == 0) continue;
-    auto* longer = static_cast<Entry**>(reallocarray(found, count + 1, sizeof(void*)));
+    auto* longer =
+        static_cast<Entry**>(reallocarray(static_cast<void*>(found), count + 1, sizeof(void*)));
     if (longer != nullptr) found = longer;
     void* copy = longer == nullptr ? nullptr : std::malloc(entry->d_reclen);
     has_memory = copy != nullptr;
@@ -60,7 +61,7 @@ int scan(const char* path, Entry*** list, int (*select)(const Entry*),
   closedir(stream);
   if (!has_memory) {
     std::for_each(found, found + count, std::free);
-    std::free(found);
+    std::free(static_cast<void*>(found));
     return fail<int>(ENOMEM);
   }
   if (compare != nullptr && count > 0) {

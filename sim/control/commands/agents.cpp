@@ -3,6 +3,7 @@
 
 #include <boost/algorithm/hex.hpp>
 #include <cstring>
+#include <tuple>
 
 #include "sim/arguments/mad_names.hpp"
 #include "sim/control/command.hpp"
@@ -67,7 +68,7 @@ Json open_agent(Simulation& simulation, ScriptedAgents& agents, const Arguments&
       ports, [&](const auto& each) { return each.id == port && each.has(wanted.qp); });
   if (place == ports.end()) check_call("registering", std::errc::protocol_not_supported);
   auto agent = std::make_unique<ScriptedAgent>(kernel, *place, wanted.qp);
-  agent->file.enable_pkey();
+  std::ignore = agent->file.enable_pkey();
   check_call("registering", agent->file.add_agent(wanted, agent->id));
   agents.by_number[++agents.last_number] = std::move(agent);
   return {{"agent", agents.last_number}};

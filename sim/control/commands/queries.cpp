@@ -270,6 +270,9 @@ void add_query_commands(Commands& commands) {
                       "events",
                       {},
                       list_events});
+}
+
+void add_time_commands(Commands& commands) {
   commands.push_back(
       {"wait",
        Effect::query,

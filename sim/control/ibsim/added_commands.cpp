@@ -121,7 +121,7 @@ Json list_attached(Simulation& simulation, const AttachedPrograms& programs) {
     try {
       const inspect::Names& names = simulation.names;
       port = describe_port(simulation, names.port(names.id_of(names.host(host))));
-    } catch (const Error&) {
+    } catch (const Error&) {  // NOLINT(*-empty-catch)
       // It has chosen another host since it started.
     }
     for (const char* key : {"port", "guid", "lid", "is_sm"}) row[key] = port.value(key, Json());

@@ -3,6 +3,7 @@
 #include <endian.h>
 
 #include <cstring>
+#include <tuple>
 
 #include "sim/host/cm/stack.hpp"
 #include "sim/host/verbs/abi.hpp"
@@ -212,7 +213,7 @@ std::errc CmFile::destroy_id(Command& command) {
   const auto request = command.request<rdma_ucm_destroy_id>();
   Id& id = own_id(request.id);
   // librdmacm waits until the program has acknowledged that many.
-  command.respond(request.response, bytes_of(id.events_read));
+  std::ignore = command.respond(request.response, bytes_of(id.events_read));
   destroy(id);
   return ok;
 }

@@ -1,5 +1,7 @@
 #include "sim/host/cm/connection.hpp"
 
+#include <tuple>
+
 #include "sim/host/cm/abi.hpp"
 #include "sim/host/cm/stack.hpp"
 #include "sim/host/verbs/abi.hpp"
@@ -70,10 +72,11 @@ Connection::Connection(Stack& stack, ConnectionTable& table, Port& port,
 
 Connection::~Connection() {
   // At most one of these is in order in any state.
-  send_rej(state_ == State::req_sent ? RejectReason::timeout : RejectReason::consumer);
-  send_dreq();
-  send_drep();
-  send_sidr_rep(msg::sidr_rep::Status::rejected);
+  std::ignore =
+      send_rej(state_ == State::req_sent ? RejectReason::timeout : RejectReason::consumer);
+  std::ignore = send_dreq();
+  std::ignore = send_drep();
+  std::ignore = send_sidr_rep(msg::sidr_rep::Status::rejected);
   forget_peer();
   table_.by_local_id.erase(local_id_);
 }
@@ -302,7 +305,7 @@ bool Connection::receive_rep(const wire::Mad& message) {
     rejection.set(msg::rej::subject, msg::Subject::rep);
     rejection.set(msg::rej::reason, RejectReason::stale_connection);
     port_.send(envelope_, rejection);
-    stale->send_dreq();
+    std::ignore = stale->send_dreq();
     return false;
   }
   stop();

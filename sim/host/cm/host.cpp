@@ -1,5 +1,7 @@
 #include "sim/host/cm/host.hpp"
 
+#include <tuple>
+
 #include "sim/fabric/packets/forwarding.hpp"
 #include "sim/host/cm/stack.hpp"
 
@@ -142,7 +144,7 @@ void Host::receive_request(const fabric::Arrival& arrival) {
   if (request.get(wire::mad::attribute) == msg::req::attribute) {
     if (Connection* stale = connections_.find_stale(offer_in(request))) {
       turn_down(arrival, msg::rej::Reason::stale_connection);
-      stale->send_dreq();
+      std::ignore = stale->send_dreq();
       return;
     }
   }

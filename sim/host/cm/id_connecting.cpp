@@ -1,4 +1,6 @@
 // Listening, connecting and disconnecting.
+#include <tuple>
+
 #include "sim/fabric/packets/forwarding.hpp"
 #include "sim/host/cm/cm_file.hpp"
 #include "sim/host/cm/id.hpp"
@@ -188,7 +190,7 @@ std::errc Id::accept(const rdma_ucm_conn_param& parameters, const rdma_ucm_ece& 
     // This is how librdmacm says that the active end's QP is ready.
     error = connection_->send_rtu();
   }
-  if (error != ok) reject(msg::rej::Reason::consumer, {});
+  if (error != ok) std::ignore = reject(msg::rej::Reason::consumer, {});
   return error;
 }
 
@@ -200,7 +202,7 @@ std::errc Id::reject(msg::rej::Reason reason, Bytes private_data) {
 
 std::errc Id::disconnect() {
   if (!connection_) return std::errc::invalid_argument;
-  if (connection_->send_dreq() != ok) connection_->send_drep();
+  if (connection_->send_dreq() != ok) std::ignore = connection_->send_drep();
   return ok;
 }
 

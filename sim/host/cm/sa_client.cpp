@@ -1,5 +1,7 @@
 #include "sim/host/cm/sa_client.hpp"
 
+#include <tuple>
+
 #include <endian.h>
 
 #include "sim/host/cm/stack.hpp"
@@ -30,8 +32,8 @@ SaClient::SaClient(Kernel& kernel, const DevicePort& port)
       port_(port.id),
       timer_(kernel.fabric().clock(), [this] { take_answers(); }),
       file_(kernel, port, this) {
-  file_.enable_pkey();
-  file_.add_agent({.is_built_in = true}, agent_);
+  std::ignore = file_.enable_pkey();
+  std::ignore = file_.add_agent({.is_built_in = true}, agent_);
 }
 
 SaClient::Pending SaClient::ask(const SaRequest& request, Handler handler) {

@@ -70,8 +70,9 @@ const Sysfs::Entry* Sysfs::attribute(std::string_view path) const {
 
 std::string Sysfs::real_path(std::string_view path) const {
   auto directory = real_directories_.upper_bound(path);
-  if (directory == real_directories_.begin() || !path.starts_with((--directory)->first))
-    return std::string(path);
+  if (directory == real_directories_.begin()) return std::string(path);
+  --directory;
+  if (!path.starts_with(directory->first)) return std::string(path);
   return directory->second + std::string(path.substr(directory->first.size()));
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <cstring>
+#include <tuple>
 
 #include "sim/wire/sa_records.hpp"
 
@@ -39,7 +40,7 @@ PathLevels::PathLevels(host::Kernel& kernel, fabric::PortId sm_port,
       port_(sm_port),
       on_answer_(std::move(on_answer)),
       file_(kernel, port_with_gsi(kernel, sm_port), this) {
-  file_.enable_pkey();
+  std::ignore = file_.enable_pkey();
   check_sa_call(file_.add_agent({.mgmt_class = wire::MgmtClass::administration,
                                  .class_version = wire::sa::class_version,
                                  .rmpp_version = 1},

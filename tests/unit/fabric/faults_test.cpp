@@ -29,7 +29,8 @@ std::uint64_t ended_in_a_loop(fabric::MadFault::Action action) {
   for (const NodeId id : switches) bench.fabric[id].linear_table.set(4, PortNumber{1});
   bench.fabric.faults().add(1, {.action = action, .node = NodeId{2}});
   Program sender(bench, "a", kind);
-  sender.send(wire::make_request(kind, wire::Method::send, {}), {.lid = Lid{4}});
+  EXPECT_EQ(sender.send(wire::make_request(kind, wire::Method::send, {}), {.lid = Lid{4}}),
+            std::errc{});
   std::uint64_t ended = 0;
   for (const char* name : {"s1", "s2", "s3"}) {
     for (const unsigned port : {1, 2})

@@ -13,7 +13,7 @@ class Traps : public Managed {
  protected:
   void repress(wire::Mad trap, Lid issuer) {
     trap.set(wire::mad::method, wire::Method::trap_repress);
-    listener.send(trap, {.lid = issuer});
+    EXPECT_EQ(listener.send(trap, {.lid = issuer}), std::errc{});
   }
 
   /// A performance query from a to b. No umad file can send a wrong Q_Key.

@@ -139,8 +139,9 @@ class Cm : public testing::Test {
 TEST_F(Cm, EachEndSendsFromThePsnThatTheOtherExpects) {
   set_up();
   const auto attributes = [](CmProgram& program, std::uint32_t id, host::verbs::QpState state) {
-    program.command(RDMA_USER_CM_CMD_INIT_QP_ATTR,
-                    rdma_ucm_init_qp_attr{.id = id, .qp_state = raw(state)});
+    EXPECT_EQ(program.command(RDMA_USER_CM_CMD_INIT_QP_ATTR,
+                              rdma_ucm_init_qp_attr{.id = id, .qp_state = raw(state)}),
+              std::errc{});
     return program.response<ib_uverbs_qp_attr>();
   };
   using enum host::verbs::QpState;

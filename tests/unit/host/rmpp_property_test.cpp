@@ -65,7 +65,7 @@ Transfer transfer(BadLink::Habits habits, std::size_t size, unsigned retries, un
   Program server(bench, "b", kind, wire::Method::get_table, 1);
   wire::Mad mad = wire::make_request(kind, wire::Method::get_table, wire::Attribute{0x11});
   mad.set(wire::mad::class_version, 2);
-  client.send(mad, {.lid = Lid{2}, .timeout_ms = 600'000});
+  EXPECT_EQ(client.send(mad, {.lid = Lid{2}, .timeout_ms = 600'000}), std::errc{});
   mad = server.receive().value().mad;
   mad.set(wire::mad::method, wire::Method::get_table_response);
   mad.set(wire::rmpp::active, true);
@@ -74,7 +74,7 @@ Transfer transfer(BadLink::Habits habits, std::size_t size, unsigned retries, un
   std::generate_n(std::back_inserter(result.sent), size,
                   [engine = std::mt19937(seed)]() mutable { return engine(); });
   const BadLink link(bench, habits, seed);
-  server.send(result.sent, {.lid = Lid{1}, .retries = retries});
+  EXPECT_EQ(server.send(result.sent, {.lid = Lid{1}, .retries = retries}), std::errc{});
   bench.advance(1h);
   while (auto message = client.receive()) result.at_client.push_back(*message);
   while (auto message = server.receive()) result.at_server.push_back(*message);

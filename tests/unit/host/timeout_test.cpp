@@ -25,7 +25,7 @@ class Timeouts : public testing::Test {
 };
 
 TEST_F(Timeouts, AnUnansweredGetIsReportedAfterItsLastRetry) {
-  client.send(request, {.lid = Lid{2}, .timeout_ms = 200, .retries = 2});
+  EXPECT_EQ(client.send(request, {.lid = Lid{2}, .timeout_ms = 200, .retries = 2}), std::errc{});
   bench.advance(600ms - 1ns);
   EXPECT_FALSE(client.receive());
   bench.advance(1ns);
@@ -36,7 +36,7 @@ TEST_F(Timeouts, AnUnansweredGetIsReportedAfterItsLastRetry) {
 }
 
 TEST_F(Timeouts, ATimeoutFrom2To31NeverEnds) {
-  client.send(request, {.lid = Lid{2}, .timeout_ms = 1U << 31U});
+  EXPECT_EQ(client.send(request, {.lid = Lid{2}, .timeout_ms = 1U << 31U}), std::errc{});
   bench.advance(24h * 100);
   EXPECT_FALSE(client.receive());
   EXPECT_EQ(client.send(request, {.lid = Lid{3}}), std::errc::invalid_argument);
@@ -45,7 +45,7 @@ TEST_F(Timeouts, ATimeoutFrom2To31NeverEnds) {
 TEST_F(Timeouts, AResponseWithRetriesIsRepeated) {
   wire::Mad response = request;
   response.set(wire::mad::response_bit, true);
-  server.send(response, {.lid = Lid{1}, .timeout_ms = 10, .retries = 4});
+  EXPECT_EQ(server.send(response, {.lid = Lid{1}, .timeout_ms = 10, .retries = 4}), std::errc{});
   bench.advance(1s);
   EXPECT_EQ(bench.port("a", 1).counters[fabric::Counter::rcv_packets], 5U);
   EXPECT_EQ(server.receive().value().header.status, ETIMEDOUT);
@@ -53,16 +53,18 @@ TEST_F(Timeouts, AResponseWithRetriesIsRepeated) {
 
 TEST_F(Timeouts, AReportShowsTheCallersHopPointer) {
   Program manager(bench, "a", wire::MgmtClass::directed);
-  manager.send(directed(wire::Method::get, wire::smp::node_info, {1, 7}),
-               {.timeout_ms = 5, .retries = 1});
+  EXPECT_EQ(manager.send(directed(wire::Method::get, wire::smp::node_info, {1, 7}),
+                         {.timeout_ms = 5, .retries = 1}),
+            std::errc{});
   bench.advance(10ms);
   EXPECT_EQ(manager.receive().value().mad.get(wire::smp::hop_pointer), 0U);
   EXPECT_EQ(bench.port("s", 1).counters[fabric::Counter::rcv_packets], 2U);
 }
 
 TEST_F(Timeouts, AFullQueueDropsMadsButTakesReports) {
-  for (unsigned count = 0; count < 200'010; ++count) client.send(request, {.lid = Lid{2}});
-  server.send(request, {.lid = Lid{99}, .timeout_ms = 1});
+  for (unsigned count = 0; count < 200'010; ++count)
+    EXPECT_EQ(client.send(request, {.lid = Lid{2}}), std::errc{});
+  EXPECT_EQ(server.send(request, {.lid = Lid{99}, .timeout_ms = 1}), std::errc{});
   bench.advance(1ms);
   EXPECT_EQ(count_messages(server), 200'002U);
 }

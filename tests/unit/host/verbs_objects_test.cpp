@@ -38,14 +38,14 @@ TEST_F(Verbs, SendThatIsPostedTooEarlyIsNeverSent) {
 TEST_F(Verbs, ErrorStateFlushesAlsoWhatIsPostedLater) {
   connect();
   a->post_receive(1, {});
-  a->move_to(QpState::error);
+  EXPECT_EQ(a->move_to(QpState::error), std::errc{});
   write(2);
   a->post_receive(3, {});
   EXPECT_THAT(completed(*a), ElementsAre(Done{1, Status::flushed}, Done{2, Status::flushed}));
   bench.advance(1ms);
   EXPECT_THAT(completed(*a), ElementsAre(Done{3, Status::flushed}));
 
-  a->move_to(QpState::reset);
+  EXPECT_EQ(a->move_to(QpState::reset), std::errc{});
   EXPECT_FALSE(bench.fabric.clock().next_deadline());
   a->connect(of_a);
   write(4);
@@ -54,11 +54,13 @@ TEST_F(Verbs, ErrorStateFlushesAlsoWhatIsPostedLater) {
 
 TEST_F(Verbs, DrainedQueueHoldsNewWorkUntilItResumes) {
   connect();
-  a->move_to(QpState::sqd, verbs::qp_attribute::notify_drained, {.en_sqd_async_notify = 1});
+  EXPECT_EQ(
+      a->move_to(QpState::sqd, verbs::qp_attribute::notify_drained, {.en_sqd_async_notify = 1}),
+      std::errc{});
   EXPECT_THAT(a->events(), ElementsAre(Event::send_queue_drained));
   write(1);
   EXPECT_THAT(completed(*a), IsEmpty());
-  a->move_to(QpState::rts);
+  EXPECT_EQ(a->move_to(QpState::rts), std::errc{});
   EXPECT_THAT(completed(*a), ElementsAre(Done{1, Status::success}));
 }
 
@@ -89,7 +91,7 @@ TEST_F(Verbs, ArmedCqNotifiesOnceAndItsDestroyCountsOnlyWhatWasRead) {
   EventList& notices = b->client.events[VerbsProgram::completion_events];
   const auto receive = [&](std::uint32_t flags) {
     b->post_receive(1, {});
-    a->post({.opcode = Opcode::send, .flags = flags});
+    EXPECT_EQ(a->post({.opcode = Opcode::send, .flags = flags}), std::errc{});
     return notices.size();
   };
   b->must(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ, ib_uverbs_req_notify_cq{.solicited_only = 1});
@@ -117,7 +119,7 @@ TEST_F(Verbs, SharedQueueTellsOfItsLimitAndOutlivesAFailedQp) {
   send(1);
   EXPECT_THAT(b->events(), IsEmpty());
   send(2);
-  b->move_to(QpState::error);
+  EXPECT_EQ(b->move_to(QpState::error), std::errc{});
   EXPECT_THAT(b->events(), ElementsAre(Event::srq_limit_reached, Event::last_wqe_reached));
   EXPECT_THAT(completed(*b), ElementsAre(Done{1, Status::success}, Done{2, Status::success}));
 }
@@ -134,9 +136,9 @@ TEST_F(Verbs, PortChangesBecomeEvents) {
   wire::Mad set =
       wire::make_request(wire::MgmtClass::subnet, wire::Method::set, wire::smp::port_info);
   set.put(wire::smp::data_offset, info);
-  manager.send(set, {.lid = Lid{2}});
+  EXPECT_EQ(manager.send(set, {.lid = Lid{2}}), std::errc{});
   set = wire::make_request(wire::MgmtClass::subnet, wire::Method::set, wire::smp::p_key_table);
-  manager.send(set, {.lid = Lid{9}});
+  EXPECT_EQ(manager.send(set, {.lid = Lid{9}}), std::errc{});
   set_plugged(bench.fabric, bench.port_id("b", 1), false);
   EXPECT_THAT(b->events(),
               ElementsAre(Event::lid_change, Event::sm_change, Event::client_reregister,

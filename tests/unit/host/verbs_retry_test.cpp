@@ -70,7 +70,7 @@ TEST_F(Retries, LostAcknowledgementExecutesNothingTwice) {
   b->post_receive(8, {b->buffer(8, 8)});
   b->post_receive(9, {b->buffer(8, 8)});
   send(1);
-  a->post(atomic(2, Opcode::fetch_add, b->key, 5), {a->buffer(0, 8)});
+  EXPECT_EQ(a->post(atomic(2, Opcode::fetch_add, b->key, 5), {a->buffer(0, 8)}), std::errc{});
   EXPECT_THAT(completed(*a), IsEmpty());
   bench.advance(ack_timeout);
   EXPECT_THAT(completed(*a), ElementsAre(Done{1, Status::success}, Done{2, Status::success}));
@@ -198,10 +198,16 @@ TEST_P(FaultyLink, EverythingHappensOnceAndInOrder) {
   }
   std::vector<Done> expected;
   for (std::uint64_t round = 0; round < rounds; ++round) {
-    a->post(atomic(4 * round, Opcode::fetch_add, b->key, 1), {a->buffer(8 * round, 8)});
-    a->post(request(4 * round + 1, Opcode::send), {a->buffer(100 + round, 1)});
-    a->post(rdma(4 * round + 2, Opcode::rdma_write, b->key, block), {a->buffer(block, block)});
-    a->post(rdma(4 * round + 3, Opcode::rdma_read, b->key, block), {a->buffer(2 * block, block)});
+    EXPECT_EQ(a->post(atomic(4 * round, Opcode::fetch_add, b->key, 1), {a->buffer(8 * round, 8)}),
+              std::errc{});
+    EXPECT_EQ(a->post(request(4 * round + 1, Opcode::send), {a->buffer(100 + round, 1)}),
+              std::errc{});
+    EXPECT_EQ(
+        a->post(rdma(4 * round + 2, Opcode::rdma_write, b->key, block), {a->buffer(block, block)}),
+        std::errc{});
+    EXPECT_EQ(a->post(rdma(4 * round + 3, Opcode::rdma_read, b->key, block),
+                      {a->buffer(2 * block, block)}),
+              std::errc{});
     for (unsigned step = 0; step < 4; ++step)
       expected.emplace_back(4 * round + step, Status::success);
   }

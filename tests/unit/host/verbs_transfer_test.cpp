@@ -14,7 +14,7 @@ TEST_F(Verbs, SendGathersAndScattersAndCarriesItsImmediateData) {
   b->post_receive(7, {b->buffer(100, 3), b->buffer(200, 100)});
   verbs::SendEntry entry = request(1, Opcode::send_with_immediate);
   entry.trailer = htobe32(0xfeed);
-  a->post(entry, {a->buffer(0, 2), a->buffer(10, 3)});
+  EXPECT_EQ(a->post(entry, {a->buffer(0, 2), a->buffer(10, 3)}), std::errc{});
 
   EXPECT_THAT(completed(*a), ElementsAre(Done{1, Status::success}));
   const ib_uverbs_wc received = b->completions.pop().value();
@@ -34,8 +34,9 @@ TEST_F(Verbs, MessagesOfSeveralBurstsArriveWhole) {
     connect();
     fill(opcode == Opcode::rdma_read ? *b : *a);
     b->post_receive(2, {b->buffer(0, size)});
-    a->post(rdma(1, opcode, b->key, 0),
-            {a->buffer(0, 300'000), a->buffer(300'000, size - 300'000)});
+    EXPECT_EQ(a->post(rdma(1, opcode, b->key, 0),
+                      {a->buffer(0, 300'000), a->buffer(300'000, size - 300'000)}),
+              std::errc{});
     EXPECT_THAT(completed(*a), ElementsAre(Done{1, Status::success}));
     EXPECT_TRUE(a->memory() == b->memory());
     if (opcode != Opcode::rdma_read) {
@@ -46,9 +47,11 @@ TEST_F(Verbs, MessagesOfSeveralBurstsArriveWhole) {
 
 TEST_F(Verbs, AtomicsGiveTheOldValue) {
   connect();
-  a->post(atomic(1, Opcode::fetch_add, b->key, 5), {a->buffer(0, 8)});
-  a->post(atomic(2, Opcode::compare_swap, b->key, 4, 70), {a->buffer(8, 8)});
-  a->post(atomic(3, Opcode::compare_swap, b->key, 5, 90), {a->buffer(16, 8)});
+  EXPECT_EQ(a->post(atomic(1, Opcode::fetch_add, b->key, 5), {a->buffer(0, 8)}), std::errc{});
+  EXPECT_EQ(a->post(atomic(2, Opcode::compare_swap, b->key, 4, 70), {a->buffer(8, 8)}),
+            std::errc{});
+  EXPECT_EQ(a->post(atomic(3, Opcode::compare_swap, b->key, 5, 90), {a->buffer(16, 8)}),
+            std::errc{});
   EXPECT_EQ(completed(*a).size(), 3);
   EXPECT_EQ(std::tuple(word_at(*a, 0), word_at(*a, 8), word_at(*a, 16), word_at(*b, 0)),
             std::tuple(0, 5, 5, 90));
@@ -70,8 +73,8 @@ TEST_F(Verbs, UnsignalledEntriesKeepTheirSlotsUntilALaterCompletion) {
   connect();
   verbs::SendEntry quiet = rdma(1, Opcode::rdma_write, b->key, 0);
   quiet.flags = 0;
-  a->post(quiet);
-  a->post(quiet);
+  EXPECT_EQ(a->post(quiet), std::errc{});
+  EXPECT_EQ(a->post(quiet), std::errc{});
   write(2);
   EXPECT_THAT(completed(*a), ElementsAre(Done{2, Status::success}));
   for (int count = 0; count < 3; ++count) EXPECT_EQ(a->post(quiet), host::ok);
@@ -96,7 +99,8 @@ TEST_P(RemoteAccess, BeyondItsRightsFailsBothEndsAndTouchesNothing) {
   b->must(IB_USER_VERBS_CMD_ALLOC_PD, ib_uverbs_alloc_pd{});
   const std::uint32_t key = b->register_memory(0, 64, given.rights, given.domain);
   b->post_receive(9, {});
-  a->post(rdma(1, given.opcode, key + given.key_error, given.offset), {a->buffer(0, 8)});
+  EXPECT_EQ(a->post(rdma(1, given.opcode, key + given.key_error, given.offset), {a->buffer(0, 8)}),
+            std::errc{});
   write(2);
   EXPECT_THAT(completed(*a),
               ElementsAre(Done{1, Status::remote_access_error}, Done{2, Status::flushed}));
@@ -119,7 +123,7 @@ INSTANTIATE_TEST_SUITE_P(
 TEST_F(Verbs, LongWriteThatEndsOutsideItsRegionWritesNothing) {
   make({.memory = 600'000});
   connect();
-  a->post(rdma(1, Opcode::rdma_write, b->key, 1), {a->buffer(0, 600'000)});
+  EXPECT_EQ(a->post(rdma(1, Opcode::rdma_write, b->key, 1), {a->buffer(0, 600'000)}), std::errc{});
   EXPECT_THAT(completed(*a), ElementsAre(Done{1, Status::remote_access_error}));
   EXPECT_EQ(b->client.memory->writes, 0);
 }
@@ -131,18 +135,18 @@ TEST_F(Verbs, BatchOfSmallMessagesKeepsItsOrderAndStaysWithinItsRegion) {
   const std::uint64_t first = word_at(*a, 64);
   const std::uint64_t second = word_at(*a, 72);
   a->key = a->register_memory(64, 32, VerbsProgram::all_rights);
-  a->move_to(QpState::sqd);
+  EXPECT_EQ(a->move_to(QpState::sqd), std::errc{});
   const auto post = [&](Opcode opcode, std::uint64_t here, std::uint64_t there, unsigned flags) {
     verbs::SendEntry entry = rdma(1, opcode, b->key, there);
     entry.flags = flags;
-    a->post(entry, {a->buffer(here, 8)});
+    EXPECT_EQ(a->post(entry, {a->buffer(here, 8)}), std::errc{});
   };
   post(Opcode::rdma_write, 64, 0, 0);
   post(Opcode::rdma_write, 64, 8, 0);
   post(Opcode::rdma_write, 72, 8, 0);
   post(Opcode::rdma_read, 80, 8, 0);
   post(Opcode::rdma_write, 80, 16, verbs::send_flag::fence);
-  a->move_to(QpState::rts);
+  EXPECT_EQ(a->move_to(QpState::rts), std::errc{});
   EXPECT_THAT((std::array{word_at(*b, 0), word_at(*b, 8), word_at(*b, 16)}),
               ElementsAre(first, second, second));
   EXPECT_EQ(a->client.memory->lowest, VerbsProgram::address(64));
@@ -151,7 +155,9 @@ TEST_F(Verbs, BatchOfSmallMessagesKeepsItsOrderAndStaysWithinItsRegion) {
 
 TEST_F(Verbs, BadLocalKeyFailsOnlyTheSender) {
   connect();
-  a->post(request(1, Opcode::send), {{.address = a->address(0), .length = 8, .l_key = b->key}});
+  EXPECT_EQ(
+      a->post(request(1, Opcode::send), {{.address = a->address(0), .length = 8, .l_key = b->key}}),
+      std::errc{});
   EXPECT_THAT(completed(*a), ElementsAre(Done{1, Status::local_protection_error}));
   EXPECT_EQ(std::pair(a->state(), b->state()), std::pair(QpState::error, QpState::rts));
   EXPECT_THAT(findings(), HasSubstr("IBV_WC_LOC_PROT_ERR (4): lkey 0x20100 belongs to no"));
@@ -182,7 +188,7 @@ TEST_F(Verbs, WindowOpensPartOfARegionUntilItsKeyIsInvalidated) {
   const std::uint32_t window = b->response<ib_uverbs_alloc_mw_resp>().rkey;
   verbs::SendEntry bind = request(1, Opcode::bind_window);
   bind.binding = {b->address(64), 8, b->key, window, window + 1, verbs::access::remote_write};
-  b->post(bind);
+  EXPECT_EQ(b->post(bind), std::errc{});
   EXPECT_THAT(completed(*b), ElementsAre(Done{1, Status::success}));
   EXPECT_EQ(b->call(IB_USER_VERBS_CMD_DEREG_MR, ib_uverbs_dereg_mr{}),
             std::errc::device_or_resource_busy);
@@ -191,9 +197,9 @@ TEST_F(Verbs, WindowOpensPartOfARegionUntilItsKeyIsInvalidated) {
   b->post_receive(2, {});
   verbs::SendEntry invalidate = request(4, Opcode::send_with_invalidate);
   invalidate.trailer = window + 1;
-  a->post(rdma(3, Opcode::rdma_write, window + 1, 64), {a->buffer(0, 8)});
-  a->post(invalidate);
-  a->post(rdma(5, Opcode::rdma_write, window + 1, 64), {a->buffer(8, 8)});
+  EXPECT_EQ(a->post(rdma(3, Opcode::rdma_write, window + 1, 64), {a->buffer(0, 8)}), std::errc{});
+  EXPECT_EQ(a->post(invalidate), std::errc{});
+  EXPECT_EQ(a->post(rdma(5, Opcode::rdma_write, window + 1, 64), {a->buffer(8, 8)}), std::errc{});
   EXPECT_THAT(completed(*a), ElementsAre(Done{3, Status::success}, Done{4, Status::success},
                                          Done{5, Status::remote_access_error}));
   EXPECT_EQ(word_at(*b, 64), word_at(*a, 0));
@@ -214,7 +220,7 @@ class Datagrams : public Verbs {
   void send_datagram(std::uint32_t length, std::uint32_t q_key = VerbsProgram::q_key) {
     verbs::SendEntry entry = request(1, Opcode::send);
     entry.datagram = {.qp = b->number, .q_key = q_key, .address_handle = 1};
-    a->post(entry, {a->buffer(0, length)});
+    EXPECT_EQ(a->post(entry, {a->buffer(0, length)}), std::errc{});
   }
 };
 

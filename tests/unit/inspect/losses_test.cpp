@@ -99,7 +99,7 @@ TEST_F(Losses, WrongTablesAndStates) {
 }
 
 TEST_F(Losses, TheResponseToARequestWithoutTimeout) {
-  client.send(request, {.lid = far});
+  EXPECT_EQ(client.send(request, {.lid = far}), std::errc{});
   EXPECT_THAT(lost, ElementsAre("b:1 nobody-registered", "a:1 no-request"));
 }
 
@@ -107,7 +107,9 @@ class SkippedTimeouts : public Losses {
  protected:
   SkippedTimeouts() { bench.kernel.skip_timeouts(true); }
 
-  void ask() { client.send(request, {.lid = far, .timeout_ms = 200, .retries = 2}); }
+  void ask() {
+    EXPECT_EQ(client.send(request, {.lid = far, .timeout_ms = 200, .retries = 2}), std::errc{});
+  }
   void expect_report_after(fabric::Time wait) {
     bench.advance(wait - 1ns);
     EXPECT_FALSE(client.receive());
@@ -164,9 +166,9 @@ TEST_F(SkippedTimeouts, WaitWhileADelayHoldsTheRequest) {
 
 TEST_F(SkippedTimeouts, LeaveEndlessTimeoutsAndEndlessRetriesAlone) {
   add_fault({});
-  client.send(request, {.lid = far, .timeout_ms = UINT32_MAX});
+  EXPECT_EQ(client.send(request, {.lid = far, .timeout_ms = UINT32_MAX}), std::errc{});
   Program other(bench, "a", kind);
-  other.send(request, {.lid = far, .timeout_ms = 1, .retries = UINT32_MAX});
+  EXPECT_EQ(other.send(request, {.lid = far, .timeout_ms = 1, .retries = UINT32_MAX}), std::errc{});
   EXPECT_FALSE(client.receive());
   EXPECT_EQ(lost.size(), 2U);
 }
@@ -181,7 +183,8 @@ TEST_F(Losses, ABufferThatGrowsIsNoFinding) {
 
 TEST_F(Losses, AQueueIsUnreadAfterTenMessagesAndTwoSeconds) {
   Program server(bench, "b", kind, wire::Method::get, 0, 0, {.pid = 1, .name = "server"});
-  for (unsigned count = 0; count < 10; ++count) client.send(request, {.lid = far});
+  for (unsigned count = 0; count < 10; ++count)
+    EXPECT_EQ(client.send(request, {.lid = far}), std::errc{});
   bench.advance(2s - 1ns);
   EXPECT_TRUE(inspect::umad_findings(bench.kernel, names).empty());
   bench.advance(1ns);
@@ -191,7 +194,7 @@ TEST_F(Losses, AQueueIsUnreadAfterTenMessagesAndTwoSeconds) {
 TEST_F(Losses, FindingsAreBounded) {
   for (unsigned number = 0; number < 1200; ++number) {
     Program other(bench, "a", kind, {}, 0, 0, {.pid = 1, .name = std::to_string(number)});
-    other.send(request, {.lid = far, .p_key_index = 9});
+    EXPECT_EQ(other.send(request, {.lid = far, .p_key_index = 9}), std::errc{});
   }
   const auto findings = inspect::umad_findings(bench.kernel, names);
   ASSERT_EQ(findings.size(), 1001U);

@@ -38,7 +38,7 @@ class Administration : public testing::Test, public Bench {
   std::size_t count(const sa::Layout& layout) {
     wire::Mad request = sa_request(Method::get_table, layout);
     request.set(wire::mad::tid, ++last_tid);
-    client.send(request, {.lid = Lid{1}, .timeout_ms = 100});
+    EXPECT_EQ(client.send(request, {.lid = Lid{1}, .timeout_ms = 100}), std::errc{});
     return (client.receive().value().length - sa::data_offset) / layout.size;
   }
   void subscribe(unsigned trap_number) {
@@ -89,7 +89,7 @@ TEST_F(Administration, AReportIsRepeatedUntilItIsAcknowledged) {
   EXPECT_EQ(first.part<sa::Record>(sa::data_offset).get(wire::notice::threshold::port),
             PortNumber{1});
   second.set(wire::mad::response_bit, true);
-  client.send(second, {.lid = Lid{1}});
+  EXPECT_EQ(client.send(second, {.lid = Lid{1}}), std::errc{});
   advance(10s);
   EXPECT_FALSE(client.receive());
 }

@@ -17,7 +17,8 @@ namespace {
 std::size_t escape_length(std::string_view text) {
   const auto until = [&](auto is_final) {
     std::size_t size = 2;
-    while (size < text.size() && text[size] != '\n' && !is_final(text[size++])) {
+    while (size < text.size() && text[size] != '\n') {
+      if (is_final(text[size++])) break;
     }
     return size;
   };

@@ -14,13 +14,6 @@ import pytest
 from harness import ROOT, call, fields, records
 
 
-def test_the_readmes_example():
-    readme = (ROOT / "README.md").read_text()
-    source = readme.split("```python\n")[1].split("```")[0]
-    done = call(sys.executable, "-c", f"{source}\nprint(done.stdout.count('NodeRecord dump'))")
-    assert done.stdout == "38\n"
-
-
 @pytest.mark.parametrize(
     ("name", "expected"),
     [

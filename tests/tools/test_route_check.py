@@ -301,6 +301,7 @@ def test_the_built_in_sa_is_read_as_its_path_records_would_say(serve):
     assert check(fabric)["paths_without_record"] == missing == 2
 
 
+@pytest.mark.unsanitized("without optimisation, the largest take minutes")
 @pytest.mark.parametrize(
     ("name", "host_ports", "aggregation_nodes", "switches"),
     [

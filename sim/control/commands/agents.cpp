@@ -158,7 +158,8 @@ void add_agent_commands(Commands& commands) {
       {"agent-send",
        Effect::query,
        "Write a MAD",
-       "agent-send 1 01030201 --lid 1",
+       "agent-send 1 --lid 1 "
+       "010302010000000000000000000000010001000000000000000000000000000000000000",
        {agent,
         {"mad", Use::required, "Its bytes in hexadecimal"},
         {"lid", Use::option, "The destination", "0xffff"},

@@ -193,7 +193,7 @@ void add_held_commands(Commands& commands) {
   commands.push_back({"edit-held",
                       Effect::query,
                       "Change a field of a held MAD",
-                      "edit-held 1 AttributeModifier 0",
+                      "edit-held 1 NumPorts 4",
                       {{"mad", Use::required, "Its number in `held`"},
                        faults::field_parameter,
                        faults::value_parameter},

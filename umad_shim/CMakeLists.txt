@@ -12,6 +12,8 @@ function(ibtwin_preload name)
     -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
     -fno-delete-null-pointer-checks -fvisibility=hidden -fno-sanitize=all
     -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS -U_GLIBCXX_ASSERTIONS)
+  # Without optimisation, std::string_view's checks of bounds would bring in libstdc++.
+  target_compile_options(${name} PRIVATE $<$<NOT:$<CONFIG:Release>>:-O1>)
   # The headers of an older glibc would define stat and its kin as inline functions.
   target_compile_definitions(${name} PRIVATE __NO_INLINE__)
   # GCC does not know our own opendir and closedir for a pair.

@@ -179,7 +179,7 @@ def test_pyverbs(serve, tmp_path):
     names = [name for name in listed if not name.startswith("#")]
 
     fabric = serve("two-level", "builtin")
-    # Some tests draw flags at random, and skip if the provider lacks them. With this seed none does.
+    # Some tests draw flags at random, and skip if the provider lacks them. With this seed none do.
     runner = tmp_path / "tests" / "run_tests.py"
     runner.write_text(f"import random; random.seed(4)\n{runner.read_text()}")
     done = fabric.run("h1", "/usr/bin/python3", runner, "-v", *names)

@@ -2,10 +2,13 @@ add_library(ibtwin_protocol INTERFACE)
 target_include_directories(ibtwin_protocol INTERFACE ${PROJECT_SOURCE_DIR})
 set_target_properties(ibtwin_protocol PROPERTIES IBTWIN_FOLDERS umad_shim/protocol)
 
+find_package(Threads REQUIRED)
+
 function(ibtwin_preload name)
   add_library(${name} MODULE ${ARGN})
   target_include_directories(${name} PRIVATE .)
-  target_link_libraries(${name} PRIVATE ibtwin_protocol ${CMAKE_DL_LIBS})
+  # Before glibc 2.34 these are libraries of their own.
+  target_link_libraries(${name} PRIVATE ibtwin_protocol ${CMAKE_DL_LIBS} Threads::Threads rt)
   # A cancelled thread unwinds through the shim, so it needs unwind tables even without exceptions.
   # Programs do pass null where libc's headers promise that they never will.
   target_compile_options(${name} PRIVATE

@@ -119,7 +119,13 @@ IBTWIN_EXPORT int clock_gettime(clockid_t clock, timespec* time) noexcept {
   return result;
 }
 
-IBTWIN_EXPORT int gettimeofday(timeval* time, void* zone) noexcept {
+#if __GLIBC_PREREQ(2, 31)
+using TimeZone = void;
+#else
+using TimeZone = struct timezone;
+#endif
+
+IBTWIN_EXPORT int gettimeofday(timeval* time, TimeZone* zone) noexcept {
   const int result = IBTWIN_NEXT(gettimeofday)(time, zone);
   if (result != 0 || shim::is_null(time)) return result;
   const Nanoseconds now = real_now(CLOCK_REALTIME) + offset();

@@ -74,7 +74,7 @@ endfunction()
 find_package(fmt REQUIRED)
 add_library(ibtwin_fmt INTERFACE)
 target_link_libraries(ibtwin_fmt INTERFACE $<IF:$<BOOL:${IBTWIN_FMT_HEADER_ONLY}>,fmt::fmt-header-only,fmt::fmt>)
-find_package(nlohmann_json REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
 
 # The command finds the shim from its own place, in the build tree as after installing.
 set(IBTWIN_SHIM_DIR lib/ibtwin)

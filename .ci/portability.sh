@@ -32,7 +32,7 @@ check_newest() {
 }
 
 check_oldest() {
-  check_toolchain oldest "gxx_$conda_platform=11" fmt=8.1 boost-cpp=1.74 cli11=2.3 nlohmann_json=3.10 \
+  check_toolchain oldest "gxx_$conda_platform=11" fmt=8.1 boost-cpp=1.74 cli11=2.3 nlohmann_json=3.11.2 \
     python=3.10 pybind11=2.10 cmake=3.22
 }
 

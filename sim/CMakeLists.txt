@@ -1,4 +1,7 @@
-find_package(Boost 1.74 REQUIRED)
+# Only headers are used, and not every package of those has Boost's files for CMake.
+find_path(BOOST_INCLUDE_DIR boost/version.hpp HINTS ${BOOST_ROOT} PATH_SUFFIXES include REQUIRED)
+add_library(Boost::headers INTERFACE IMPORTED GLOBAL)
+target_include_directories(Boost::headers INTERFACE ${BOOST_INCLUDE_DIR})
 find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)

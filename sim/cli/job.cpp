@@ -1,6 +1,6 @@
 #include "sim/cli/job.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/mman.h>
 
 #include <CLI/CLI.hpp>

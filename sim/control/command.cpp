@@ -86,7 +86,8 @@ const Commands& all_commands() {
   return commands;
 }
 
-const Command& find_command(std::string name) {
+const Command& find_command(std::string_view typed) {
+  std::string name(typed);
   std::ranges::replace(name, '_', '-');
   const auto found = std::ranges::find(all_commands(), name, &Command::name);
   if (found != all_commands().end()) return *found;

@@ -89,7 +89,7 @@ struct Subject {
 const std::vector<Subject>& all_subjects();
 const Commands& all_commands();
 /// Throws Error with the nearest names. - and _ are alike.
-const Command& find_command(std::string name);
+const Command& find_command(std::string_view typed);
 
 /// For a command whose result is a text.
 inline std::string show_text(const Json& text) { return text; }

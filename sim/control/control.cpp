@@ -35,8 +35,8 @@ Json Control::carry_out(const Json& request) {
     const Answer answer = run_console_command(*this, simulation_, words);
     return {{"result", answer.result}, {"ok", true}, {"text", answer.text}, {"patience", 0}};
   }
-  const Command& command =
-      find_command(has_words ? words.at(0) : request.at("command").get<std::string>());
+  const std::string name = has_words ? words.at(0) : request.at("command").get<std::string>();
+  const Command& command = find_command(name);
   Arguments arguments(command.signature(),
                       has_words ? parse_words(command.signature(), words)
                                 : request.value("arguments", Json::object()),

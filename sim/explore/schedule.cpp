@@ -1,6 +1,6 @@
 #include "sim/explore/schedule.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "sim/arguments/mad_names.hpp"
 

@@ -24,7 +24,11 @@ using Failure = std::optional<Reason>;
 /// The pattern must be a literal.
 template <class... Arguments>
 [[gnu::cold]] Reason because(fmt::format_string<Arguments...> pattern, Arguments&&... arguments) {
+#if FMT_VERSION >= 100000
+  const fmt::string_view view = pattern.get();
+#else
   const fmt::string_view view = pattern;
+#endif
   return {.pattern = {view.data(), view.size()},
           .text = fmt::format(pattern, std::forward<Arguments>(arguments)...)};
 }

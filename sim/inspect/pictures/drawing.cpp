@@ -1,6 +1,6 @@
 #include "sim/inspect/pictures/drawing.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -29,7 +29,7 @@ function(ibtwin_layer name)
   endforeach()
   list(REMOVE_DUPLICATES folders)
   set_target_properties(ibtwin_${name} PROPERTIES IBTWIN_FOLDERS "${folders}")
-  target_link_libraries(ibtwin_${name} PUBLIC ibtwin_sanitizers ${layer_LIBRARIES})
+  target_link_libraries(ibtwin_${name} PUBLIC ibtwin_sanitizers Boost::headers ${layer_LIBRARIES})
 
   set(check ${PROJECT_SOURCE_DIR}/sim/check_includes.cmake)
   add_custom_command(OUTPUT includes.checked DEPENDS ${files} ${check} VERBATIM

@@ -1,2 +1,2 @@
-ibtwin_layer(inspect USES host LIBRARIES PRIVATE Boost::headers nlohmann_json::nlohmann_json)
+ibtwin_layer(inspect USES host LIBRARIES PRIVATE nlohmann_json::nlohmann_json)
 include(pictures/page/embed.cmake)

@@ -12,7 +12,7 @@ function(ibtwin_embed_topologies target)
 endfunction()
 
 ibtwin_layer(topology USES wire
-             LIBRARIES ibtwin_fmt nlohmann_json::nlohmann_json PRIVATE Boost::headers)
+             LIBRARIES ibtwin_fmt nlohmann_json::nlohmann_json)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 target_include_directories(ibtwin_topology SYSTEM PUBLIC ${RAPIDJSON_INCLUDE_DIR})
 ibtwin_embed_topologies(ibtwin_topology)

@@ -9,6 +9,11 @@
 
 #include "sim/os/descriptor.hpp"
 
+// glibc has this name from version 2.30.
+#ifndef F_SEAL_FUTURE_WRITE
+#define F_SEAL_FUTURE_WRITE 0x0010
+#endif
+
 namespace ibtwin::transport {
 
 enum class Programs : bool { may_read, may_write };

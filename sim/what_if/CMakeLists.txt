@@ -1,1 +1,1 @@
-ibtwin_layer(what_if USES twin LIBRARIES PRIVATE Boost::headers)
+ibtwin_layer(what_if USES twin)

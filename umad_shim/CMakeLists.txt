@@ -19,8 +19,10 @@ function(ibtwin_preload name)
   target_compile_options(${name} PRIVATE $<$<NOT:$<CONFIG:Release>>:-O1>)
   # The headers of an older glibc would define stat and its kin as inline functions.
   target_compile_definitions(${name} PRIVATE __NO_INLINE__)
-  # GCC does not know our own opendir and closedir for a pair.
-  target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-dealloc>)
+  # GCC does not know our own opendir and closedir for a pair, and some versions of glibc declare
+  # that ppoll only writes its array.
+  target_compile_options(${name} PRIVATE
+    "$<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-dealloc;-Wno-maybe-uninitialized>")
   target_link_options(${name} PRIVATE -fno-sanitize=all
     LINKER:-z,defs,-z,now,--as-needed,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   set_target_properties(${name} PROPERTIES

@@ -55,9 +55,24 @@ endif()
 if(NOT SKBUILD)
   add_subdirectory(scenario)
 endif()
-# These take half of the compiler's time, and no packet passes through them.
-if(IBTWIN_QUICK)
-  foreach(layer arguments faults control explore what_if cli)
-    target_compile_options(ibtwin_${layer} PRIVATE -O0)
+
+# ibtwin_compile_with(LAYER OTHER...): the others' sources become part of that layer's unit.
+function(ibtwin_compile_with layer)
+  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+  # GCC then spends less time on collecting its garbage.
+  target_compile_options(ibtwin_${layer} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1000000>)
+  foreach(other ${ARGN})
+    get_target_property(sources ibtwin_${other} SOURCES)
+    target_sources(ibtwin_${layer} PRIVATE ${sources})
+    set_target_properties(ibtwin_${other} PROPERTIES SOURCES ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
   endforeach()
+endfunction()
+
+# Each unit instantiates the same templates of the libraries again. So fewer units take less time,
+# unless that leaves cores idle. Each of these two needs 3 GiB.
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+cmake_host_system_information(RESULT memory_mib QUERY TOTAL_PHYSICAL_MEMORY)
+if(IBTWIN_QUICK AND cores LESS 3 AND memory_mib GREATER 7000)
+  ibtwin_compile_with(inspect wire topology fabric firmware host manager)
+  ibtwin_compile_with(twin arguments faults simulation transport control explore what_if)
 endif()

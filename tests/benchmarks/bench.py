@@ -1,4 +1,4 @@
-"""Measures ibtwin against Debian's ibsim and its own first release, turn about.
+"""Measures ibtwin against Debian's ibsim and its own first release, in alternating runs.
 
 A row is a method of Bench named row_*, or such a function in a module named *_rows.py.
 """
@@ -130,8 +130,8 @@ class Bench:
         self.on_both(f"madrate, {name}", "/s", self.fat_tree(12), measure, target, **options)
 
     def row_madrate(self):
-        self.round_trips("window 1", 1, 10)
-        self.round_trips("window 4", 4, 10)
+        self.round_trips("window 1", 1, 8)
+        self.round_trips("window 4", 4, 8)
 
     def row_crowded(self):
         self.round_trips("one core", 1, 1, pinned=True)

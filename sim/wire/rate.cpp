@@ -75,12 +75,11 @@ std::string name(Rate rate) {
 }
 
 std::optional<Rate> parse_rate(std::string_view text) {
-  const std::size_t cross = std::min(text.find('x'), text.find('X'));
   unsigned count = 0;
-  if (cross == std::string_view::npos || text[0] == '0' ||
-      std::from_chars(text.data(), &text[cross], count).ptr != &text[cross]) {
+  const std::size_t cross =
+      std::from_chars(text.data(), text.data() + text.size(), count).ptr - text.data();
+  if (cross == text.size() || text[0] == '0' || (text[cross] != 'x' && text[cross] != 'X'))
     return std::nullopt;
-  }
   const auto* width = std::ranges::find(width_rows, count, &WidthRow::lanes);
   const auto* speed = std::ranges::find_if(speed_rows, [&](const SpeedRow& row) {
     return same_letters(text.substr(cross + 1), row.name);
@@ -120,8 +119,9 @@ Widths decode_widths(unsigned mask) {
 
 SpeedMasks encode(Speeds speeds) {
   SpeedMasks masks;
-  for (const SpeedRow& row : speed_rows) {
-    if (speeds.contains(row.speed)) masks.*row.mask |= row.bit;
+  for (; !speeds.empty(); speeds = speeds - Speeds{speeds.best()}) {
+    const SpeedRow& row = speed_rows[raw(speeds.best())];
+    masks.*row.mask |= row.bit;
   }
   return masks;
 }

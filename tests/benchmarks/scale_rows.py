@@ -154,7 +154,7 @@ def row_join(bench):
 REACHABLE = """
 import sys, time, ibtwin
 with ibtwin.Fabric(sys.argv[1]) as fabric:
-    names = [node["name"] for node in fabric.call("nodes") if "dgx" in node["name"]]
+    names = [node["node"] for node in fabric.call("nodes") if "dgx" in node["node"]]
     pairs = list(zip(names, reversed(names)))
     start = time.process_time()
     assert len(pairs) > 400 and all(fabric.reachable(*pair) for pair in pairs)

@@ -21,10 +21,14 @@ Hca 1 "a" # "host mlx5_0"
 Hca 1 "b" # "host mlx5_1"
 [1] "leaf1"[1]
 Switch 2 "leaf0"
+[1] "a"[1]
 [2] "spine"[1]
 Switch 2 "leaf1"
+[1] "b"[1]
 [2] "spine"[2]
 Switch 2 "spine"
+[1] "leaf0"[2]
+[2] "leaf1"[2]
 """
 
 

@@ -55,8 +55,7 @@ std::string_view Cursor::expect_until(std::string_view mark) {
   return trim(before);
 }
 
-std::optional<std::string_view> Cursor::take_enclosed(char open, char close) {
-  if (!rest_.starts_with(open)) return std::nullopt;
+std::string_view Cursor::take_through(char close) {
   const std::size_t end = rest_.find(close, 1);
   if (end == std::string_view::npos) {
     throw Error(fmt::format("no closing {} after {}", close, excerpt(rest_.substr(1))));
@@ -84,6 +83,19 @@ void Cursor::expect_end() const {
 }
 
 std::uint64_t Cursor::expect_number(std::string_view what, std::uint64_t min, std::uint64_t max) {
+  // Most numbers are those of ports and LIDs, which are short and in order.
+  constexpr std::size_t short_number = 5;
+  std::uint64_t value = 0;
+  for (std::size_t size = 0; size < std::min(rest_.size(), short_number + 1); ++size) {
+    const char letter = rest_[size];
+    if (letter >= '0' && letter <= '9') {
+      value = 10 * value + (letter - '0');
+      continue;
+    }
+    if (size == 0 || to_lower(letter) == 'x' || value < min || value > max) break;
+    advance(size);
+    return value;
+  }
   return expect_digits(what, 10, min, max);
 }
 

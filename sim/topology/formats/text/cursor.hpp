@@ -39,9 +39,11 @@ class Cursor {
   [[nodiscard]] std::string_view rest() const { return rest_; }
 
   /// Takes `text`, in any letter case, if it comes next.
-  bool take(std::string_view text) {
-    if (rest_.size() < text.size() || !same_in_any_case({rest_.data(), text.size()}, text))
-      return false;
+  [[gnu::always_inline]] bool take(std::string_view text) {
+    if (rest_.size() < text.size()) return false;
+    for (std::size_t index = 0; index < text.size(); ++index) {
+      if (to_lower(rest_[index]) != to_lower(text[index])) return false;
+    }
     advance(text.size());
     return true;
   }
@@ -63,9 +65,11 @@ class Cursor {
     return !take_while([](char letter) { return letter >= '0' && letter <= '9'; }).empty();
   }
   /// Takes `open`, and gives what stands between it and `close`.
-  std::optional<std::string_view> take_enclosed(char open, char close);
+  std::optional<std::string_view> take_enclosed(char open, char close) {
+    return rest_.starts_with(open) ? std::optional(take_through(close)) : std::nullopt;
+  }
 
-  void expect(std::string_view text) {
+  [[gnu::always_inline]] void expect(std::string_view text) {
     if (!take(text)) fail_lacking(text);
   }
   std::string_view expect_quoted(std::string_view what);
@@ -76,6 +80,8 @@ class Cursor {
   void expect_end() const;
 
  private:
+  /// Takes one letter, and gives what follows it up to `close`.
+  std::string_view take_through(char close);
   std::uint64_t expect_digits(std::string_view what, int base, std::uint64_t min,
                               std::uint64_t max);
   [[noreturn]] void fail_expecting(std::string_view what) const;

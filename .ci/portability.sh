@@ -22,9 +22,9 @@ check_toolchain() {
     "-DCMAKE_LIBRARY_PATH=$libraries" "-DPython_EXECUTABLE=$prefix/bin/python" >/dev/null
   build "$1" sim/all python/all tests/programs/all unit_tests
   ctest --test-dir "build/$1" --parallel "$(nproc)" --output-on-failure
-  # test_packaging.py builds with the machine's own compiler and libraries.
+  # The tests that are left out install the build, and use it with the machine's own libraries.
   IBTWIN_BUILD=build/$1 "$prefix/bin/python" -m pytest --quiet -n "$((2 * $(nproc) + 1))" \
-    --dist worksteal --ignore tests/python/test_packaging.py
+    --dist worksteal --ignore tests/python/test_packaging.py -k "not test_cpp_builds and not an_installation_can"
 }
 
 check_newest() {

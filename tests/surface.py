@@ -36,12 +36,13 @@ def subcommands(*words):
     text = ibtwin(*words, "--help").stdout
     name = " ".join(("ibtwin", *words))
     yield name
-    for flags, kind in re.findall(r"^  (-[\w,-]+) ?(\S*)", text, re.M):
-        for flag in flags.split(","):
+    # Versions of CLI11 lay their help out differently.
+    for flags, kind in re.findall(r"^ {2,10}(-[\w-]+(?:, *-[\w-]+)?) ?(\S*)", text, re.M):
+        for flag in re.split(", *", flags):
             yield f"{name} {flag}"
             for choices in re.findall(r"{(.*)}", kind):
                 yield from (f"{name} {flag} {choice}" for choice in choices.split(","))
-    for each in re.findall(r"^  ([a-z-]+) ", text.partition("Subcommands:")[2], re.M):
+    for each in re.findall(r"^  ([a-z-]+) ", text.lower().partition("subcommands:")[2], re.M):
         yield from subcommands(*words, each)
 
 

@@ -73,12 +73,14 @@ std::string read_whole_file(const std::string& name, std::size_t max_size) {
     bytes.reserve(size);
   }
   std::array<char, 65536> block;
-  for (int size = 0; (size = gzread(file.get(), block.data(), block.size())) > 0;) {
+  int status = Z_OK;
+  for (int size = 1; size > 0 && status == Z_OK;) {
+    size = std::max(gzread(file.get(), block.data(), block.size()), 0);
+    // From version 1.3.2, zlib forgets at the next read that the data was cut short.
+    gzerror(file.get(), &status);
     check_size(bytes.size() + size, gzdirect(file.get()) != 0 ? "larger" : "unpacks to more");
     bytes.append(block.data(), size);
   }
-  int status = Z_OK;
-  gzerror(file.get(), &status);
   if (status == Z_ERRNO) fail_with_errno(name);
   if (status == Z_OK) return bytes;
   throw Error(name + ": the gzip data is " + (status == Z_BUF_ERROR ? "cut short" : "damaged"));

@@ -31,11 +31,12 @@ def test_every_command_has_an_example_that_works(tmp_path):
     assert [example.split()[0] for example in examples()] == names
     header = "01810101" + "0000" + "0001" + "00" * 7 + "01" + "0011" + "00" * 14 + "ff" * 4
     get = (header.ljust(256, "0") + "0001").ljust(512, "0")
+    (tmp_path / "mad.hex").write_text("01030201".ljust(32, "0") + "0001".ljust(480, "0"))
     wrong = []
     for name, example in zip(names, examples(), strict=True):
         before = next((lines for lines, users in BEFORE.items() if name in users), "")
-        script = f"{before.format(get=get)}\n{example}\n"
-        done = ibtwin("run", "--", IBTWIN, "ctl", input=script, cwd=tmp_path, check=False)
+        run = ("run", "--", "sh", "-c", f"ibtwin ctl && ibtwin ctl {example}")
+        done = ibtwin(*run, input=before.format(get=get), cwd=tmp_path, check=False)
         if REFUSED[name] not in done.stderr if name in REFUSED else done.returncode != 0:
             wrong.append((example, done.stderr))
     assert wrong == []

@@ -158,8 +158,7 @@ void add_agent_commands(Commands& commands) {
       {"agent-send",
        Effect::query,
        "Write a MAD",
-       "agent-send 1 --lid 1 "
-       "010302010000000000000000000000010001000000000000000000000000000000000000",
+       "agent-send 1 $(cat mad.hex) --lid 1",
        {agent,
         {"mad", Use::required, "Its bytes in hexadecimal"},
         {"lid", Use::option, "The destination", "0xffff"},

@@ -36,18 +36,30 @@ check_oldest() {
     python=3.10 pybind11=2.10 cmake=3.22
 }
 
+# Into build/tools/arm64, with lists of its own, so that the machine's apt stays as it is.
+unpack_for_arm64() (
+  mkdir -p "$tools/arm64/apt/lists/partial"
+  cd "$tools/arm64/apt"
+  local package options=(-qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o "Dir::State=$PWD"
+                         -o "Dir::Cache=$PWD" -o APT::Sandbox::User="$(id -un)")
+  apt-get "${options[@]}" update
+  apt-get "${options[@]}" download "${@/%/:arm64}"
+  for package in *.deb; do dpkg-deb --extract "$package" ..; done
+)
+
 check_aarch64() {
   step "aarch64, under qemu-user"
   install qemu-user
   local prefix=$tools/cross-aarch64 compiler
   conda_prefix cross-aarch64 gxx_linux-aarch64 sysroot_linux-aarch64=2.34 "${conda_libraries[@]}"
-  conda_prefix aarch64 --platform linux-aarch64 zlib libstdcxx rdma-core
+  conda_prefix aarch64 --platform linux-aarch64 zlib libstdcxx
+  unpack_for_arm64 libc6 infiniband-diags libibmad5 libibumad3 libibnetdisc5
   compiler=$(conda_compiler "$prefix" aarch64)
   configure aarch64 -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DBUILD_TESTING=OFF \
-    "-DCMAKE_CXX_COMPILER=$compiler" "-DCMAKE_C_COMPILER=${compiler%++}cc" -DCMAKE_CXX_FLAGS_RELEASE=-O1 \
-    -DIBTWIN_LTO=OFF -DIBTWIN_FMT_HEADER_ONLY=ON "-DCMAKE_PREFIX_PATH=$prefix" "-DZLIB_ROOT=$tools/aarch64"
+    "-DCMAKE_CXX_COMPILER=$compiler" "-DCMAKE_C_COMPILER=${compiler%++}cc" -DIBTWIN_QUICK=ON \
+    -DIBTWIN_FMT_HEADER_ONLY=ON "-DCMAKE_PREFIX_PATH=$prefix" "-DZLIB_ROOT=$tools/aarch64"
   build aarch64 ibtwin
-  IBTWIN_BUILD=build/aarch64 IBTWIN_AARCH64=$tools/aarch64 QEMU_LD_PREFIX=$("$compiler" -print-sysroot) \
+  IBTWIN_BUILD=build/aarch64 IBTWIN_AARCH64=$tools/aarch64 QEMU_LD_PREFIX=$tools/arm64 \
     pytest --quiet tests/packages/aarch64.py
 }
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from harness import IBTWIN, SHIM, call
 
-TOOLS = Path(os.environ["IBTWIN_AARCH64"])
-QEMU = ("qemu-aarch64", "-E", f"LD_LIBRARY_PATH={TOOLS}/lib")
+TOOLS = Path(os.environ["QEMU_LD_PREFIX"], "usr")
+QEMU = ("qemu-aarch64", "-E", f"LD_LIBRARY_PATH={os.environ['IBTWIN_AARCH64']}/lib")
 
 
 @pytest.fixture

@@ -56,11 +56,12 @@ def refusal(fabric, host, tool, *words):
 
 def start_ping_server(fabric, host, client, lid, tool="ibping"):
     fabric.spawn(host, tool, "-S")
-    probe = ("-c", 1, "-f") if tool == "ibping" else ()
+    # ibsysstat's own ping also "succeeds" on the error that a host without a server sends.
+    probe = ("-c", 1, "-f", lid) if tool == "ibping" else (lid, "cpu")
     wait_until(
         lambda: re.search(
-            r"1 received|succeeded",
-            fabric.run(client, tool, *IMPATIENT, *probe, lid, check=False).stdout,
+            r"1 received|cpu 0",
+            fabric.run(client, tool, *IMPATIENT, *probe, check=False).stdout,
         ),
         f"{tool}'s server on {host}",
     )

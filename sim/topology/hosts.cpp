@@ -242,6 +242,7 @@ std::vector<NodeId> Hosts::described_as(std::string_view name) const {
   std::vector<NodeId> matches;
   for (const NodeId id : topology_.nodes()) {
     const Node& node = topology_.node(id);
+    if (node.description.find(name) == std::string::npos) continue;
     if (trim(node.description) == name || place(node).host == name) matches.push_back(id);
   }
   if (!matches.empty()) return matches;

@@ -13,7 +13,10 @@ import termios
 from pathlib import Path
 
 import pytest
-from harness import IBTWIN, PATIENCE, ibtwin, program, wait_until
+from harness import IBTWIN, PATIENCE, call, ibtwin, program, wait_until
+
+# Some builds of Python lack the name.
+F_SETPIPE_SZ = 1031
 
 
 @pytest.fixture
@@ -22,7 +25,7 @@ def unread_pipe(tmp_path):
     path = tmp_path / "pipe"
     os.mkfifo(path)
     reader = os.open(path, os.O_RDWR)
-    size = fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 4096)
+    size = fcntl.fcntl(reader, F_SETPIPE_SZ, 4096)
 
     def is_full():
         count = array.array("i", [0])
@@ -104,14 +107,14 @@ def test_a_fabric_with_more_work_than_time_still_answers(serve):
 def test_a_server_without_descriptors_says_so_and_recovers(serve):
     fabric = serve(sm="none")
     ibtwin("ctl", "--socket", fabric.socket, "sysfs", "h3")
-    pid, limits = fabric.server.pid, resource.getrlimit(resource.RLIMIT_NOFILE)
+    pid, (limit, _) = fabric.server.pid, resource.getrlimit(resource.RLIMIT_NOFILE)
     holders = [fabric.spawn("h3", "sh", "-c", "exec 3<>/dev/infiniband/umad0; echo; read x")]
     holders[0].stdout.readline()
     used = {int(name) for name in os.listdir(f"/proc/{pid}/fd")}
     first_free = min(set(range(len(used) + 1)) - used)
-    resource.prlimit(pid, resource.RLIMIT_NOFILE, (first_free, limits[1]))
+    call("prlimit", "--pid", pid, f"--nofile={first_free}:")
     for words in (["ctl", "status"], ["exec", "--", "ibstat"]):
         done = ibtwin(words[0], "--socket", fabric.socket, *words[1:], check=False)
         assert (done.returncode, "no file descriptor left" in done.stderr) == (1, True)
-    resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+    call("prlimit", "--pid", pid, f"--nofile={limit}:")
     assert "Port 1" in fabric.out("h3", "ibstat")

@@ -1,10 +1,9 @@
 """Captures, as tshark reads them."""
 
 import os
-import resource
 
 import pytest
-from harness import ibtwin, program, records
+from harness import call, ibtwin, program, records
 from infiniband_crc import icrc, packets, vcrc
 from raw_umad import APP, PORT, SEND, Agent, mad, own_lid, script
 from recordings import EXAMPLES, ctl, tshark
@@ -127,7 +126,7 @@ def test_a_capture_that_runs_out_of_room_ends_after_a_whole_packet(serve, tmp_pa
     fabric = serve(sm="builtin")
     ctl(fabric, "capture-start", path)
     room = 4 << 20
-    resource.prlimit(fabric.server.pid, resource.RLIMIT_FSIZE, (room, room))
+    call("prlimit", "--pid", fabric.server.pid, f"--fsize={room}")
     fabric.run("h3", *script(flood))
     (ended,) = ctl(fabric, "capture-stop", path)
     assert ended["error"] == "File too large"

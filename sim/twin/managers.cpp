@@ -176,6 +176,7 @@ std::string Managers::unexpected_end(unsigned number) {
 
 /// Empty unless it has crashed or failed since the last call.
 std::string Managers::take_message(Started& manager) {
+  if (manager.is_reporting()) return {};
   const int status = manager.process().status().value_or(0);
   const std::string crash = manager.crash();
   const bool is_news = crash.empty() ? status != 0 && !std::exchange(manager.is_accounted_for, true)

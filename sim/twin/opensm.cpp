@@ -103,8 +103,10 @@ OpenSm::Role OpenSm::role() {
 
 void OpenSm::read_new_output() {
   for (const std::string& line : new_lines(output_path(), output_read_)) {
-    if (line.starts_with(protocol::crash_report_start))
+    if (line.starts_with(protocol::crash_report_start)) {
       last_line_ = line.substr(std::strlen(protocol::crash_report_start));
+      death_awaited_until_ = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+    }
     if (!report_.empty()) continue;
     report_ = report_in(line);
     if (line.find("ERROR: ") != std::string::npos && line.find("Sanitizer") != std::string::npos)
@@ -119,7 +121,8 @@ void OpenSm::read_new_output() {
 
 bool OpenSm::is_reporting() {
   read_new_output();
-  return is_reporting_ && report_.empty() && !process_.status();
+  const bool is_dying = std::chrono::steady_clock::now() < death_awaited_until_;
+  return (is_dying || (is_reporting_ && report_.empty())) && !process_.status();
 }
 
 bool OpenSm::has_failed() {

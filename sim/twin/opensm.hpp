@@ -1,6 +1,7 @@
 // One OpenSM process on the fabric: its role, and what has gone wrong with it.
 #pragma once
 
+#include <chrono>
 #include <ios>
 
 #include "sim/os/process.hpp"
@@ -30,7 +31,7 @@ class OpenSm {
   bool has_failed();
   /// The signal that has killed it, with the place if known, or a sanitizer's first report.
   std::string crash();
-  /// Whether it has begun to print a report that `crash` does not give yet.
+  /// Whether it has begun to report a crash, and has not finished or died yet.
   bool is_reporting();
   const OpenSmNotes::Notes& notes() { return notes_.read(output_path(), command_.log()); }
 
@@ -55,6 +56,8 @@ class OpenSm {
   bool is_reporting_ = false;
   /// What our own library has printed as it crashed.
   std::string last_line_;
+  /// It dies just after that line. A wrapper may live on, so its status is awaited only until then.
+  std::chrono::steady_clock::time_point death_awaited_until_;
 };
 
 }  // namespace ibtwin::twin

@@ -1,19 +1,15 @@
-#include <malloc.h>
 
 #include <csignal>
 #include <cstdio>
 
 #include "sim/cli/options.hpp"
 #include "sim/os/descriptor.hpp"
+#include "sim/os/heap.hpp"
 #include "sim/os/input_file.hpp"
 #include "sim/os/program.hpp"
 
 int main(int count, char** words) {
-  // Fresh pages cost a third of a large fabric's loading, so freed ones are kept for reuse. The
-  // server gives them back when clients leave, which works in full only in the first arena.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 64 << 20);
-  mallopt(M_ARENA_MAX, 1);
+  ibtwin::os::keep_freed_memory();
   // A write beyond `ulimit -f` then fails like any other. Unlike SIG_IGN, exec resets a handler.
   std::signal(SIGXFSZ, [](int) {});
   ibtwin::os::protect_inputs();

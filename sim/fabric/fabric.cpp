@@ -32,9 +32,9 @@ Fabric::Fabric(const topology::Topology& topology) {
 void Fabric::add(const topology::Topology& topology, NodeId id) {
   Node& node = nodes_.emplace_back(initial_node(topology.node(id)));
   node.first_port = static_cast<PortId>(ports_.size());
-  const Rates best = best_rates(topology, id);
+  const InitialPorts initial(topology, id);
   for (unsigned number = node.first_number(); number <= node.port_count; ++number) {
-    ports_.push_back(initial_port(topology, {id, port_number(number)}, best));
+    ports_.push_back(initial[port_number(number)]);
   }
 }
 
@@ -45,11 +45,11 @@ void Fabric::reset(const topology::Topology& topology, NodeId id) {
   fresh.omissions = (*this)[id].omissions;
   fresh.started = clock_.now();
   const Node& node = (*this)[id] = std::move(fresh);
-  const Rates best = best_rates(topology, id);
+  const InitialPorts initial(topology, id);
   for (unsigned number = node.first_number(); number <= node.port_count; ++number) {
     Port& port = (*this)[node.port(port_number(number))];
     const PortId peer = port.peer;
-    port = initial_port(topology, {id, port.number}, best);
+    port = initial[port.number];
     port.peer = peer;
     // A file's LIDs were given by an SM, and a node does not keep them.
     port.info.set(wire::port_info::lid, unconfigured_lid(topology, {id, port.number}));

@@ -27,9 +27,9 @@ wire::SmpData initial_switch_info(const topology::Node& described, const DeviceM
   return info;
 }
 
-std::uint32_t capability_mask(const topology::Node& described, Rates rates, unsigned second_mask) {
+std::uint32_t capability_mask(const topology::Node& described, const DeviceModel& model,
+                              Rates rates, unsigned second_mask) {
   using namespace wire::capability;
-  const DeviceModel& model = model_of(described);
   const std::uint32_t generic =
       traps | sl_mapping | led_info | system_image_guid | extended_speeds | mask2 | mask_notice |
       local_changes_notice | (model.features.vendor_class ? vendor_class : 0) |
@@ -54,8 +54,9 @@ unsigned capability_mask2(const DeviceModel& model, Rates rates) {
   return mask;
 }
 
-void set_link_fields(wire::SmpData& info, const DeviceModel& model) {
+wire::SmpData link_fields(const DeviceModel& model) {
   constexpr unsigned error_threshold = 8;
+  wire::SmpData info;
   info.set(port_info::state, PortState::down);
   info.set(port_info::physical_state, PhysicalState::polling);
   info.set(port_info::link_down_default, PhysicalState::polling);
@@ -67,22 +68,14 @@ void set_link_fields(wire::SmpData& info, const DeviceModel& model) {
   info.set(port_info::vl_arbitration_low_cap, vl_arbitration_entries);
   info.set(port_info::local_phy_errors, error_threshold);
   info.set(port_info::overrun_errors, error_threshold);
+  return info;
 }
 
-void set_end_port_fields(wire::SmpData& info, const topology::Node& described,
-                         const topology::Port& port, Rates node_rates) {
-  // Exponents of 4.096 us: about a second, and a quarter of one.
-  constexpr unsigned subnet_timeout = 18;
-  constexpr unsigned response_time = 16;
-  info.set(port_info::gid_prefix, default_subnet_prefix);
-  const unsigned second_mask = capability_mask2(model_of(described), node_rates);
-  info.set(port_info::lid, port.lid);
-  info.set(port_info::lmc, port.lmc);
-  info.set(port_info::capability_mask, capability_mask(described, node_rates, second_mask));
-  info.set(port_info::capability_mask2, second_mask);
-  info.set(port_info::guid_cap, model_of(described).guids);
-  info.set(port_info::subnet_timeout, subnet_timeout);
-  info.set(port_info::response_time, response_time);
+Rates best_rates(const topology::Node& described) {
+  Rates any;
+  for (const topology::Port& port : described.ports)
+    any = {.widths = any.widths | port.enabled.widths, .speeds = any.speeds | port.enabled.speeds};
+  return Rates::up_to({std::max(Rate{}.width, any.widths.best()), any.speeds.best()});
 }
 
 }  // namespace
@@ -118,51 +111,66 @@ Lid unconfigured_lid(const topology::Topology& topology, topology::End end) {
   return is_permissive ? Lid::permissive : Lid::none;
 }
 
-Rates best_rates(const topology::Topology& topology, NodeId id) {
-  Rate best;
-  for (const topology::Port& port : topology.node(id).ports) {
-    best.width = std::max(best.width, port.enabled.widths.best());
-    best.speed = std::max(best.speed, port.enabled.speeds.best());
-  }
-  return Rates::up_to(best);
-}
+InitialPorts::InitialPorts(const topology::Topology& topology, NodeId id)
+    : topology_(topology),
+      id_(id),
+      described_(topology.node(id)),
+      model_(model_of(described_)),
+      best_(best_rates(described_)),
+      common_(link_fields(model_)) {}
 
-Port initial_port(const topology::Topology& topology, topology::End end, Rates node_rates) {
-  const topology::Node& described = topology.node(end.node);
-  const bool is_port0 = end.port == PortNumber::management;
+Port InitialPorts::operator[](PortNumber number) const {
+  const topology::Port& stated = described_.ports[raw(number)];
+  const bool is_port0 = number == PortNumber::management;
   Port port;
-  port.node = end.node;
-  port.number = end.port;
-  set_link_fields(port.info, model_of(described));
+  port.node = id_;
+  port.number = number;
+  port.info = common_;
 
   // Subnet managers enable all that a port supports. So a port supports nothing better than the
   // file enables, or its link would come back from a reset faster than the file says.
-  const Rates uncabled = is_port0 ? Rates::up_to(Rate{}) : node_rates;
-  const Rates enabled = topology.peer(end) ? topology.port(end).enabled : uncabled;
+  const Rates uncabled = is_port0 ? Rates::up_to(Rate{}) : best_;
+  const Rates enabled = topology_.peer({id_, number}) ? stated.enabled : uncabled;
   const Rates implied = Rates::up_to(enabled.best());
   port.set_supported({.widths = implied.widths | enabled.widths, .speeds = implied.speeds});
   port.set_enabled(enabled);
   port.set_rate(Rate{});
-  port.cable_limit = topology.port(end).cable_limit;
+  port.cable_limit = stated.cable_limit;
 
-  if (is_port0 || !described.is_switch()) {
-    port.guid = topology.port(end).guid;
-    set_end_port_fields(port.info, described, topology.port(end),
-                        is_port0 ? node_rates : port.supported);
-    if (port.lid() == Lid::none) port.info.set(port_info::lid, unconfigured_lid(topology, end));
-  }
-  if (!is_port0 && (model_of(described).capabilities & wire::capability::round_trip_latency) != 0) {
+  if (is_port0 || !described_.is_switch()) set_end_port_fields(port);
+  if (!is_port0 && (model_.capabilities & wire::capability::round_trip_latency) != 0) {
     // The least that the ports of a real NDR cluster report.
     constexpr unsigned short_cable = 62;
     port.info.set(port_info::round_trip_latency, short_cable);
   }
   if (is_port0) {
-    port.reports_no_link =
-        !described.enhanced_port0 && model_of(described).features.blank_base_port0;
+    port.reports_no_link = !described_.enhanced_port0 && model_.features.blank_base_port0;
     port.info.set(port_info::physical_state, PhysicalState::link_up);
-    port.info.set(port_info::state, described.enhanced_port0 ? PortState::init : PortState::active);
+    port.info.set(port_info::state,
+                  described_.enhanced_port0 ? PortState::init : PortState::active);
   }
   return port;
+}
+
+void InitialPorts::set_end_port_fields(Port& port) const {
+  // Exponents of 4.096 us: about a second, and a quarter of one.
+  constexpr unsigned subnet_timeout = 18;
+  constexpr unsigned response_time = 16;
+  const topology::Port& stated = described_.ports[raw(port.number)];
+  const Rates rates = described_.is_switch() ? best_ : port.supported;
+  const unsigned second_mask = capability_mask2(model_, rates);
+  port.guid = stated.guid;
+  wire::SmpData& info = port.info;
+  info.set(port_info::gid_prefix, default_subnet_prefix);
+  info.set(port_info::lid, stated.lid);
+  if (port.lid() == Lid::none)
+    info.set(port_info::lid, unconfigured_lid(topology_, {id_, port.number}));
+  info.set(port_info::lmc, stated.lmc);
+  info.set(port_info::capability_mask, capability_mask(described_, model_, rates, second_mask));
+  info.set(port_info::capability_mask2, second_mask);
+  info.set(port_info::guid_cap, model_.guids);
+  info.set(port_info::subnet_timeout, subnet_timeout);
+  info.set(port_info::response_time, response_time);
 }
 
 }  // namespace ibtwin::fabric

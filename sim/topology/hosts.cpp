@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <unordered_set>
 
 #include "sim/topology/device_model.hpp"
 #include "sim/topology/formats/text/cursor.hpp"
@@ -16,7 +15,6 @@ namespace {
 
 /// mlx5_3, qib0, or a name from udev such as ibp11s0f0.
 bool is_device_name(std::string_view word) {
-  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
   const auto is_driver = [&](std::string_view prefix) { return word.starts_with(prefix); };
   return may_name_device(word) && std::ranges::any_of(word, is_digit) &&
          std::ranges::any_of(
@@ -66,15 +64,18 @@ Placement place(const Node& node) {
 
 /// Names such as "localhost", under which one device appears twice, stand for several machines.
 std::set<std::string, std::less<>> ambiguous_names(const std::vector<Placement>& placements) {
-  const auto hash = [](const Placement* placement) {
-    const std::hash<std::string_view> of;
-    return of(placement->host) ^ of(placement->device);
-  };
-  const auto same = [](const Placement* one, const Placement* other) { return *one == *other; };
-  std::unordered_set<const Placement*, decltype(hash), decltype(same)> seen(placements.size());
+  HashIndex<std::size_t, std::uint32_t> seen;
+  seen.reserve(placements.size());
   std::set<std::string, std::less<>> ambiguous;
-  for (const Placement& placement : placements) {
-    if (!seen.insert(&placement).second) ambiguous.emplace(placement.host);
+  for (std::uint32_t index = 0; index < placements.size(); ++index) {
+    const Placement& placement = placements[index];
+    const std::hash<std::string_view> hash;
+    const std::size_t key = hash(placement.host) + hash(placement.device);
+    if (seen.find(key, [&](std::uint32_t earlier) { return placements[earlier] == placement; })) {
+      ambiguous.emplace(placement.host);
+    } else {
+      seen.insert(key, index);
+    }
   }
   return ambiguous;
 }
@@ -181,14 +182,20 @@ Hosts::Hosts(const Topology& topology) : topology_(topology) {
   for (Host& host : hosts_) complete_host(topology, host);
 }
 
+std::optional<HostId> Hosts::find_in(const Index& index, std::string_view name) const {
+  return index.find(name, [&](HostId host) { return (*this)[host].name == name; });
+}
+
 HostId Hosts::attach(NodeId id, std::string_view host_name, std::string device) {
   const Node& node = topology_.node(id);
   const bool named = !host_name.empty() && !ambiguous_.contains(host_name);
-  auto host = static_cast<HostId>(hosts_.size());
-  if (named && !node.is_switch()) host = machines_.emplace(host_name, host).first->second;
-  if (raw(host) == hosts_.size()) {
-    hosts_.emplace_back().name = named ? host_name : node.id;
-    by_name_.emplace(hosts_.back().name, host);
+  const bool is_in_machine = named && !node.is_switch();
+  const std::optional<HostId> known = is_in_machine ? find_in(machines_, host_name) : std::nullopt;
+  const HostId host = known.value_or(static_cast<HostId>(hosts_.size()));
+  if (!known) {
+    const std::string& name = hosts_.emplace_back().name = named ? host_name : node.id;
+    if (!find_in(by_name_, name)) by_name_.insert(name, host);
+    if (is_in_machine) machines_.insert(name, host);
   }
   is_named_.push_back(named && !host_name.starts_with("localhost"));
   for (std::string& name : site_names(node)) by_site_name_.emplace(std::move(name), id);
@@ -201,10 +208,10 @@ HostId Hosts::attach(NodeId id, std::string_view host_name, std::string device) 
 void Hosts::check_addable(const Node& node) const {
   const Placement placement = place(node);
   if (node.smi_device == placement.device) fail_device_taken(node.id, node.smi_device);
-  const auto known = machines_.find(std::string(placement.host));
-  if (node.is_switch() || known == machines_.end()) return;
-  check_device_free((*this)[known->second], placement.device);
-  check_device_free((*this)[known->second], node.smi_device);
+  const auto known = find_in(machines_, placement.host);
+  if (node.is_switch() || !known) return;
+  check_device_free((*this)[*known], placement.device);
+  check_device_free((*this)[*known], node.smi_device);
 }
 
 HostId Hosts::add(NodeId node) {
@@ -254,9 +261,9 @@ std::vector<NodeId> Hosts::described_as(std::string_view name) const {
 
 std::optional<NodeId> Hosts::owner_of(const std::string& name) const {
   if (const auto node = topology_.find(name)) return node;
-  const auto host = by_name_.find(name);
-  if (host == by_name_.end()) return std::nullopt;
-  return (*this)[host->second].devices.front().node;
+  const auto host = find_in(by_name_, name);
+  if (!host) return std::nullopt;
+  return (*this)[*host].devices.front().node;
 }
 
 std::optional<NodeId> Hosts::look_up(const std::string& name) const {

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "sim/topology/hash_index.hpp"
 #include "sim/topology/topology.hpp"
 
 namespace ibtwin {
@@ -93,6 +94,9 @@ class Hosts {
   [[nodiscard]] const Device& device_of(NodeId node) const;
 
  private:
+  using Index = HashIndex<std::string_view, HostId>;
+
+  [[nodiscard]] std::optional<HostId> find_in(const Index& index, std::string_view name) const;
   HostId attach(NodeId id, std::string_view host_name, std::string device);
   [[nodiscard]] std::vector<NodeId> described_as(std::string_view name) const;
   [[nodiscard]] std::optional<NodeId> look_up(const std::string& name) const;
@@ -101,12 +105,12 @@ class Hosts {
   const Topology& topology_;
   std::deque<Host> hosts_;
   /// The hosts that adapters' descriptions name.
-  std::unordered_map<std::string, HostId> machines_;
+  Index machines_;
   std::set<std::string, std::less<>> ambiguous_;
   std::vector<HostId> by_node_;
   std::vector<bool> is_named_;
   /// The first host of each name.
-  std::unordered_map<std::string_view, HostId> by_name_;
+  Index by_name_;
   /// Managed switches, by each name that their descriptions can be shortened to.
   std::unordered_multimap<std::string, NodeId> by_site_name_;
 };

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <boost/pending/disjoint_sets.hpp>
+
 namespace ibtwin::topology {
 
 std::vector<std::vector<End>> subnets(const Topology& topology) {
@@ -20,35 +22,21 @@ std::vector<std::vector<End>> subnets(const Topology& topology) {
     return std::min(first_end[raw(end.node)] + raw(end.port), first_end[raw(end.node) + 1] - 1);
   };
 
-  // This runs at every start. It walks the cables itself, since building a Boost graph of the end
-  // ports would take longer than the walk.
-  constexpr std::size_t unseen = SIZE_MAX;
-  std::vector<std::size_t> component(ends.size(), unseen);
+  boost::disjoint_sets_with_storage<> parts(ends.size());
+  for (const Link& link : topology.links()) parts.union_set(vertex(link.one), vertex(link.other));
+
   std::vector<std::vector<End>> found;
-  for (const End start : ends) {
-    if (component[vertex(start)] != unseen) continue;
-    component[vertex(start)] = found.size();
-    for (std::vector<End> pending{start}; !pending.empty();) {
-      const End at = pending.back();
-      pending.pop_back();
-      const Node& node = topology.node(at.node);
-      const unsigned last = node.is_switch() ? node.port_count() : raw(at.port);
-      for (unsigned number = node.is_switch() ? 1 : last; number <= last; ++number) {
-        const auto peer = topology.peer({at.node, port_number(number)});
-        if (!peer || component[vertex(*peer)] != unseen) continue;
-        component[vertex(*peer)] = found.size();
-        pending.push_back(*peer);
-      }
-    }
-    found.emplace_back();
-  }
+  std::vector<std::optional<std::size_t>> subnet_of_part(ends.size());
   for (const End end : ends) {
     // A port with a loopback plug is no subnet.
-    if (topology.node(end.node).is_switch() || topology.peer(end).value_or(end) != end) {
-      found[component[vertex(end)]].push_back(end);
+    if (topology.peer(end).value_or(end) == end && !topology.node(end.node).is_switch()) continue;
+    std::optional<std::size_t>& subnet = subnet_of_part[parts.find_set(vertex(end))];
+    if (!subnet) {
+      subnet = found.size();
+      found.emplace_back();
     }
+    found[*subnet].push_back(end);
   }
-  std::erase_if(found, [](const auto& subnet) { return subnet.empty(); });
   return found;
 }
 

@@ -13,14 +13,20 @@
 namespace ibtwin::topology {
 namespace {
 
-template <class Key>
-std::optional<NodeId> look_up(const std::unordered_map<Key, NodeId>& index, const Key& key) {
-  const auto found = index.find(key);
-  return found == index.end() ? std::nullopt : std::optional(found->second);
-}
-
 std::span<const Port> end_ports(const Node& node) {
   return node.is_switch() ? std::span(node.ports).first(1) : std::span(node.ports).subspan(1);
+}
+
+std::optional<NodeId> with_node_guid(const Graph& graph, Guid guid) {
+  return graph.by_node_guid.find(guid,
+                                 [&](NodeId id) { return graph.cabling[raw(id)].guid == guid; });
+}
+
+std::optional<NodeId> with_port_guid(const Graph& graph, Guid guid) {
+  return graph.by_port_guid.find(guid, [&](NodeId id) {
+    return std::ranges::any_of(end_ports(graph.cabling[raw(id)]),
+                               [&](const Port& port) { return port.guid == guid; });
+  });
 }
 
 void check_description(const Node& node, std::string_view description) {
@@ -145,7 +151,9 @@ Topology& Topology::operator=(Topology other) noexcept {
   return *this;
 }
 
-void Topology::reserve(std::size_t nodes) {
+void Topology::reserve(std::size_t nodes, std::size_t ports) {
+  graph_->first_ports.reserve(nodes);
+  graph_->peers.reserve(nodes + ports);
   graph_->cabling.m_vertices.reserve(nodes);
   graph_->by_id.reserve(nodes);
   graph_->by_node_guid.reserve(nodes);
@@ -155,24 +163,26 @@ void Topology::reserve(std::size_t nodes) {
 NodeId Topology::add(Node node) {
   check_shape(node);
   if (node_count() == max_nodes) throw Error(fmt::format("more than {} nodes", max_nodes));
-  if (graph_->port_count + node.port_count() > max_total_ports) {
+  if (graph_->peers.size() - node_count() + node.port_count() > max_total_ports) {
     throw Error(fmt::format("more than {} ports", max_total_ports));
   }
   if (find(node.id)) throw Error(fmt::format("there is a node \"{}\" already", node.id));
-  if (const auto owner = look_up(graph_->by_node_guid, node.guid)) {
+  if (const auto owner = with_node_guid(*graph_, node.guid)) {
     throw Error(fmt::format("\"{}\" has the same GUID as \"{}\", {:#x}", node.id,
                             this->node(*owner).id, raw(node.guid)));
   }
 
   const auto id = static_cast<NodeId>(node_count());
-  graph_->port_count += node.port_count();
-  graph_->by_id.emplace(node.id, id);
-  graph_->by_node_guid.emplace(node.guid, id);
-  for (const Port& port : end_ports(node)) graph_->by_port_guid.emplace(port.guid, id);
-  Vertex& vertex = graph_->cabling[boost::add_vertex(graph_->cabling)];
+  graph_->by_id.insert(node.id, id);
+  graph_->by_node_guid.insert(node.guid, id);
+  graph_->first_ports.push_back(static_cast<std::uint32_t>(graph_->peers.size()));
+  graph_->peers.resize(graph_->peers.size() + node.ports.size());
+  boost::add_vertex(graph_->cabling);
   graph_->cabling.out_edge_list(raw(id)).reserve(node.port_count());
-  vertex.peers.resize(node.ports.size());
-  vertex.node = std::move(node);
+  const Node& added = graph_->cabling[raw(id)] = std::move(node);
+  for (const Port& port : end_ports(added)) {
+    if (!with_port_guid(*graph_, port.guid)) graph_->by_port_guid.insert(port.guid, id);
+  }
   return id;
 }
 
@@ -223,8 +233,8 @@ void Topology::connect(End one, End other) {
   check_free(one);
   check_free(other);
   boost::add_edge(raw(one.node), raw(other.node), Link{one, other}, graph_->cabling);
-  graph_->cabling[raw(one.node)].peers[raw(one.port)] = other;
-  graph_->cabling[raw(other.node)].peers[raw(other.port)] = one;
+  graph_->peer(one) = other;
+  graph_->peer(other) = one;
 }
 
 void Topology::disconnect(End end) {
@@ -239,18 +249,18 @@ void Topology::disconnect(End end) {
       break;
     }
   }
-  cabling[raw(end.node)].peers[raw(end.port)].reset();
-  cabling[raw(other->node)].peers[raw(other->port)].reset();
+  graph_->peer(end).reset();
+  graph_->peer(*other).reset();
 }
 
 void Topology::set_description(NodeId node, std::string description) {
   check_description(this->node(node), description);
-  graph_->cabling[raw(node)].node.description = std::move(description);
+  graph_->cabling[raw(node)].description = std::move(description);
 }
 
 void Topology::configure(NodeId node, const Node& wanted) {
   check_host_settings(wanted);
-  Node& changed = graph_->cabling[raw(node)].node;
+  Node& changed = graph_->cabling[raw(node)];
   changed.firmware = wanted.firmware;
   changed.device_name = wanted.device_name;
   changed.numa_node = wanted.numa_node;
@@ -260,7 +270,7 @@ void Topology::configure(NodeId node, const Node& wanted) {
 void Topology::set_address(End end, Lid lid, unsigned lmc) {
   if (end.port != PortNumber::management) check_cable_port(end);
   check_port_values({.lid = lid, .lmc = lmc});
-  Port& changed = graph_->cabling[raw(end.node)].node.ports[raw(end.port)];
+  Port& changed = graph_->cabling[raw(end.node)].ports[raw(end.port)];
   changed.lid = lid;
   changed.lmc = lmc;
 }
@@ -271,7 +281,7 @@ void Topology::set_enabled(End end, Rates rates) {
   if (const auto other = peer(end); other && !negotiate(rates, port(*other).enabled)) {
     throw Error(fmt::format("{} and {} enable no common width and speed", name(end), name(*other)));
   }
-  graph_->cabling[raw(end.node)].node.ports[raw(end.port)].enabled = rates;
+  graph_->cabling[raw(end.node)].ports[raw(end.port)].enabled = rates;
 }
 
 void Topology::set_could_be(End end, Rate best) {
@@ -282,7 +292,7 @@ void Topology::set_could_be(End end, Rate best) {
   best = {std::max(best.width, enabled.width), std::max(best.speed, enabled.speed)};
   if (best == running) return;
   for (const End each : {end, *other}) {
-    Port& changed = graph_->cabling[raw(each.node)].node.ports[raw(each.port)];
+    Port& changed = graph_->cabling[raw(each.node)].ports[raw(each.port)];
     changed.enabled = Rates::up_to(best);
     changed.enabled.widths.insert(running.width);
     changed.cable_limit = running;
@@ -291,7 +301,7 @@ void Topology::set_could_be(End end, Rate best) {
 
 void Topology::clear_cable_limit(End end) {
   for (const End each : {end, peer(end).value_or(end)}) {
-    graph_->cabling[raw(each.node)].node.ports[raw(each.port)].cable_limit.reset();
+    graph_->cabling[raw(each.node)].ports[raw(each.port)].cable_limit.reset();
   }
 }
 
@@ -309,19 +319,19 @@ std::vector<NodeId> Topology::nodes() const {
   return ids;
 }
 
-const Node& Topology::node(NodeId id) const { return graph_->cabling[raw(id)].node; }
+const Node& Topology::node(NodeId id) const { return graph_->cabling[raw(id)]; }
 
 const Port& Topology::port(End end) const { return node(end.node).ports[raw(end.port)]; }
 
 std::optional<NodeId> Topology::origin() const { return graph_->origin; }
 
 std::optional<NodeId> Topology::find(const std::string& id) const {
-  return look_up(graph_->by_id, id);
+  return graph_->by_id.find(id, [&](NodeId each) { return node(each).id == id; });
 }
 
 std::optional<NodeId> Topology::find(Guid guid) const {
-  const auto owner = look_up(graph_->by_node_guid, guid);
-  return owner ? owner : look_up(graph_->by_port_guid, guid);
+  const auto owner = with_node_guid(*graph_, guid);
+  return owner ? owner : with_port_guid(*graph_, guid);
 }
 
 std::vector<Link> Topology::links() const {
@@ -333,9 +343,7 @@ std::vector<Link> Topology::links() const {
   return links;
 }
 
-std::optional<End> Topology::peer(End end) const {
-  return graph_->cabling[raw(end.node)].peers[raw(end.port)];
-}
+std::optional<End> Topology::peer(End end) const { return graph_->peer(end); }
 
 Rate Topology::rate(const Link& link) const {
   return at_most(at_most(enabled_rate(link), port(link.one).cable_limit),

@@ -143,7 +143,8 @@ class Topology {
   Topology& operator=(Topology other) noexcept;
   ~Topology();
 
-  void reserve(std::size_t nodes);
+  /// The count of ports leaves out the ports 0.
+  void reserve(std::size_t nodes, std::size_t ports);
   /// References to nodes and ports do not survive it.
   NodeId add(Node node);
   /// Gives the node and its ports the next GUIDs, counted as in a net file, that are not in use.

@@ -10,7 +10,7 @@
 #include <sstream>
 
 #include "sim/fabric/presets.hpp"
-#include "sim/os/huge_pages.hpp"
+#include "sim/os/heap.hpp"
 #include "sim/os/input_file.hpp"
 #include "sim/topology/device_model.hpp"
 #include "sim/topology/formats/readers.hpp"

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+
+#include "sim/wire/letter_case.hpp"
 
 namespace ibtwin {
 namespace {
@@ -11,16 +12,17 @@ using wire::SpeedMasks;
 
 struct WidthRow {
   Width width;
+  std::string_view name;
   unsigned lanes;
   unsigned bit;
 };
 
 constexpr std::array<WidthRow, 5> width_rows{{
-    {Width::x1, 1, 1},
-    {Width::x2, 2, 16},
-    {Width::x4, 4, 2},
-    {Width::x8, 8, 4},
-    {Width::x12, 12, 8},
+    {Width::x1, "1", 1, 1},
+    {Width::x2, "2", 2, 16},
+    {Width::x4, "4", 4, 2},
+    {Width::x8, "8", 8, 4},
+    {Width::x12, "12", 12, 8},
 }};
 
 struct SpeedRow {
@@ -43,11 +45,36 @@ constexpr std::array<SpeedRow, 9> speed_rows{{
     {Speed::xdr, "XDR", 2000, &SpeedMasks::extended2, 1},
 }};
 
-bool same_letters(std::string_view text, std::string_view upper_case) {
-  return std::ranges::equal(text, upper_case, [](char letter, char upper) {
-    return letter == upper || (upper >= 'A' && letter == upper - 'A' + 'a');
-  });
+template <class Row, std::size_t Size>
+const Row* find_named(const std::array<Row, Size>& rows, std::string_view name) {
+  // Unrolled, the names become constants. A dump has a rate on every line.
+#pragma GCC unroll 16
+  for (const Row& row : rows) {
+    if (same_in_any_case(name, row.name)) return &row;
+  }
+  return nullptr;
 }
+
+// Each port encodes several sets as it powers on, so the masks of all sets are worked out ahead.
+constexpr auto width_masks = [] {
+  std::array<unsigned, 1U << width_rows.size()> masks{};
+  for (unsigned set = 0; set < masks.size(); ++set) {
+    for (const WidthRow& row : width_rows) {
+      if (Widths::from_bits(set).contains(row.width)) masks[set] |= row.bit;
+    }
+  }
+  return masks;
+}();
+
+constexpr auto speed_masks = [] {
+  std::array<SpeedMasks, 1U << speed_rows.size()> masks{};
+  for (unsigned set = 0; set < masks.size(); ++set) {
+    for (const SpeedRow& row : speed_rows) {
+      if (Speeds::from_bits(set).contains(row.speed)) masks[set].*row.mask |= row.bit;
+    }
+  }
+  return masks;
+}();
 
 }  // namespace
 
@@ -71,20 +98,15 @@ unsigned lanes(Width width) { return width_rows[raw(width)].lanes; }
 std::string_view name(Speed speed) { return speed_rows[raw(speed)].name; }
 
 std::string name(Rate rate) {
-  return std::to_string(lanes(rate.width)).append("x").append(name(rate.speed));
+  return std::string(width_rows[raw(rate.width)].name).append("x").append(name(rate.speed));
 }
 
 std::optional<Rate> parse_rate(std::string_view text) {
-  unsigned count = 0;
-  const std::size_t cross =
-      std::from_chars(text.data(), text.data() + text.size(), count).ptr - text.data();
-  if (cross == text.size() || text[0] == '0' || (text[cross] != 'x' && text[cross] != 'X'))
-    return std::nullopt;
-  const auto* width = std::ranges::find(width_rows, count, &WidthRow::lanes);
-  const auto* speed = std::ranges::find_if(speed_rows, [&](const SpeedRow& row) {
-    return same_letters(text.substr(cross + 1), row.name);
-  });
-  if (width == width_rows.end() || speed == speed_rows.end()) return std::nullopt;
+  const auto* const cross = std::ranges::find_if(text, is_letter);
+  if (cross == text.end() || to_lower(*cross) != 'x') return std::nullopt;
+  const auto* width = find_named(width_rows, {text.begin(), cross});
+  const auto* speed = find_named(speed_rows, {cross + 1, text.end()});
+  if (width == nullptr || speed == nullptr) return std::nullopt;
   return Rate{.width = width->width, .speed = speed->speed};
 }
 
@@ -101,13 +123,7 @@ double bytes_per_second(Rate rate) {
 
 namespace wire {
 
-unsigned encode(Widths widths) {
-  unsigned mask = 0;
-  for (const WidthRow& row : width_rows) {
-    if (widths.contains(row.width)) mask |= row.bit;
-  }
-  return mask;
-}
+unsigned encode(Widths widths) { return width_masks[widths.bits()]; }
 
 Widths decode_widths(unsigned mask) {
   Widths widths;
@@ -117,14 +133,7 @@ Widths decode_widths(unsigned mask) {
   return widths;
 }
 
-SpeedMasks encode(Speeds speeds) {
-  SpeedMasks masks;
-  for (; !speeds.empty(); speeds = speeds - Speeds{speeds.best()}) {
-    const SpeedRow& row = speed_rows[raw(speeds.best())];
-    masks.*row.mask |= row.bit;
-  }
-  return masks;
-}
+SpeedMasks encode(Speeds speeds) { return speed_masks[speeds.bits()]; }
 
 Speeds decode_speeds(SpeedMasks masks) {
   Speeds speeds;

@@ -39,13 +39,15 @@ class RankedSet {
   constexpr RankedSet operator-(RankedSet other) const { return from_bits(bits_ & ~other.bits_); }
   bool operator==(const RankedSet&) const = default;
 
- private:
+  /// Bit N stands for the member of rank N. These are not PortInfo's masks.
+  [[nodiscard]] constexpr unsigned bits() const { return bits_; }
   static constexpr RankedSet from_bits(unsigned bits) {
     RankedSet set;
     set.bits_ = static_cast<std::uint16_t>(bits);
     return set;
   }
 
+ private:
   std::uint16_t bits_ = 0;
 };
 

@@ -32,8 +32,7 @@ Json clear_port(Simulation& simulation, const Arguments& arguments) {
   fabric::Port& port = simulation.fabric[id];
   const bool has_cable = port.peer != fabric::PortId::none;
   if (has_cable) cabling.pull(cabling.cable_of(id));
-  fabric::Port fresh = fabric::initial_port(topology, {port.node, port.number},
-                                            fabric::best_rates(topology, port.node));
+  fabric::Port fresh = fabric::InitialPorts(topology, port.node)[port.number];
   fresh.info.set(lid, fabric::unconfigured_lid(topology, {port.node, port.number}));
   fresh.info.set(lmc, 0);
   // A program may still hold the port's issm file, and the node may have no power.

@@ -258,7 +258,7 @@ std::string ConsoleCommand::console_help() {
 
 const ConsoleForm* find_console_form(const Words& words) {
   for (const ConsoleForm& form : console_forms) {
-    if (!words.empty() && topology::same_in_any_case(form.name, words[0])) return &form;
+    if (!words.empty() && same_in_any_case(form.name, words[0])) return &form;
   }
   return nullptr;
 }

@@ -9,17 +9,25 @@
 #include "sim/topology/nearest.hpp"
 
 namespace ibtwin::topology {
+namespace {
+
+[[noreturn]] void fail_no_such_port(const Place& place, const Node& node, PortNumber number) {
+  throw PlacedError(place, fmt::format("\"{}\" has no port {}; its ports are 1 to {}", node.id,
+                                       raw(number), node.port_count()));
+}
+
+}  // namespace
 
 NodeId Draft::add(Place place, Node node) {
   if (size() == max_nodes) throw PlacedError(place, fmt::format("more than {} nodes", max_nodes));
-  if (cable_by_port_.size() - size() + node.port_count() > max_total_ports) {
+  if (port_count() + node.port_count() > max_total_ports) {
     throw PlacedError(place, fmt::format("more than {} ports", max_total_ports));
   }
   if (node.description.size() > max_description) {
     long_descriptions_.push_back(place);
     node.description.resize(fit_description(node.description).size());
   }
-  cable_by_port_.resize(cable_by_port_.size() + node.ports.size(), no_cable);
+  cable_by_port_.resize(cable_by_port_.size() + node.ports.size());
   first_ports_.push_back(static_cast<std::uint32_t>(cable_by_port_.size()));
   records_.push_back({place, std::move(node)});
   return static_cast<NodeId>(size() - 1);
@@ -46,11 +54,8 @@ NodeId Draft::add_planned(Place place, NodeType type, const std::string& name, u
 }
 
 void Draft::check_port(Place place, End end) const {
-  if (end.port != PortNumber::management && port_index(end) < first_ports_[raw(end.node) + 1])
-    return;
-  const Node& node = records_[raw(end.node)].node;
-  throw PlacedError(place, fmt::format("\"{}\" has no port {}; its ports are 1 to {}", node.id,
-                                       raw(end.port), node.port_count()));
+  if (end.port == PortNumber::management || port_index(end) >= first_ports_[raw(end.node) + 1])
+    fail_no_such_port(place, (*this)[end.node], end.port);
 }
 
 Port& Draft::port(Place place, End end) {
@@ -70,10 +75,7 @@ void Draft::set_rate(Place place, End end, std::optional<Rate> rate) {
 
 std::size_t Draft::port_index(End end) const { return first_ports_[raw(end.node)] + raw(end.port); }
 
-const Draft::Cable* Draft::cable_at(End end) const {
-  const std::uint32_t index = cable_by_port_[port_index(end)];
-  return index == no_cable ? nullptr : &cables_[index];
-}
+const Draft::Cable* Draft::cable_at(End end) const { return cable_by_port_[port_index(end)]; }
 
 bool Draft::is_listed(End end) const { return cable_at(end) != nullptr; }
 
@@ -88,8 +90,8 @@ void Draft::list_cable(Place place, End near, End far) {
     throw PlacedError(place, fmt::format("{} is already cabled to {} ({})", name(near),
                                          name(earlier->far), earlier->place.seen_from(place)));
   }
-  cable_by_port_[port_index(near)] = static_cast<std::uint32_t>(cables_.size());
-  cables_.push_back({place, near, far});
+  cables_.push_back({place, near, far, !is_listed(far)});
+  cable_by_port_[port_index(near)] = &cables_.back();
 }
 
 void Draft::state_cable(Place place, End near, End far) {
@@ -147,7 +149,7 @@ std::vector<const Draft::Cable*> Draft::agreed_cables() const {
     if (back == nullptr || back->far != cable.near) {
       refuse_unless_partial(options_, cable.place, disagreement(cable),
                             "the cable of " + name(cable.near));
-    } else if (cable_by_port_[port_index(cable.near)] <= cable_by_port_[port_index(cable.far)]) {
+    } else if (cable.is_first) {
       agreed.push_back(&cable);
     }
   }
@@ -164,8 +166,10 @@ Topology Draft::finish() && {
   report_missing();
   const std::vector<const Cable*> agreed = agreed_cables();
   Topology topology;
-  topology.reserve(size());
-  for (Record& record : records_) {
+  topology.reserve(size(), port_count());
+  // The topology takes over the memory of the records.
+  for (; !records_.empty(); records_.pop_front()) {
+    Record& record = records_.front();
     blaming(record.place, [&] { topology.add(std::move(record.node)); });
   }
   for (const Cable* cable : agreed) {

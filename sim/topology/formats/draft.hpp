@@ -2,8 +2,8 @@
 #pragma once
 
 #include <array>
+#include <boost/container/deque.hpp>
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,19 +12,28 @@
 
 namespace ibtwin::topology {
 
+/// The blocks of std::deque have 512 bytes, which for a large file means a malloc every few lines.
+template <class Entry>
+using LargeDeque =
+    boost::container::deque<Entry, void,
+                            boost::container::deque_options_t<boost::container::block_size<256>>>;
+
 /// Its methods throw PlacedError. The names in its places must outlive it.
 class Draft {
  public:
   Draft(std::string_view file_name, const ReadOptions& options)
       : file_name_(file_name), options_(options) {}
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
 
   NodeId add(Place place, Node node);
   /// A node of a format that has no ids, and knows nodes by their GUIDs.
   NodeId add(Place place, NodeType type, Guid guid, std::string_view description, unsigned ports);
   /// A node of a plan, which knows nodes by their names. It gets the next default GUIDs.
   NodeId add_planned(Place place, NodeType type, const std::string& name, unsigned ports);
-  [[nodiscard]] std::size_t size() const { return records_.size(); }
+  [[nodiscard]] std::size_t size() const { return first_ports_.size() - 1; }
   Node& operator[](NodeId id) { return records_[raw(id)].node; }
+  const Node& operator[](NodeId id) const { return records_[raw(id)].node; }
   [[nodiscard]] Place place_of(NodeId id) const { return records_[raw(id)].place; }
   /// Throws if the node has no such port.
   Port& port(Place place, End end);
@@ -52,13 +61,15 @@ class Draft {
     Place place;
     End near;
     End far;
+    /// The file lists this end before the other.
+    bool is_first = false;
   };
   struct Missing {
     Place place;
     std::string peer;
   };
-  static constexpr std::uint32_t no_cable = UINT32_MAX;
 
+  [[nodiscard]] std::size_t port_count() const { return cable_by_port_.size() - size(); }
   void check_port(Place place, End end) const;
   [[nodiscard]] std::size_t port_index(End end) const;
   [[nodiscard]] const Cable* cable_at(End end) const;
@@ -69,12 +80,12 @@ class Draft {
 
   std::string_view file_name_;
   const ReadOptions& options_;
-  std::deque<Record> records_;
-  std::deque<Cable> cables_;
+  LargeDeque<Record> records_;
+  LargeDeque<Cable> cables_;
   /// For each node, and one past the last, where its ports begin in `cable_by_port_`. It is apart
   /// from the records, so that looking at a cable's far end stays within the processor's cache.
   std::vector<std::uint32_t> first_ports_{0};
-  std::vector<std::uint32_t> cable_by_port_;
+  std::vector<const Cable*> cable_by_port_;
   std::vector<Missing> missing_;
   std::vector<Place> unknown_rates_;
   std::vector<Place> long_descriptions_;

@@ -23,7 +23,7 @@ struct LinkInfoHeading {
 
 LinkInfoHeading read_link_info_heading(std::string_view line) {
   Cursor cursor(line);
-  const std::string kind = cursor.take_letters();
+  const Keyword kind = cursor.take_letters();
   cursor.take(":");
   LinkInfoHeading heading;
   if (kind == "switch") {
@@ -164,7 +164,7 @@ bool is_like_link_info_line(std::string_view line) {
   if (cursor.take("0x") || (cursor.take_digits() && cursor.take_digits() && cursor.take("[")))
     return true;
   cursor = Cursor(line);
-  const std::string kind = cursor.take_letters();
+  const Keyword kind = cursor.take_letters();
   const bool has_colon = cursor.take(":");
   return (has_colon && (kind == "ca" || kind == "router" || line.ends_with(':'))) ||
          cursor.take("0x");

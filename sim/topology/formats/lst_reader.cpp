@@ -34,7 +34,7 @@ LstEnd read_lst_end(Cursor& cursor) {
   };
   LstEnd end;
   cursor.expect("{");
-  const std::string tag = cursor.take_letters();
+  const std::string_view tag = cursor.take_letters().text;
   if (!node_type_of_tag(tag))
     throw Error(fmt::format("expected SW, CA or Rt, found {}", excerpt(tag)));
   end.type = *node_type_of_tag(tag);

@@ -31,11 +31,11 @@ TableLine kind_of_table_line(std::string_view line) {
   if (contains_in_any_case(line, "of switch") || cursor.take("Unicast")) return TableLine::heading;
   if (contains_in_any_case(line, "dump_ucast_routes")) return TableLine::fdbs_heading;
   if (contains_in_any_case(line, "lids dumped")) return TableLine::footer;
-  const std::string first = cursor.take_letters();
+  const Keyword first = cursor.take_letters();
   const bool is_legend = (first == "lid" && (cursor.take("out") || cursor.take(":"))) ||
                          (first == "port" && cursor.take("info")) || first == "mlid" ||
                          (first == "ports" && cursor.take(":")) || first == "plft" ||
-                         (first.empty() && line.find_first_not_of("0123456789 ") == line.npos);
+                         (first.text.empty() && line.find_first_not_of("0123456789 ") == line.npos);
   if (is_legend) return TableLine::legend;
   return contains_in_any_case(line, "portguid") ? TableLine::entry : TableLine::other;
 }

@@ -100,7 +100,7 @@ void Plan::lose_cables(std::uint64_t count) {
 
 Topology Plan::build(Rate rate, unsigned switch_ports) const {
   Topology topology;
-  topology.reserve(nodes_.size());
+  topology.reserve(nodes_.size(), 2 * (host_cables_.size() + cables_.size()));
   const auto add_row = [&](NodeRow row, NodeType type, unsigned wanted) {
     const auto first = nodes_.begin() + row.first;
     const auto fullest =

@@ -36,6 +36,15 @@ TEST(Topology, DefaultGuidsAvoidThoseOfNodesAndPorts) {
   EXPECT_EQ(topology.find(Guid{0x100006}), adapter);
 }
 
+TEST(Topology, AGuidNamesItsNodeBeforeTheFirstNodeWithSuchAPort) {
+  const Topology topology = load(
+      "Hca 1 \"a\"\n[1](77) \"b\"[1]\nHca 2 \"b\"\n[1](77) \"a\"[1]\n[2](88) \"c\"[1]\n"
+      "caguid=0x88\nHca 1 \"c\"\n[1] \"b\"[2]\n");
+  EXPECT_EQ(topology.find(Guid{0x77}), id_of(topology, "a"));
+  EXPECT_EQ(topology.find(Guid{0x88}), id_of(topology, "c"));
+  EXPECT_EQ(topology.find(Guid{0x99}), std::nullopt);
+}
+
 TEST(Topology, DisconnectFreesBothEndsOfOneOfTwoParallelCables) {
   Topology topology = load(
       "Switch 2 \"s\"\n[1] \"t\"[1]\n[2] \"t\"[2]\nSwitch 2 \"t\"\n[1] \"s\"[1]\n[2] \"s\"[2]\n");

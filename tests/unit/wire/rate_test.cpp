@@ -36,6 +36,25 @@ TEST(Rate, SpeedsHaveLibibmadsBits) {
   EXPECT_EQ(extended(Speed::ndr), "106.25 Gbps");
 }
 
+TEST(Rate, ASetHasTheBitsOfAllItsMembers) {
+  EXPECT_EQ(
+      as_libibmad_says(mad_dump_linkwidthsup, encode(Widths{Width::x1, Width::x4, Width::x12})),
+      "1X or 4X or 12X");
+  const SpeedMasks masks = encode(Speeds{Speed::sdr, Speed::qdr, Speed::fdr, Speed::hdr});
+  EXPECT_EQ(as_libibmad_says(mad_dump_linkspeedsup, masks.base), "2.5 Gbps or 10.0 Gbps");
+  EXPECT_EQ(as_libibmad_says(mad_dump_linkspeedextsup, masks.extended),
+            "14.0625 Gbps or 53.125 Gbps");
+}
+
+TEST(Rate, IsReadInAnyLetterCaseButOnlyWhole) {
+  EXPECT_EQ(parse_rate("12Xfdr10"), (Rate{Width::x12, Speed::fdr10}));
+  EXPECT_EQ(parse_rate("1xXDR"), (Rate{Width::x1, Speed::xdr}));
+  // The last differs from a rate only in the bit that tells a letter's cases apart.
+  for (const char* text :
+       {"", "x", "4x", "xEDR", "04xEDR", "3xEDR", "4yEDR", "4xED", "4xEDR1", "4xFDR1\x10"})
+    EXPECT_EQ(parse_rate(text), std::nullopt) << text;
+}
+
 TEST(Rate, WidthAndSpeedAreNegotiatedApart) {
   const Rates wide = Rates::up_to({Width::x12, Speed::ddr});
   const Rates fast = Rates::up_to({Width::x4, Speed::xdr});

@@ -3,15 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <memory_resource>
-#include <unordered_map>
+#include <bitset>
+#include <deque>
 #include <utility>
 
 #include "sim/topology/formats/draft.hpp"
 #include "sim/topology/formats/net/net_settings.hpp"
 #include "sim/topology/formats/text/encoding.hpp"
 #include "sim/topology/formats/text/transcript.hpp"
+#include "sim/topology/hash_index.hpp"
 #include "sim/topology/presets.hpp"
 
 namespace ibtwin::topology {
@@ -20,7 +20,7 @@ namespace {
 constexpr std::string_view net_lines_expected =
     "Switch, Ca, Hca, Rt, a port line, include, do or a setting such as devid=";
 
-std::optional<NodeType> node_type_of_keyword(std::string_view keyword) {
+std::optional<NodeType> node_type_of_keyword(Keyword keyword) {
   if (keyword == "switch") return NodeType::switch_node;
   if (keyword == "ca" || keyword == "hca") return NodeType::adapter;
   if (keyword == "rt") return NodeType::router;
@@ -28,7 +28,7 @@ std::optional<NodeType> node_type_of_keyword(std::string_view keyword) {
 }
 
 /// The headings that `ibnetdiscover -g` puts between nodes.
-bool is_heading(std::string_view keyword, Cursor rest) {
+bool is_heading(Keyword keyword, Cursor rest) {
   return (keyword == "chassis" && rest.take_digits()) ||
          (keyword == "non" && rest.take("-chassis")) || (keyword == "hostname" && rest.take(":"));
 }
@@ -51,8 +51,7 @@ bool is_like_net_line(std::string_view line) {
   if (line[0] == '[') return line.find('"') != std::string_view::npos;
 
   cursor = Cursor(line);
-  const std::string letters = cursor.take_letters();
-  const std::string_view keyword = letters;
+  const Keyword keyword = cursor.take_letters();
   if (keyword.ends_with("guid") || keyword == "vendid" || keyword == "devid") return true;
   if (line.find("\"[") != std::string_view::npos) return true;
   if (keyword == "do") return is_like_command(cursor);
@@ -66,20 +65,12 @@ bool is_like_net_line(std::string_view line) {
   return cursor.take("\"") || (words.take_digits() && words.take("\""));
 }
 
-/// Lets a map with string keys be searched for a view.
-struct TextHash : std::hash<std::string_view> {
-  using is_transparent = void;
-};
-
 class NetReader {
  public:
   NetReader(std::string_view file_name, const ReadOptions& options)
       : options_(options), draft_(file_name, options) {}
 
   void read(std::string_view text, std::string_view file_name) {
-    // A node takes a few hundred bytes of a file, and growing the index costs more than filling it.
-    constexpr std::size_t bytes_per_node = 256;
-    if (by_id_.empty()) by_id_.reserve(text.size() / bytes_per_node);
     read_lines(text, file_name, options_,
                {.expected = net_lines_expected,
                 .claims = [this](std::string_view line) { return claims(line); },
@@ -88,7 +79,8 @@ class NetReader {
   }
 
   Topology finish() && {
-    for (const Listed& listed : listed_) resolve(listed);
+    // The draft's cables take over the memory of the lines that they come from.
+    for (; !listed_.empty(); listed_.pop_front()) resolve(listed_.front());
     // A port's own line wins over what its peer's says.
     for (const auto& [end, guid] : port_guids_) draft_[end.node].ports[raw(end.port)].guid = guid;
     Topology topology = std::move(draft_).finish();
@@ -118,8 +110,7 @@ class NetReader {
     if (line.text[0] == '[') return add_port(line);
     if (cursor.take("@[")) return add_alias(line.place, cursor);
 
-    const std::string letters = cursor.take_letters();
-    const std::string_view keyword = letters;
+    const Keyword keyword = cursor.take_letters();
     if (const auto type = node_type_of_keyword(keyword)) {
       add_node(line.place, settings_.make_node(*type, read_node_line(cursor)));
     } else if (keyword == "include") {
@@ -169,15 +160,18 @@ class NetReader {
     --depth_;
   }
 
+  [[nodiscard]] std::optional<NodeId> find(std::string_view id) const {
+    return by_id_.find(id, [&](NodeId node) { return draft_[node].id == id; });
+  }
+
   void add_node(Place place, Node node) {
-    const auto [earlier, is_new] = by_id_.emplace(node.id, static_cast<NodeId>(draft_.size()));
-    if (!is_new) {
+    if (const auto earlier = find(node.id)) {
       throw PlacedError(place, fmt::format("\"{}\" is already defined ({})", node.id,
-                                           draft_.place_of(earlier->second).seen_from(place)));
+                                           draft_.place_of(*earlier).seen_from(place)));
     }
     current_ = draft_.add(place, std::move(node));
-    first_listed_ = listed_.size();
-    is_listed_ = {};
+    by_id_.insert(draft_[*current_].id, *current_);
+    is_listed_.reset();
   }
 
   [[nodiscard]] End own_port(PortNumber number) const {
@@ -185,10 +179,9 @@ class NetReader {
     return {*current_, number};
   }
 
-  void check_unlisted(Place place, End end) {
-    if (!std::exchange(is_listed_[raw(end.port)], true)) return;
-    const auto first = listed_.begin() + static_cast<std::ptrdiff_t>(first_listed_);
-    const auto earlier = std::ranges::find(first, listed_.end(), end, &Listed::near);
+  void check_unlisted(Place place, End end) const {
+    if (!is_listed_[raw(end.port)]) return;
+    const auto earlier = std::ranges::find(listed_, end, &Listed::near);
     throw PlacedError(
         place, fmt::format(R"("{}" port {} is already cabled to "{}" ({}))", draft_[end.node].id,
                            raw(end.port), earlier->peer, earlier->place.seen_from(place)));
@@ -206,6 +199,7 @@ class NetReader {
     const End near = own_port(stated.number);
     Port& port = draft_.port(line.place, near);
     check_unlisted(line.place, near);
+    is_listed_[raw(near.port)] = true;
     port.enabled = stated.enabled;
     if (stated.stated == PortLine::Stated::unknown_rate) draft_.set_rate(line.place, near, {});
     if (!draft_[near.node].is_switch()) {
@@ -231,11 +225,10 @@ class NetReader {
   }
 
   [[nodiscard]] std::optional<NodeId> find_peer(const Listed& listed) const {
-    auto found = by_id_.end();
-    if (!listed.module->empty())
-      found = by_id_.find(std::string_view(fmt::format("{}#{}", *listed.module, listed.peer)));
-    if (found == by_id_.end()) found = by_id_.find(listed.peer);
-    return found == by_id_.end() ? std::nullopt : std::optional(found->second);
+    if (!listed.module->empty()) {
+      if (const auto own = find(fmt::format("{}#{}", *listed.module, listed.peer))) return own;
+    }
+    return find(listed.peer);
   }
 
   void resolve(const Listed& listed) {
@@ -266,23 +259,19 @@ class NetReader {
   std::size_t included_size_ = 0;
   std::size_t depth_ = 0;
 
-  /// Keeps the index's entries close together, and frees them in one go.
-  std::pmr::monotonic_buffer_resource index_memory_;
-  std::pmr::unordered_map<std::pmr::string, NodeId, TextHash, std::equal_to<>> by_id_{
-      &index_memory_};
-  std::deque<Listed> listed_;
+  HashIndex<std::string_view, NodeId> by_id_;
+  LargeDeque<Listed> listed_;
   std::vector<std::pair<End, Guid>> port_guids_;
   // The node whose port lines are being read.
   std::optional<NodeId> current_;
-  std::size_t first_listed_ = 0;
-  std::array<bool, max_ports + 1> is_listed_{};
+  std::bitset<max_ports + 1> is_listed_;
 };
 
 }  // namespace
 
 bool is_net_file_line(std::string_view line) {
   Cursor cursor(line);
-  const std::string keyword = cursor.take_letters();
+  const Keyword keyword = cursor.take_letters();
   return (keyword == "include" || (node_type_of_keyword(keyword) && cursor.take_digits())) &&
          cursor.take("\"");
 }

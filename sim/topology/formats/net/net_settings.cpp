@@ -10,10 +10,10 @@
 
 namespace ibtwin::topology {
 
-bool NetSettings::read(std::string_view name, Cursor cursor) {
+bool NetSettings::read(Keyword name, Cursor cursor) {
   const auto value = [&](std::uint64_t min, std::uint64_t max) {
     cursor.expect("=");
-    return cursor.expect_number(name, min, max);
+    return cursor.expect_number(name.text, min, max);
   };
   if (name == "vendid") {
     next_.vendor_id = static_cast<std::uint32_t>(value(0, 0xff'ffff));
@@ -29,7 +29,7 @@ bool NetSettings::read(std::string_view name, Cursor cursor) {
     read_guid(NodeType::router, cursor);
   } else if (name == "width" || name == "speed" || name == "extspeed") {
     cursor.expect("=");
-    rate_defaults_.read(name[0], cursor);
+    rate_defaults_.read(to_lower(name.text[0]), cursor);
   } else if (name == "module") {
     cursor.expect("=");
     const std::string_view text = cursor.expect_quoted("the module's name");
@@ -49,10 +49,10 @@ bool NetSettings::read(std::string_view name, Cursor cursor) {
   return true;
 }
 
-bool NetSettings::read_host_setting(std::string_view name, Cursor& cursor) {
+bool NetSettings::read_host_setting(Keyword name, Cursor& cursor) {
   const auto number = [&](std::uint64_t max) {
     cursor.expect("=");
-    return static_cast<unsigned>(cursor.expect_number(name, 0, max));
+    return static_cast<unsigned>(cursor.expect_number(name.text, 0, max));
   };
   const auto text = [&](std::string_view what) {
     cursor.expect("=");

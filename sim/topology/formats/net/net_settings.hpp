@@ -13,7 +13,7 @@ namespace ibtwin::topology {
 class NetSettings {
  public:
   /// The cursor stands after the name. Gives false if there is no such setting.
-  bool read(std::string_view name, Cursor cursor);
+  bool read(Keyword name, Cursor cursor);
 
   /// Uses up the settings that hold for one node only.
   Node make_node(NodeType type, const NodeLine& stated);
@@ -42,7 +42,7 @@ class NetSettings {
     std::vector<VirtualFunction> virtual_functions;
   };
 
-  bool read_host_setting(std::string_view name, Cursor& cursor);
+  bool read_host_setting(Keyword name, Cursor& cursor);
   void read_virtual_function(Cursor& cursor);
   void read_guid(NodeType type, Cursor& cursor);
   Guid take_guid(NodeType type, unsigned port_count);

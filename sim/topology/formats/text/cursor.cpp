@@ -8,6 +8,13 @@
 #include "sim/topology/topology.hpp"
 
 namespace ibtwin::topology {
+namespace {
+
+[[noreturn]] void fail_unclosed(char close, std::string_view text) {
+  throw Error(fmt::format("no closing {} after {}", close, excerpt(text)));
+}
+
+}  // namespace
 
 std::size_t find_in_any_case(std::string_view text, std::string_view wanted) {
   const auto found = std::ranges::search(text, wanted, {}, to_lower, to_lower);
@@ -56,47 +63,29 @@ std::string_view Cursor::expect_until(std::string_view mark) {
 }
 
 std::string_view Cursor::take_through(char close) {
-  const std::size_t end = rest_.find(close, 1);
-  if (end == std::string_view::npos) {
-    throw Error(fmt::format("no closing {} after {}", close, excerpt(rest_.substr(1))));
-  }
-  const std::string_view inside = rest_.substr(1, end - 1);
-  advance(end + 1);
+  const auto* const end = std::find(rest_.begin() + 1, rest_.end(), close);
+  if (end == rest_.end()) fail_unclosed(close, rest_.substr(1));
+  const std::string_view inside(rest_.begin() + 1, end);
+  advance(inside.size() + 2);
   return inside;
 }
 
-void Cursor::fail_expecting(std::string_view what) const {
+void Cursor::fail_expecting(std::string_view what, std::string_view found) {
   throw Error(fmt::format("expected {}, found {}", what,
-                          at_end() ? "the end of the line" : excerpt(rest())));
+                          found.empty() ? "the end of the line" : excerpt(found)));
 }
 
-void Cursor::fail_lacking(std::string_view text) const { fail_expecting(excerpt(text)); }
+void Cursor::fail_lacking(std::string_view text, std::string_view found) {
+  fail_expecting(excerpt(text), found);
+}
 
 std::string_view Cursor::expect_quoted(std::string_view what) {
-  const auto text = take_enclosed('"', '"');
-  if (!text) fail_expecting(fmt::format("{} in double quotes", what));
-  return *text;
+  if (!rest_.starts_with('"')) fail_expecting(std::string(what) + " in double quotes", rest_);
+  return take_through('"');
 }
 
 void Cursor::expect_end() const {
-  if (!at_end()) fail_expecting("the end of the line");
-}
-
-std::uint64_t Cursor::expect_number(std::string_view what, std::uint64_t min, std::uint64_t max) {
-  // Most numbers are those of ports and LIDs, which are short and in order.
-  constexpr std::size_t short_number = 5;
-  std::uint64_t value = 0;
-  for (std::size_t size = 0; size < std::min(rest_.size(), short_number + 1); ++size) {
-    const char letter = rest_[size];
-    if (letter >= '0' && letter <= '9') {
-      value = 10 * value + (letter - '0');
-      continue;
-    }
-    if (size == 0 || to_lower(letter) == 'x' || value < min || value > max) break;
-    advance(size);
-    return value;
-  }
-  return expect_digits(what, 10, min, max);
+  if (!at_end()) fail_expecting("the end of the line", rest_);
 }
 
 std::uint64_t Cursor::expect_hex(std::string_view what, std::uint64_t min, std::uint64_t max) {
@@ -112,7 +101,7 @@ std::uint64_t Cursor::expect_digits(std::string_view what, int base, std::uint64
   // With a constant base, from_chars is several times as quick.
   const auto [end, error] = has_prefix || base == 16 ? std::from_chars(first, last, value, 16)
                                                      : std::from_chars(first, last, value, 10);
-  if (error == std::errc::invalid_argument) fail_expecting(what);
+  if (error == std::errc::invalid_argument) fail_expecting(what, rest_);
   if (error != std::errc{} || value < min || value > max) {
     const std::string range =
         base == 16 ? fmt::format("{:#x} to {:#x}", min, max) : fmt::format("{} to {}", min, max);

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "sim/wire/letter_case.hpp"
+
 namespace ibtwin::topology {
 
 // The small steps are inline, since a large file takes millions of them.
@@ -15,9 +17,7 @@ inline constexpr auto is_blank = [](char letter) {
   return letter <= ' ' && (letter == ' ' || (letter >= '\t' && letter <= '\r'));
 };
 
-inline constexpr auto to_lower = [](char letter) {
-  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-};
+inline constexpr auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
 
 inline std::string_view trim(std::string_view text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
@@ -25,9 +25,18 @@ inline std::string_view trim(std::string_view text) {
   return text;
 }
 
-inline bool same_in_any_case(std::string_view one, std::string_view other) {
-  return one.size() == other.size() && std::ranges::equal(one, other, {}, to_lower, to_lower);
-}
+/// A run of letters, which equals a literal in any letter case.
+struct Keyword {
+  std::string_view text;
+
+  [[gnu::always_inline]] bool operator==(std::string_view other) const {
+    return same_in_any_case(text, other);
+  }
+  [[nodiscard]] bool ends_with(std::string_view end) const {
+    return text.size() >= end.size() &&
+           same_in_any_case(text.substr(text.size() - end.size()), end);
+  }
+};
 
 /// Every step skips the blanks before it. Those named `expect_` throw Error, without a place.
 class Cursor {
@@ -40,20 +49,11 @@ class Cursor {
 
   /// Takes `text`, in any letter case, if it comes next.
   [[gnu::always_inline]] bool take(std::string_view text) {
-    if (rest_.size() < text.size()) return false;
-    for (std::size_t index = 0; index < text.size(); ++index) {
-      if (to_lower(rest_[index]) != to_lower(text[index])) return false;
-    }
+    if (!starts_in_any_case(rest_, text)) return false;
     advance(text.size());
     return true;
   }
-  /// Takes a run of letters, and gives it in lower case.
-  std::string take_letters() {
-    std::string letters(
-        take_while([](char each) { return to_lower(each) >= 'a' && to_lower(each) <= 'z'; }));
-    for (char& letter : letters) letter = to_lower(letter);
-    return letters;
-  }
+  Keyword take_letters() { return {take_while(is_letter)}; }
   /// Takes everything up to the next blank.
   std::string_view take_word() {
     return take_while([](char letter) { return !is_blank(letter); });
@@ -61,20 +61,30 @@ class Cursor {
   /// Takes everything up to `mark`, in any letter case, and the mark.
   std::string_view expect_until(std::string_view mark);
   /// Takes a run of decimal digits, and says whether there was one.
-  bool take_digits() {
-    return !take_while([](char letter) { return letter >= '0' && letter <= '9'; }).empty();
-  }
+  bool take_digits() { return !take_while(is_digit).empty(); }
   /// Takes `open`, and gives what stands between it and `close`.
   std::optional<std::string_view> take_enclosed(char open, char close) {
     return rest_.starts_with(open) ? std::optional(take_through(close)) : std::nullopt;
   }
 
   [[gnu::always_inline]] void expect(std::string_view text) {
-    if (!take(text)) fail_lacking(text);
+    if (!take(text)) fail_lacking(text, rest_);
   }
   std::string_view expect_quoted(std::string_view what);
   /// Decimal, or hexadecimal after 0x.
-  std::uint64_t expect_number(std::string_view what, std::uint64_t min, std::uint64_t max);
+  [[gnu::always_inline]] std::uint64_t expect_number(std::string_view what, std::uint64_t min,
+                                                     std::uint64_t max) {
+    // Most numbers are those of ports and LIDs, which are short and in range.
+    constexpr std::size_t short_number = 5;
+    std::uint64_t value = 0;
+    std::size_t size = 0;
+    while (size < rest_.size() && is_digit(rest_[size])) value = 10 * value + (rest_[size++] - '0');
+    const bool is_hex = size < rest_.size() && to_lower(rest_[size]) == 'x';
+    if (size == 0 || size > short_number || is_hex || value < min || value > max)
+      return expect_digits(what, 10, min, max);
+    advance(size);
+    return value;
+  }
   /// Hexadecimal, with or without 0x.
   std::uint64_t expect_hex(std::string_view what, std::uint64_t min, std::uint64_t max);
   void expect_end() const;
@@ -84,8 +94,9 @@ class Cursor {
   std::string_view take_through(char close);
   std::uint64_t expect_digits(std::string_view what, int base, std::uint64_t min,
                               std::uint64_t max);
-  [[noreturn]] void fail_expecting(std::string_view what) const;
-  [[noreturn]] void fail_lacking(std::string_view text) const;
+  // These are static, since a cursor whose address is passed on cannot stay in registers.
+  [[noreturn]] static void fail_expecting(std::string_view what, std::string_view found);
+  [[noreturn]] static void fail_lacking(std::string_view text, std::string_view found);
 
   void advance(std::size_t count) {
     while (count < rest_.size() && is_blank(rest_[count])) ++count;

@@ -116,7 +116,7 @@ bool is_progress(std::string_view line) {
 /// "$ command", "user@host:~$ command", "[root@host ~]# command"
 bool is_prompt(std::string_view line) {
   constexpr std::string_view signs = "$#%>";
-  if (line.find('@') == line.npos && signs.find(line[0]) == line.npos) return false;
+  if (line.find('@') == line.npos && std::ranges::count(signs, line[0]) == 0) return false;
   const std::size_t sign = line.find_first_of(signs);
   if (sign == line.npos || (sign + 1 < line.size() && line[sign + 1] != ' ')) return false;
   const std::string_view before = line.substr(0, sign);

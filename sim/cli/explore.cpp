@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "sim/arguments/units.hpp"
 #include "sim/cli/signals.hpp"
 #include "sim/cli/subcommands.hpp"
 #include "sim/explore/campaign.hpp"
@@ -233,12 +232,6 @@ void choose(CLI::App& subcommand, Action& chosen, int (*run)(const Options&),
       }
     };
   });
-}
-
-/// The check that follows refuses what is no time.
-std::string without_unit(const std::string& time) {
-  const auto seconds = seconds_in(time);
-  return seconds ? fmt::to_string(*seconds) : time;
 }
 
 void add_explore(CLI::App& app, Action& chosen) {

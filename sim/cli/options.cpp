@@ -1,8 +1,11 @@
 #include "sim/cli/options.hpp"
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <charconv>
 
+#include "sim/arguments/units.hpp"
 #include "sim/cli/explore.hpp"
 #include "sim/cli/help.hpp"
 #include "sim/cli/job.hpp"
@@ -151,6 +154,11 @@ void add_manager_options(CLI::App& app, FabricOptions& fabric) {
                  "For the chances of faults; otherwise a snapshot's own, or 0")
       ->check(check_whole_number)
       ->type_name("N");
+}
+
+std::string without_unit(const std::string& time) {
+  const auto seconds = seconds_in(time);
+  return seconds ? fmt::to_string(*seconds) : time;
 }
 
 Action parse(int count, char** words) {

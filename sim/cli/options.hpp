@@ -48,6 +48,9 @@ struct Ctl {
   std::vector<std::string> words;
 };
 
+/// A time such as 10m in seconds, for CLI11 to check and convert. What is no time stays as it is.
+std::string without_unit(const std::string& time);
+
 /// Gives the exit status, or throws Error.
 using Action = std::function<int()>;
 

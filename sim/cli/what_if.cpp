@@ -96,6 +96,8 @@ void add_what_if_options(CLI::App& app, WhatIf& options) {
   app.add_option("--sl", question.trial.sl, "Give every path this SL, in place of asking OpenSM")
       ->check(CLI::Range(0, 15));
   app.add_option("--timeout", options.timeout, "Seconds to wait for each of OpenSM's sweeps")
+      ->type_name("SECONDS")
+      ->transform(without_unit)
       ->check(CLI::Range(0.001, 1e9))
       ->capture_default_str();
   app.add_option("--limit", options.limit, "Rows in each table")

@@ -160,6 +160,7 @@ def test_without_a_fallback_the_old_tables_stay():
         (["--hosts", "host[0-999][0-999]"], "over 250000 names"),
         (["--hosts", "leaf0"], '"leaf0" is none'),
         (["--opensm", "opensm --once", "--without", "spine0"], "leave out its --once"),
+        (["--timeout", "300000h"], "1080000000 not in range"),
         (["--opensm", "false"], "OpenSM could not bring the subnet up"),
     ],
 )

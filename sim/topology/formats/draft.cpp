@@ -29,7 +29,8 @@ NodeId Draft::add(Place place, Node node) {
   }
   cable_by_port_.resize(cable_by_port_.size() + node.ports.size());
   first_ports_.push_back(static_cast<std::uint32_t>(cable_by_port_.size()));
-  records_.push_back({place, std::move(node)});
+  nodes_.push_back(std::move(node));
+  places_.push_back(place);
   return static_cast<NodeId>(size() - 1);
 }
 
@@ -80,7 +81,7 @@ const Draft::Cable* Draft::cable_at(End end) const { return cable_by_port_[port_
 bool Draft::is_listed(End end) const { return cable_at(end) != nullptr; }
 
 std::string Draft::name(End end) const {
-  return fmt::format("\"{}\" port {}", records_[raw(end.node)].node.id, raw(end.port));
+  return fmt::format("\"{}\" port {}", (*this)[end.node].id, raw(end.port));
 }
 
 void Draft::list_cable(Place place, End near, End far) {
@@ -125,7 +126,7 @@ void Draft::report_missing() const {
                          peers.size() > shown ? ", ..." : "");
   } else {
     std::vector<std::string_view> ids;
-    for (const Record& record : records_) ids.emplace_back(record.node.id);
+    for (const Node& node : nodes_) ids.emplace_back(node.id);
     cause += fmt::format(" (the nearest ids are {}), so it is mistyped or the file is incomplete",
                          nearest(missing_[0].peer, ids));
   }
@@ -137,9 +138,9 @@ std::string Draft::disagreement(const Cable& cable) const {
     return fmt::format("{} is cabled to {} instead ({})", name(cable.far), name(back->far),
                        back->place.seen_from(cable.place));
   }
-  const Record& peer = records_[raw(cable.far.node)];
+  const NodeId peer = cable.far.node;
   return fmt::format("\"{}\" ({}) lists no cable on port {}, and both ends must list it",
-                     peer.node.id, peer.place.seen_from(cable.place), raw(cable.far.port));
+                     (*this)[peer].id, place_of(peer).seen_from(cable.place), raw(cable.far.port));
 }
 
 std::vector<const Draft::Cable*> Draft::agreed_cables() const {
@@ -157,7 +158,7 @@ std::vector<const Draft::Cable*> Draft::agreed_cables() const {
 }
 
 Topology Draft::finish() && {
-  if (records_.empty()) {
+  if (nodes_.empty()) {
     throw PlacedError(
         {file_name_},
         "no nodes; expected the output of ibnetdiscover or iblinkinfo, an ibsim net "
@@ -167,10 +168,10 @@ Topology Draft::finish() && {
   const std::vector<const Cable*> agreed = agreed_cables();
   Topology topology;
   topology.reserve(size(), port_count());
-  // The topology takes over the memory of the records.
-  for (; !records_.empty(); records_.pop_front()) {
-    Record& record = records_.front();
-    blaming(record.place, [&] { topology.add(std::move(record.node)); });
+  // The topology takes over the memory of the draft's nodes.
+  for (const Place place : places_) {
+    blaming(place, [&] { topology.add(std::move(nodes_.front())); });
+    nodes_.pop_front();
   }
   for (const Cable* cable : agreed) {
     blaming(cable->place, [&] { topology.connect(cable->near, cable->far); });

@@ -31,10 +31,10 @@ class Draft {
   NodeId add(Place place, NodeType type, Guid guid, std::string_view description, unsigned ports);
   /// A node of a plan, which knows nodes by their names. It gets the next default GUIDs.
   NodeId add_planned(Place place, NodeType type, const std::string& name, unsigned ports);
-  [[nodiscard]] std::size_t size() const { return first_ports_.size() - 1; }
-  Node& operator[](NodeId id) { return records_[raw(id)].node; }
-  const Node& operator[](NodeId id) const { return records_[raw(id)].node; }
-  [[nodiscard]] Place place_of(NodeId id) const { return records_[raw(id)].place; }
+  [[nodiscard]] std::size_t size() const { return places_.size(); }
+  Node& operator[](NodeId id) { return nodes_[raw(id)]; }
+  const Node& operator[](NodeId id) const { return nodes_[raw(id)]; }
+  [[nodiscard]] Place place_of(NodeId id) const { return places_[raw(id)]; }
   /// Throws if the node has no such port.
   Port& port(Place place, End end);
   /// The port with the LID and the GUID: on a switch, port 0.
@@ -53,10 +53,6 @@ class Draft {
   Topology finish() &&;
 
  private:
-  struct Record {
-    Place place;
-    Node node;
-  };
   struct Cable {
     Place place;
     End near;
@@ -80,10 +76,11 @@ class Draft {
 
   std::string_view file_name_;
   const ReadOptions& options_;
-  LargeDeque<Record> records_;
+  LargeDeque<Node> nodes_;
+  std::vector<Place> places_;
   LargeDeque<Cable> cables_;
   /// For each node, and one past the last, where its ports begin in `cable_by_port_`. It is apart
-  /// from the records, so that looking at a cable's far end stays within the processor's cache.
+  /// from the nodes, so that looking at a cable's far end stays within the processor's cache.
   std::vector<std::uint32_t> first_ports_{0};
   std::vector<const Cable*> cable_by_port_;
   std::vector<Missing> missing_;

@@ -8,10 +8,10 @@
 #include <utility>
 
 #include "sim/topology/formats/draft.hpp"
+#include "sim/topology/formats/net/net_ids.hpp"
 #include "sim/topology/formats/net/net_settings.hpp"
 #include "sim/topology/formats/text/encoding.hpp"
 #include "sim/topology/formats/text/transcript.hpp"
-#include "sim/topology/hash_index.hpp"
 #include "sim/topology/presets.hpp"
 
 namespace ibtwin::topology {
@@ -92,13 +92,27 @@ class NetReader {
  private:
   /// A port line, which can be resolved only when all nodes are known.
   struct Listed {
-    Place place;
-    End near;
+    /// In the file that has the node's own line.
+    std::uint32_t line = 0;
+    NodeId node{};
+    PortNumber port{};
     PortNumber peer_port{};
-    std::string_view peer;
-    const std::string* module = nullptr;
+    /// Within a module, the peer's id is kept as MODULE#ID.
+    std::uint8_t module_size = 0;
+    NetIds::Number peer{};
     Guid peer_guid = Guid::none;
+
+    [[nodiscard]] End near() const { return {node, port}; }
   };
+
+  [[nodiscard]] Place place_of(const Listed& listed) const {
+    return {draft_.place_of(listed.node).file, listed.line};
+  }
+
+  /// As the line has it.
+  [[nodiscard]] std::string peer_of(const Listed& listed) const {
+    return ids_[listed.peer].id.substr(listed.module_size == 0 ? 0 : listed.module_size + 1);
+  }
 
   /// No banner comes after a node, so there every `do` is a command, whatever its words.
   [[nodiscard]] bool claims(std::string_view line) const {
@@ -123,7 +137,6 @@ class NetReader {
     } else if (!is_heading(keyword, cursor) && !settings_.read(keyword, cursor)) {
       throw Error(fmt::format("expected {}, found {}", net_lines_expected, excerpt(line.text)));
     }
-    if (settings_.module_name() != modules_.back()) modules_.push_back(settings_.module_name());
   }
 
   void read_comment(Cursor cursor) {
@@ -160,17 +173,13 @@ class NetReader {
     --depth_;
   }
 
-  [[nodiscard]] std::optional<NodeId> find(std::string_view id) const {
-    return by_id_.find(id, [&](NodeId node) { return draft_[node].id == id; });
-  }
-
   void add_node(Place place, Node node) {
-    if (const auto earlier = find(node.id)) {
+    std::optional<NodeId>& defined = ids_[ids_.number_of(node.id)].node;
+    if (defined) {
       throw PlacedError(place, fmt::format("\"{}\" is already defined ({})", node.id,
-                                           draft_.place_of(*earlier).seen_from(place)));
+                                           draft_.place_of(*defined).seen_from(place)));
     }
-    current_ = draft_.add(place, std::move(node));
-    by_id_.insert(draft_[*current_].id, *current_);
+    current_ = defined = draft_.add(place, std::move(node));
     is_listed_.reset();
   }
 
@@ -184,7 +193,7 @@ class NetReader {
     const auto earlier = std::ranges::find(listed_, end, &Listed::near);
     throw PlacedError(
         place, fmt::format(R"("{}" port {} is already cabled to "{}" ({}))", draft_[end.node].id,
-                           raw(end.port), earlier->peer, earlier->place.seen_from(place)));
+                           raw(end.port), peer_of(*earlier), place_of(*earlier).seen_from(place)));
   }
 
   void add_port(const Line& line) {
@@ -208,14 +217,26 @@ class NetReader {
       if (stated.guid) port_guids_.emplace_back(near, *stated.guid);
     }
     if (stated.vl_cap != 0) presets_.ports.push_back({near, {{"VLCap", stated.vl_cap}}});
-    listed_.push_back({line.place, near, stated.peer_port, stated.peer, &modules_.back(),
-                       stated.peer_guid.value_or(Guid::none)});
+    keep_for_resolving(line.place, near, stated);
+  }
+
+  void keep_for_resolving(Place place, End near, const PortLine& stated) {
+    const std::string& prefix = settings_.module_name();
+    listed_.push_back({.line = static_cast<std::uint32_t>(place.line),
+                       .node = near.node,
+                       .port = near.port,
+                       .peer_port = stated.peer_port,
+                       .module_size = static_cast<std::uint8_t>(prefix.size()),
+                       .peer = prefix.empty()
+                                   ? ids_.number_of(stated.peer)
+                                   : ids_.number_of(fmt::format("{}#{}", prefix, stated.peer)),
+                       .peer_guid = stated.peer_guid.value_or(Guid::none)});
   }
 
   void add_alias(Place place, Cursor cursor) {
     const End end = own_port(read_port_number(cursor));
     const std::string name =
-        fmt::format("{}@{}", modules_.back(), cursor.expect_quoted("the alias"));
+        fmt::format("{}@{}", settings_.module_name(), cursor.expect_quoted("the alias"));
     if (!cursor.take("#")) cursor.expect_end();
     Port& port = draft_.port(place, end);
     if (!presets_.aliases.emplace(name, end).second) {
@@ -224,26 +245,25 @@ class NetReader {
     if (!is_listed_[raw(end.port)]) port.enabled = settings_.rate_defaults().rates();
   }
 
-  [[nodiscard]] std::optional<NodeId> find_peer(const Listed& listed) const {
-    if (!listed.module->empty()) {
-      if (const auto own = find(fmt::format("{}#{}", *listed.module, listed.peer))) return own;
-    }
-    return find(listed.peer);
+  /// The module's own node wins over one outside it.
+  void resolve(const Listed& listed) {
+    if (const std::optional<NodeId>& peer = ids_[listed.peer].node)
+      return list_cable(listed, *peer);
+    std::string name = peer_of(listed);
+    if (const auto peer = ids_.node_with(name)) return list_cable(listed, *peer);
+    if (name.starts_with('@')) name.insert(0, ids_[listed.peer].id, 0, listed.module_size);
+    const auto alias = presets_.aliases.find(name);
+    if (alias == presets_.aliases.end())
+      return draft_.list_cable_to_missing(place_of(listed), name);
+    draft_.state_cable(place_of(listed), listed.near(), alias->second);
   }
 
-  void resolve(const Listed& listed) {
-    if (const auto peer = find_peer(listed)) {
-      const End far{*peer, listed.peer_port};
-      if (listed.peer_guid != Guid::none && !draft_[*peer].is_switch()) {
-        draft_.port(listed.place, far).guid = listed.peer_guid;
-      }
-      return draft_.list_cable(listed.place, listed.near, far);
-    }
-    std::string name(listed.peer);
-    if (name.starts_with('@')) name.insert(0, *listed.module);
-    const auto alias = presets_.aliases.find(name);
-    if (alias == presets_.aliases.end()) return draft_.list_cable_to_missing(listed.place, name);
-    draft_.state_cable(listed.place, listed.near, alias->second);
+  void list_cable(const Listed& listed, NodeId peer) {
+    const Place place = place_of(listed);
+    const End far{peer, listed.peer_port};
+    if (listed.peer_guid != Guid::none && !draft_[peer].is_switch())
+      draft_.port(place, far).guid = listed.peer_guid;
+    draft_.list_cable(place, listed.near(), far);
   }
 
   const ReadOptions& options_;
@@ -253,13 +273,12 @@ class NetReader {
   Guid origin_ = Guid::none;
   bool all_have_rates_ = true;
 
-  // Deques, since views and pointers refer to their contents.
+  /// A deque, since views refer to its contents.
   std::deque<File> included_;
-  std::deque<std::string> modules_{""};
   std::size_t included_size_ = 0;
   std::size_t depth_ = 0;
 
-  HashIndex<std::string_view, NodeId> by_id_;
+  NetIds ids_;
   LargeDeque<Listed> listed_;
   std::vector<std::pair<End, Guid>> port_guids_;
   // The node whose port lines are being read.

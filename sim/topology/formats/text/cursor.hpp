@@ -19,7 +19,7 @@ inline constexpr auto is_blank = [](char letter) {
 
 inline constexpr auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
 
-inline std::string_view trim(std::string_view text) {
+[[gnu::always_inline]] inline std::string_view trim(std::string_view text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
   return text;
@@ -98,13 +98,13 @@ class Cursor {
   [[noreturn]] static void fail_expecting(std::string_view what, std::string_view found);
   [[noreturn]] static void fail_lacking(std::string_view text, std::string_view found);
 
-  void advance(std::size_t count) {
+  [[gnu::always_inline]] void advance(std::size_t count) {
     while (count < rest_.size() && is_blank(rest_[count])) ++count;
     rest_.remove_prefix(count);
   }
 
   template <class Predicate>
-  std::string_view take_while(Predicate belongs) {
+  [[gnu::always_inline]] std::string_view take_while(Predicate belongs) {
     std::size_t size = 0;
     while (size < rest_.size() && belongs(rest_[size])) ++size;
     const std::string_view run(rest_.data(), size);

@@ -57,8 +57,9 @@ def test_mpirun_places_ranks_and_keeps_the_users_settings(serve, tmp_path):
     call("mpicc", "-o", tmp_path / "allreduce", EXAMPLES / "allreduce.c", env=environment)
     assert mpirun("--host", "h1:2,h7", tmp_path / "allreduce") == ["round 1: 3 ranks, 0 wrong sums"]
     assert 4 * ctl(fabric, "counters", "h7")["port_rcv_data"] > 2**20
-    # UCX's UD messages may be lost, as when they are sent to a rank that has ended.
-    assert [each for each in ctl(fabric, "findings") if each["kind"] != "message-lost"] == []
+    # A rank that is slow to end may send a last UD message to one that has ended.
+    is_late = re.compile(r"\[message-lost\]: A message from UD QP .*: there is no QP ").search
+    assert [each["text"] for each in ctl(fabric, "findings") if not is_late(each["text"])] == []
 
 
 def test_the_example_of_a_spine_that_loses_power():

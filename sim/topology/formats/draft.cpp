@@ -1,8 +1,9 @@
 #include "sim/topology/formats/draft.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <unordered_set>
+#include <algorithm>
 
 #include "sim/topology/formats/text/encoding.hpp"
 #include "sim/topology/formats/text/fields.hpp"
@@ -104,33 +105,31 @@ void Draft::state_cable(Place place, End near, End far) {
   }
 }
 
-void Draft::list_cable_to_missing(Place place, std::string peer) {
-  missing_.push_back({place, std::move(peer)});
+void Draft::list_cable_to_missing(Place place, std::string_view peer) {
+  const std::size_t most_named = options_.partial ? 50 : 5;
+  if (missing_.hashes.empty()) missing_.first = place;
+  missing_.hashes.push_back(std::hash<std::string_view>()(peer));
+  if (missing_.named.size() < most_named && std::ranges::count(missing_.named, peer) == 0)
+    missing_.named.emplace_back(peer);
 }
 
-void Draft::report_missing() const {
-  if (missing_.empty()) return;
-  const std::size_t shown = options_.partial ? 50 : 5;
-  std::unordered_set<std::string_view> peers;
-  std::string others;
-  for (const Missing& missing : missing_) {
-    if (!peers.insert(missing.peer).second || peers.size() == 1) continue;
-    if (peers.size() <= shown) {
-      others += fmt::format("{}\"{}\"", others.empty() ? "" : ", ", missing.peer);
-    }
-  }
-  std::string cause = fmt::format("the peer \"{}\" is not defined", missing_[0].peer);
-  if (peers.size() > 1) {
-    cause += fmt::format(", nor {} ({}{}), so the file is incomplete",
-                         counted(peers.size() - 1, "other"), others,
-                         peers.size() > shown ? ", ..." : "");
+void Draft::report_missing() {
+  auto& [first, named, hashes] = missing_;
+  if (hashes.empty()) return;
+  std::ranges::sort(hashes);
+  const std::size_t peers = hashes.size() - std::ranges::unique(hashes).size();
+  std::string cause = fmt::format("the peer \"{}\" is not defined", named[0]);
+  if (named.size() > 1) {
+    cause += fmt::format(
+        R"(, nor {} ("{}"{}), so the file is incomplete)", counted(peers - 1, "other"),
+        fmt::join(named.begin() + 1, named.end(), R"(", ")"), peers > named.size() ? ", ..." : "");
   } else {
     std::vector<std::string_view> ids;
     for (const Node& node : nodes_) ids.emplace_back(node.id);
     cause += fmt::format(" (the nearest ids are {}), so it is mistyped or the file is incomplete",
-                         nearest(missing_[0].peer, ids));
+                         nearest(named[0], ids));
   }
-  refuse_unless_partial(options_, missing_[0].place, cause, counted(missing_.size(), "cable"));
+  refuse_unless_partial(options_, first, cause, counted(hashes.size(), "cable"));
 }
 
 std::string Draft::disagreement(const Cable& cable) const {

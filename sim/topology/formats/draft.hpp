@@ -47,7 +47,7 @@ class Draft {
   /// A cable that the file lists only once.
   void state_cable(Place place, End near, End far);
   /// A cable to a node that the file does not describe.
-  void list_cable_to_missing(Place place, std::string peer);
+  void list_cable_to_missing(Place place, std::string_view peer);
   [[nodiscard]] bool is_listed(End end) const;
 
   Topology finish() &&;
@@ -60,9 +60,13 @@ class Draft {
     /// The file lists this end before the other.
     bool is_first = false;
   };
+  /// The cables to nodes that the file does not describe.
   struct Missing {
-    Place place;
-    std::string peer;
+    Place first;
+    /// As many of the peers as a message names.
+    std::vector<std::string> named;
+    /// For each cable, the hash of its peer. The names could take as much memory as the file.
+    std::vector<std::size_t> hashes;
   };
 
   [[nodiscard]] std::size_t port_count() const { return cable_by_port_.size() - size(); }
@@ -71,7 +75,7 @@ class Draft {
   [[nodiscard]] const Cable* cable_at(End end) const;
   [[nodiscard]] std::string name(End end) const;
   [[nodiscard]] std::string disagreement(const Cable& cable) const;
-  void report_missing() const;
+  void report_missing();
   [[nodiscard]] std::vector<const Cable*> agreed_cables() const;
 
   std::string_view file_name_;
@@ -83,7 +87,7 @@ class Draft {
   /// from the nodes, so that looking at a cable's far end stays within the processor's cache.
   std::vector<std::uint32_t> first_ports_{0};
   std::vector<const Cable*> cable_by_port_;
-  std::vector<Missing> missing_;
+  Missing missing_;
   std::vector<Place> unknown_rates_;
   std::vector<Place> long_descriptions_;
   std::array<std::uint64_t, 3> next_guids_ = first_guids;

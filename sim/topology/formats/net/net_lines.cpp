@@ -154,7 +154,7 @@ NodeLine read_node_line(Cursor cursor) {
   return line;
 }
 
-// Most of a large file is port lines. As one function, this takes half as long.
+// Most of a large file is port lines. As one function, this keeps its cursor in registers.
 [[gnu::flatten]] PortLine read_port_line(Cursor cursor, RateOptions defaults) {
   PortLine line;
   cursor.expect("[");

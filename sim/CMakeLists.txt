@@ -49,6 +49,10 @@ endforeach()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND IBTWIN_LTO AND NOT IBTWIN_SANITIZE)
   set_target_properties(ibtwin_wire ibtwin_topology ibtwin_fabric ibtwin_firmware ibtwin_host
                         PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+  # By default GCC's allowance for inlining runs out before it reaches the readers' smallest steps.
+  foreach(layer wire topology fabric)
+    target_compile_options(ibtwin_${layer} PRIVATE --param=inline-unit-growth=150)
+  endforeach()
   # GCC 12 can fail with an internal error when it divides them up for a shared library.
   target_link_options(ibtwin_wire INTERFACE -flto-partition=none)
 endif()

@@ -12,8 +12,8 @@
 namespace ibtwin::topology {
 
 /// One array with neither keys nor pointers, so the index of a large fabric stays in the
-/// processor's cache. Those of std::unordered_map do not, and Boost has flat maps only from
-/// version 1.81.
+/// processor's cache. Those of std::unordered_map do not, and Boost has unordered_flat_map only
+/// from version 1.81.
 template <class Key, class Id>
 class HashIndex {
  public:
